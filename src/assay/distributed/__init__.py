@@ -1,0 +1,1 @@
+"""Dask: map to summaries or shards, then merge."""

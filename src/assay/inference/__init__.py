@@ -1,0 +1,1 @@
+"""Intervals, paired tests, thresholds and requirements."""

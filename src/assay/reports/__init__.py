@@ -1,0 +1,1 @@
+"""Results drawn as text, pages, figures and workbooks."""

@@ -1,0 +1,1 @@
+"""Rows become small, immutable, mergeable state."""
