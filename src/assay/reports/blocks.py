@@ -1,0 +1,226 @@
+"""What a report is made of. A result is laid out once as these; each format then draws them.
+
+All text here is raw. Making it safe is the job of the format that draws it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+from assay.evaluation.parts import Conclusion, Finding, Verdict
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    # An aside, such as how to read the table above it.
+    quiet: bool = False
+    # False for what only a page has room for.
+    brief: bool = True
+
+
+@dataclass(frozen=True)
+class Facts:
+    pairs: Sequence[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Findings:
+    items: Sequence[Finding]
+
+
+@dataclass(frozen=True)
+class Step:
+    """A worked sum. Each line equals the one before, and the last is the result."""
+
+    title: str
+    lines: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Span:
+    """An estimate and its interval on an axis. An end of None runs off the axis."""
+
+    value: float
+    low: float | None
+    high: float | None
+    axis: tuple[float, float]
+    # What it is held against: a baseline, the overall value, a target or zero.
+    mark: float | None = None
+
+    def place(self, value: float) -> float:
+        """How far along the axis a value lies, from 0 to 100."""
+        start, end = self.axis
+        return round(100 * min(1.0, max(0.0, (value - start) / (end - start))), 2)
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    interval: str = ""
+
+
+@dataclass(frozen=True)
+class Row:
+    cells: Sequence[Cell]
+    tone: Literal["plain", "strong", "thin"] = "plain"
+    # What the first cell means, for pages.
+    hint: str = ""
+    span: Span | None = None
+
+    @classmethod
+    def of(cls, *cells: str | Cell, **options: Any) -> Row:
+        return cls([Cell(cell) if isinstance(cell, str) else cell for cell in cells], **options)
+
+
+@dataclass(frozen=True)
+class Table:
+    """`align` has "l" or "r" for each column. Text formats show only the first `brief_rows`."""
+
+    head: Sequence[str]
+    align: str
+    rows: Sequence[Row]
+    brief_rows: int | None = None
+    # Rows that the layout itself left out.
+    unlisted: int = 0
+    # The heading over the rows' spans, and what the mark on them is.
+    span_title: str = ""
+    mark_title: str = ""
+
+    def first(self, most: int | None) -> tuple[Sequence[Row], int]:
+        """The first rows, and how many more there are."""
+        rows = self.rows[:most]
+        return rows, len(self.rows) - len(rows) + self.unlisted
+
+
+@dataclass(frozen=True)
+class MatrixCell:
+    text: str
+    right: bool
+    # Its share of its row, which sets the depth of its colour.
+    share: float
+    # For two classes: "tp" and "true positives", and so on.
+    key: str = ""
+    name: str = ""
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Actual classes as rows, predicted classes as columns."""
+
+    actual: Sequence[str]
+    predicted: Sequence[str]
+    cells: Sequence[Sequence[MatrixCell]]
+    brief: bool = True
+
+    @property
+    def named(self) -> bool:
+        return bool(self.cells[0][0].name)
+
+
+@dataclass(frozen=True)
+class Slider:
+    """A matrix and some metrics, with the text of each at every stop. Only pages move it."""
+
+    matrix: Matrix
+    # Key and title of each metric.
+    readings: Sequence[tuple[str, str]]
+    # By key: "threshold", each cell, each metric.
+    texts: Mapping[str, Sequence[str]]
+    shares: Mapping[str, Sequence[float]]
+    start: int
+    at_start: str
+    moved: str
+
+
+@dataclass(frozen=True)
+class Gauge:
+    """A requirement, drawn as its estimate and deciding bound against its target."""
+
+    requirement: str
+    verdict: Verdict
+    reason: str
+    value: str
+    bound: str
+    target: str
+    # Whether values above the target meet it.
+    above: bool
+    span: Span | None
+    bound_at: float | None
+
+
+@dataclass(frozen=True)
+class Frequency:
+    """ "Of 100 ill", "97 are caught", "3 are missed"; `dots` of a hundred are right."""
+
+    group: str
+    right: str
+    wrong: str
+    dots: int
+    baseline: str
+
+
+@dataclass(frozen=True)
+class Frequencies:
+    items: Sequence[Frequency]
+
+
+@dataclass(frozen=True)
+class Figure:
+    """`name` picks the drawing, and is what `result.plot` takes; `subject` is what it draws."""
+
+    name: str
+    subject: Any
+    title: str
+    caption: str
+    # False where the page already shows the same thing as a table.
+    on_page: bool = True
+    wide: bool = False
+
+
+@dataclass(frozen=True)
+class Figures:
+    items: Sequence[Figure]
+
+
+Block: TypeAlias = (
+    Text | Facts | Findings | Step | Table | Matrix | Slider | Gauge | Frequencies | Figures
+)
+
+
+@dataclass(frozen=True)
+class Section:
+    """The terminal shows only "brief" sections; pages show all, "folded" ones closed."""
+
+    title: str
+    blocks: Sequence[Block]
+    place: Literal["brief", "page", "folded"] = "brief"
+
+
+@dataclass(frozen=True)
+class Report:
+    kind: str
+    source: str | None
+    conclusion: Conclusion
+    verdict: Verdict | None
+    # What was read and assumed. Every format shows these.
+    facts: Sequence[tuple[str, str]]
+    sections: Sequence[Section]
+    steps: Sequence[Block] = ()
+    # Names of figures; the first that is on offer is the main one.
+    main_figures: Sequence[str] = ()
+
+    def shown(self, *places: str) -> Iterator[Section]:
+        return (part for part in self.sections if part.blocks and part.place in places)
+
+    def figures(self) -> dict[str, Figure]:
+        found = {
+            figure.name: figure
+            for section in self.sections
+            for block in section.blocks
+            if isinstance(block, Figures)
+            for figure in block.items
+        }
+        return {name: found[name] for name in (*self.main_figures, *found) if name in found}

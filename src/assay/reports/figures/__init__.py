@@ -1,0 +1,40 @@
+"""Figures, drawn with matplotlib. The layouts decide which of them a result has."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+
+from assay.reports.blocks import Figure
+from assay.reports.figures import classes, errors, intervals, scores, style
+
+_DRAWINGS: dict[str, Callable[[Any, Axes], None]] = {
+    "confusion": classes.confusion,
+    "roc": scores.roc,
+    "precision_recall": scores.precision_recall,
+    "calibration": scores.calibration,
+    "threshold": scores.threshold,
+    "predicted": errors.predicted,
+    "residuals": errors.residuals,
+    "errors": errors.spread,
+    "bias": errors.bias,
+    **dict.fromkeys(("classes", "subgroups", "models", "differences"), intervals.forest),
+}
+
+
+def draw(figure: Figure, ax: Axes | None) -> Axes:
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.figure(figsize=size_of(figure), layout="constrained").add_subplot()
+    with matplotlib.rc_context(style.SETTINGS):
+        style.dress(ax)
+        _DRAWINGS[figure.name.partition("[")[0]](figure.subject, ax)
+    return ax
+
+
+def size_of(figure: Figure) -> tuple[float, float]:
+    return style.WIDE_SIZE if figure.wide else style.SIZE

@@ -1,0 +1,53 @@
+"""The confusion matrix as a picture, drawn from its occupied cells alone."""
+
+from __future__ import annotations
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_rgba
+from matplotlib.patches import Patch
+
+from assay.evaluation.results import Evaluation
+from assay.reports.figures import style
+from assay.reports.numbers import count
+
+_MOST_NUMBERED = 12
+_MOST_TICKS = 34
+_MOST_SHAPES = 600
+_CORNERS = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
+
+
+def confusion(result: Evaluation, ax: Axes) -> None:
+    cells = result.cells
+    assert cells is not None
+    size, used = cells.classes, cells.weight > 0
+    actual, predicted, weight = cells.actual[used], cells.predicted[used], cells.weight[used]
+    right, numbered = actual == predicted, size <= _MOST_NUMBERED
+    colours = np.where(right[:, None], to_rgba(style.BLUE), to_rgba(style.ORANGE))
+    # A root, or the few mistakes of a good model would be too faint to see.
+    depth = np.sqrt(weight / np.bincount(actual, weight)[actual])
+    colours[:, 3] = 0.1 + 0.35 * depth if numbered else 0.2 + 0.8 * depth
+    squares = np.column_stack([predicted, actual])[:, None] + max(0.47, size / 500) * _CORNERS
+    marks = PolyCollection(list(squares), facecolors=colours, linewidths=0)
+    marks.set_rasterized(len(weight) > _MOST_SHAPES)
+    ax.add_collection(marks)
+    if numbered:
+        for x, y, value in zip(predicted, actual, weight, strict=True):
+            ax.text(x, y, count(value), ha="center", va="center", size=12 if size < 5 else 7.5)
+    ax.set(xlim=(-0.5, size - 0.5), ylim=(size - 0.5, -0.5))
+    _name_classes(result, ax)
+    keys = [Patch(color=colour, alpha=0.6, linewidth=0) for colour in (style.BLUE, style.ORANGE)]
+    style.legend(ax, list(zip(keys, ("Right", "Wrong"), strict=True)))
+
+
+def _name_classes(result: Evaluation, ax: Axes) -> None:
+    every = -(-len(result.labels) // _MOST_TICKS)
+    places = range(0, len(result.labels), every)
+    names = [style.short(result.labels[place], 16) for place in places]
+    upright = len(names) * max(map(len, names)) <= 48
+    ax.set_xticks(places, names, parse_math=False, rotation=0 if upright else 90)
+    ax.set_yticks(places, names, parse_math=False)
+    ax.grid(len(result.labels) > _MOST_NUMBERED)
+    some = f" (one class in {every} is named)" if every > 1 else ""
+    style.title_axes(ax, f"Predicted{some}", "Actually")

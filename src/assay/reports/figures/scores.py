@@ -1,0 +1,98 @@
+"""Figures of scores: ROC, precision-recall, calibration and the threshold's trade."""
+
+from __future__ import annotations
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+
+from assay.evaluation.results import Comparison, Evaluation
+from assay.measures.catalogue import METRICS
+from assay.reports.figures import style
+from assay.reports.figures.intervals import binned
+from assay.reports.numbers import plain
+from assay.reports.text import quoted
+
+_MOST_CURVES = 40
+
+
+def roc(result: Evaluation | Comparison, ax: Axes) -> None:
+    entries = _curves(result, "roc", ax)
+    (guessing,) = ax.plot([0, 1], [0, 1], **style.REFERENCE)
+    if isinstance(result, Evaluation) and "specificity" in result:
+        x, y = 1 - float(result["specificity"]), float(result["recall"])
+        entries += _threshold_mark(result, x, y, ax)
+    style.legend(ax, [*entries, (guessing, "Guessing")])
+    style.title_axes(ax, "Negatives falsely flagged", "Positives caught (recall)")
+
+
+def precision_recall(result: Evaluation | Comparison, ax: Axes) -> None:
+    entries = _curves(result, "precision_recall", ax)
+    one = result if isinstance(result, Evaluation) else result.models[0].evaluation
+    if one is result and "precision" in one:
+        entries += _threshold_mark(one, float(one["recall"]), float(one["precision"]), ax)
+    if one.task == "binary" and (chance := one.baseline.get("average_precision")) is not None:
+        entries.append((ax.axhline(chance, **style.REFERENCE), "Guessing"))
+    style.legend(ax, entries)
+    style.title_axes(ax, "Positives caught (recall)", "Flags that are right (precision)")
+
+
+def _curves(result: Evaluation | Comparison, name: str, ax: Axes) -> list[tuple[Artist, object]]:
+    if isinstance(result, Comparison):
+        named = [(m.name, c) for m in result.models for c in m.evaluation.curves.get(name, ())]
+    else:
+        curves = result.curves[name]
+        named = [("Model" if len(curves) == 1 else str(curve.label), curve) for curve in curves]
+    style.unit_square(ax)
+    # Precision holds until the next threshold; a straight line between the two would flatter it.
+    joins = "steps-pre" if name == "precision_recall" else "default"
+    crowded = len(named) > len(style.COLOURS)
+    entries: list[tuple[Artist, object]] = []
+    for index, (label, curve) in enumerate(named[:_MOST_CURVES]):
+        look = {"color": style.BLUE, "alpha": 0.5, "lw": 1} if crowded else style.series(index)
+        order = slice(None, None, 1 if len(curve.x) < 2 or curve.x[0] <= curve.x[-1] else -1)
+        entries.append((ax.plot(curve.x[order], curve.y[order], drawstyle=joins, **look)[0], label))
+    if not crowded:
+        return entries
+    each = "model" if isinstance(result, Comparison) else "class"
+    some = f"First {_MOST_CURVES} of {len(named):,}"
+    return [(entries[0][0], some if len(named) > _MOST_CURVES else f"One line a {each}")]
+
+
+def _threshold_mark(result: Evaluation, x: float, y: float, ax: Axes) -> list[tuple[Artist, str]]:
+    if result.threshold is None or np.isnan(x + y):
+        return []
+    (mark,) = ax.plot(x, y, "o", color=style.ORANGE, mec=style.PAPER, ms=9, mew=1.5, clip_on=False)
+    return [(mark, "In use")]
+
+
+def calibration(result: Evaluation, ax: Axes) -> None:
+    assert result.calibration is not None
+    label = result.calibration.label
+    (ideal,) = ax.plot([0, 1], [0, 1], **style.REFERENCE)
+    observed = binned(result.calibration.bins, ax)
+    style.unit_square(ax)
+    style.legend(ax, [(observed, "Observed, with interval"), (ideal, "Ideal")])
+    if label is None:
+        style.title_axes(ax, "Probability given to the predicted class", "Share that were right")
+    else:
+        style.title_axes(ax, "Predicted probability", f"Share that were {quoted(label)}")
+
+
+def threshold(result: Evaluation, ax: Axes) -> None:
+    sweep = result.sweep
+    assert sweep is not None
+    names = [name for name in ("recall", "precision", "flagged") if name in sweep.metrics]
+    entries: list[tuple[Artist, object]] = [
+        (ax.plot(sweep.thresholds, sweep.metrics[name], **style.series(i))[0], METRICS[name].title)
+        for i, name in enumerate(names)
+    ]
+    title = "Threshold"
+    if result.threshold is not None:
+        ax.axvline(result.threshold, color=style.MUTED, linewidth=1)
+        title += f" (the line is {plain(result.threshold, 4)}, in use)"
+    ax.set_ylim(-0.02, 1.02)
+    style.number_ticks(ax.xaxis)
+    style.number_ticks(ax.yaxis, percent=True)
+    style.legend(ax, entries)
+    style.title_axes(ax, title, "Share")

@@ -1,0 +1,109 @@
+"""The one look that all figures share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from assay.reports.numbers import plain
+from assay.reports.palette import LIGHT
+from assay.reports.text import label_text, one_line
+
+PAPER, RULE, INK, MUTED = (LIGHT[name] for name in ("paper", "rule", "ink", "muted"))
+BLUE, ORANGE = LIGHT["blue"], LIGHT["orange"]
+SIZE = (4.6, 3.6)
+WIDE_SIZE = (6.2, 5.4)
+
+# A series differs from the next in dash and marker too, for those who cannot tell the colours.
+COLOURS = tuple(LIGHT[name] for name in ("blue", "orange", "teal", "purple", "rose", "olive"))
+DASHES = ("-", (0, (5, 1.5)), (0, (1, 1.2)), (0, (5, 1.5, 1, 1.5)))
+MARKERS = ("o", "^", "s", "D", "v", "P", "X")
+REFERENCE: dict[str, Any] = {
+    "color": MUTED,
+    "linewidth": 1,
+    "linestyle": (0, (4, 3)),
+    "zorder": 1.9,
+}
+
+SETTINGS: dict[Any, Any] = {
+    "font.size": 10,
+    "text.color": INK,
+    # Users' "$x$" is text, not mathematics.
+    "text.parse_math": False,
+    "text.usetex": False,
+    "lines.linewidth": 2,
+    "legend.frameon": False,
+    "legend.fontsize": 9,
+}
+
+
+def dress(ax: Axes) -> None:
+    ax.set_facecolor("none")
+    ax.set_axisbelow(True)
+    ax.grid(color=RULE, linewidth=0.6)
+    for side, spine in ax.spines.items():
+        spine.set(visible=side in ("left", "bottom"), color=RULE)
+    ax.tick_params(length=0, labelsize=9, labelcolor=MUTED, pad=5)
+
+
+def series(index: int) -> dict[str, Any]:
+    return {"color": COLOURS[index % len(COLOURS)], "linestyle": DASHES[index % len(DASHES)]}
+
+
+def title_axes(ax: Axes, x: str, y: str) -> None:
+    ax.set_xlabel(short(x, 52), color=INK, labelpad=6)
+    ax.set_ylabel(y and short(y, 42), color=INK, labelpad=6)
+
+
+def number_ticks(axis: Axis, percent: bool = False, whole: bool = False) -> None:
+    scale, unit = (100, "%") if percent else (1, "")
+    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10], integer=whole))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: _tick(value * scale, axis) + unit))
+
+
+def _tick(value: float, axis: Axis) -> str:
+    low, high = axis.get_view_interval()
+    if abs(value) < 1e-9 * abs(high - low):
+        return "0"
+    for size, suffix in ((1e9, "bn"), (1e6, "M"), (1e3, "k")):
+        if 20 * size <= abs(high - low) < 1e14:
+            return plain(value / size, 12) + suffix
+    return plain(value, 12)
+
+
+def name_ticks(axis: Axis, labels: Sequence[object], most: int = 18, **text: Any) -> None:
+    names = [short(label, most) for label in labels]
+    axis.set_ticks(range(len(names)), names, parse_math=False, **text)
+
+
+def unit_square(ax: Axes) -> None:
+    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    number_ticks(ax.xaxis, percent=True)
+    number_ticks(ax.yaxis, percent=True)
+
+
+def legend(ax: Axes, entries: Sequence[tuple[Artist, object]]) -> None:
+    """Above the axes, where it can hide no data."""
+    names = [short(name, 26) for _, name in entries]
+    ax.legend(
+        [artist for artist, _ in entries],
+        names,
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=max(1, 48 // (max(map(len, names)) + 6)),
+        borderaxespad=0.2,
+        borderpad=0,
+        columnspacing=1.2,
+        handletextpad=0.5,
+    )
+
+
+def short(label: object, most: int) -> str:
+    """Long names often differ only at the end, so the middle is what goes."""
+    text = one_line(label_text(label))
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - (most + 1) // 2 :]}"

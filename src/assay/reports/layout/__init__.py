@@ -1,0 +1,15 @@
+"""Each kind of result, laid out as blocks."""
+
+from assay.evaluation.reportable import Reportable
+from assay.evaluation.results import Comparison, Evaluation
+from assay.reports.blocks import Report
+from assay.reports.layout.comparison import comparison_report
+from assay.reports.layout.evaluation import evaluation_report
+
+
+def lay_out(result: Reportable) -> Report:
+    if isinstance(result, Evaluation):
+        return evaluation_report(result)
+    if isinstance(result, Comparison):
+        return comparison_report(result)
+    raise TypeError(f"There is no report for a {type(result).__name__}.")

@@ -1,0 +1,178 @@
+"""The report on several models, compared on the same rows."""
+
+from __future__ import annotations
+
+from assay.evaluation.results import Comparison, Pair
+from assay.measures.catalogue import METRICS
+from assay.reports.blocks import Block, Figure, Figures, Report, Row, Section, Step, Table, Text
+from assay.reports.layout import shared
+from assay.reports.layout.metrics import caveats, main_names
+from assay.reports.layout.steps import metric_step
+from assay.reports.numbers import Notation, p_value_text, plain
+from assay.reports.text import joined, mid_sentence, quoted
+
+_DIRECTIONS = {"higher": "Higher is better.", "lower": "Lower is better.", "zero": "Zero is best."}
+
+
+def comparison_report(result: Comparison) -> Report:
+    first = result.models[0].evaluation
+    steps = _steps(result)
+    return Report(
+        kind="Model comparison",
+        source=result.origin.source,
+        conclusion=result.conclusion,
+        verdict=result.verdict,
+        facts=[
+            *shared.input_facts(first, result.origin),
+            *_threshold_facts(result),
+            *shared.note_facts(result.origin),
+        ],
+        sections=[
+            shared.requirements_section(result, Notation.of(result.metric)),
+            _models_section(result),
+            _pairs_section(result),
+            shared.findings_section(result.findings),
+            _side_by_side(result),
+            _curves_section(result),
+            Section("Worked steps", steps, "folded"),
+            shared.origin_section(result.origin, *shared.row_accounting(first.rows)),
+        ],
+        steps=steps,
+        main_figures=("differences",),
+    )
+
+
+def _threshold_facts(result: Comparison) -> list[tuple[str, str]]:
+    by_title: dict[str, dict[str, str]] = {}
+    for model in result.models:
+        for title, text in shared.threshold_facts(model.evaluation):
+            by_title.setdefault(title, {})[model.name] = text
+    return [
+        (title, next(iter(texts.values())))
+        if len(set(texts.values())) == 1 and len(texts) == len(result.models)
+        else (title, "; ".join(f"{name}: {text}" for name, text in texts.items()))
+        for title, texts in by_title.items()
+    ]
+
+
+def _models_section(result: Comparison) -> Section:
+    metric, written = METRICS[result.metric], Notation.of(result.metric)
+    first = result.models[0].evaluation
+    estimates = {model.name: model.evaluation.metrics[metric.name] for model in result.models}
+    baseline = first.baseline.get(metric.name)
+    axis = shared.axis_for(estimates.values(), limits=metric.range)
+    rows = [
+        Row.of(
+            name,
+            written.value(estimate),
+            written.interval(estimate),
+            tone="strong" if name == result.winner else "plain",
+            span=shared.span(estimate, axis),
+        )
+        for name, estimate in estimates.items()
+    ]
+    head = ["Model", metric.title, shared.interval_title(result.confidence)]
+    table = Table(head, "lrr", rows, span_title=metric.title)
+    note = _DIRECTIONS.get(metric.better, "")
+    if baseline is not None:
+        shown = written.number(baseline, first.metrics[metric.name])
+        note += f" The baseline, {first.baseline_description}, gets {shown}."
+    notes = [
+        note
+        for model in result.models
+        for note in caveats(model.evaluation.metrics, [metric.name], f" of {quoted(model.name)}")
+    ]
+    figure = Figure("models", (table, written), "Each model", "", on_page=False)
+    question = Text(metric.answers, brief=False)
+    return Section(
+        "Each model", [question, table, Text(note.strip(), quiet=True), *notes, Figures([figure])]
+    )
+
+
+def _difference(result: Comparison) -> Notation:
+    return Notation.of(result.metric).difference(*(need.target for need in result.requirements))
+
+
+def _pairs_section(result: Comparison) -> Section:
+    written, title = _difference(result), METRICS[result.metric].title
+    axis = shared.axis_for((pair.difference for pair in result.pairs), 0.0)
+    rows = [
+        Row.of(
+            f"{pair.a} minus {pair.b}",
+            shared.estimate_cell(pair.difference, written),
+            p_value_text(pair.p_value, result.confidence),
+            pair.winner or "cannot tell",
+            span=shared.span(pair.difference, axis, 0.0),
+        )
+        for pair in result.pairs
+    ]
+    head = ["Pair", "Difference", "p-value", "Better"]
+    table = Table(head, "lrrl", rows, 15, span_title="Difference", mark_title="no difference")
+    method = f"Test: {joined(dict.fromkeys(pair.test for pair in result.pairs))}."
+    if len(result.pairs) > 1:
+        method += f" The p-values allow for {len(result.pairs)} comparisons (Holm)."
+    reading = (
+        "The models are compared case by case, so a difference can be clear even where their own "
+        "intervals overlap. A small p-value means that chance is unlikely to explain it."
+    )
+    blocks: list[Block] = [table, Text(reading, quiet=True, brief=False), Text(method, quiet=True)]
+    blocks += shared.a_few(
+        [
+            Text(f"{pair.a} minus {pair.b} is undefined: {reason}.", quiet=True)
+            for pair in result.pairs
+            if (reason := pair.difference.undefined)
+        ]
+    )
+    blocks.append(Figures([Figure("differences", (table, written), "", "", on_page=False)]))
+    return Section(f"Paired differences in {mid_sentence(title)}", blocks)
+
+
+def _side_by_side(result: Comparison) -> Section:
+    evaluations = [model.evaluation for model in result.models]
+    names = [name for name in main_names(evaluations[0]) if all(name in e for e in evaluations)]
+    rows = [
+        Row.of(
+            METRICS[name].title,
+            *(shared.estimate_cell(each.metrics[name], Notation.of(name)) for each in evaluations),
+        )
+        for name in names
+    ]
+    head = ["Metric", *(model.name for model in result.models)]
+    notes = [
+        note
+        for model in result.models
+        for note in caveats(model.evaluation.metrics, names, f" of {quoted(model.name)}")
+    ]
+    table = Table(head, "l" + "r" * len(evaluations), rows)
+    return Section("Side by side", [table, *shared.a_few(notes)] if rows else [], "page")
+
+
+def _curves_section(result: Comparison) -> Section:
+    offered = {
+        "roc": ("Catches against false alarms (ROC)", "Nearer the top left is better."),
+        "precision_recall": ("Precision against recall", "Nearer the top right is better."),
+    }
+    figures = [
+        Figure(name, result, *words)
+        for name, words in offered.items()
+        if any(len(model.evaluation.curves.get(name, ())) == 1 for model in result.models)
+    ]
+    return Section("How the scores behave", [Figures(figures)] if figures else [], "page")
+
+
+def _steps(result: Comparison) -> list[Block]:
+    title = METRICS[result.metric].title
+    own = [
+        metric_step(model.evaluation, result.metric, f"{title} of {quoted(model.name)}")
+        for model in result.models
+    ]
+    return [*own, *(_pair_step(result, pair) for pair in result.pairs)]
+
+
+def _pair_step(result: Comparison, pair: Pair) -> Step:
+    values = {model.name: float(model.evaluation[result.metric]) for model in result.models}
+    lines = [
+        f"{plain(values[pair.a])} - {plain(values[pair.b])}",
+        _difference(result).number(pair.difference.value),
+    ]
+    return Step(f"{pair.a} minus {pair.b}", lines)

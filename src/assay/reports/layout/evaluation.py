@@ -1,0 +1,57 @@
+"""The report on one model's predictions."""
+
+from __future__ import annotations
+
+from assay.evaluation.results import Evaluation
+from assay.reports.blocks import Report, Section
+from assay.reports.layout import classes, metrics, plots, shared, weaknesses
+from assay.reports.layout.steps import worked_steps
+
+_KINDS = {"binary": "Two classes", "multiclass": "Several classes", "regression": "Regression"}
+
+
+def evaluation_report(result: Evaluation) -> Report:
+    steps = worked_steps(result)
+    return Report(
+        kind=f"Model evaluation: {_KINDS[result.task].lower()}",
+        source=result.origin.source,
+        conclusion=result.conclusion,
+        verdict=result.verdict,
+        facts=[
+            *shared.input_facts(result, result.origin),
+            *shared.threshold_facts(result),
+            *shared.note_facts(result.origin),
+        ],
+        sections=[
+            *summary_sections(result),
+            *detail_sections(result),
+            Section("Worked steps", steps, "folded"),
+            shared.origin_section(result.origin, *shared.row_accounting(result.rows)),
+        ],
+        steps=steps,
+        main_figures=("predicted", "roc", "confusion"),
+    )
+
+
+def summary_sections(result: Evaluation) -> list[Section]:
+    return [
+        shared.requirements_section(result),
+        classes.frequencies_section(result),
+        metrics.main_section(result),
+        shared.findings_section(result.findings),
+    ]
+
+
+def detail_sections(result: Evaluation) -> list[Section]:
+    return [
+        classes.matrix_section(result),
+        metrics.threshold_section(result),
+        metrics.restated_section(result),
+        classes.classes_section(result),
+        plots.scores_section(result),
+        plots.errors_section(result),
+        *weaknesses.subgroup_sections(result),
+        weaknesses.segments_section(result),
+        weaknesses.worst_rows_section(result),
+        metrics.methods_section(result),
+    ]

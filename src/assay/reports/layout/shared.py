@@ -1,0 +1,159 @@
+"""The parts that several kinds of report have in common."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+
+from assay.base.version import __version__
+from assay.evaluation.parts import Finding, Origin, RequirementResult, RowCounts
+from assay.evaluation.results import Evaluation, Judged
+from assay.inference.estimate import Estimate
+from assay.measures.catalogue import METRICS
+from assay.reports.blocks import Block, Cell, Facts, Findings, Gauge, Section, Span, Text
+from assay.reports.numbers import SHARE, Notation, count, counted, plain, threshold_text
+from assay.reports.text import quoted
+
+
+def notation(result: Judged, name: str) -> Notation:
+    """A metric's notation, in which no value rounds across a target set for it."""
+    return Notation.of(name, *(need.target for need in result.requirements if need.metric == name))
+
+
+def estimate_cell(estimate: Estimate, written: Notation) -> Cell:
+    return Cell(written.value(estimate), written.interval(estimate, units=False))
+
+
+def interval_title(confidence: float) -> str:
+    return f"{SHARE.exact(confidence)} interval"
+
+
+def axis_for(
+    estimates: Iterable[Estimate], *marks: float | None, limits: tuple[float, float] | None = None
+) -> tuple[float, float]:
+    """An axis with a margin around some intervals and marks."""
+    ends = [*marks, *(end for item in estimates for end in (item.value, item.low, item.high))]
+    finite = [end for end in ends if end is not None and math.isfinite(end)] or [0.0]
+    margin = 0.08 * (max(finite) - min(finite)) or 0.05 * abs(finite[0]) or 0.05
+    floor, ceiling = limits or (-math.inf, math.inf)
+    return max(floor, min(finite) - margin), min(ceiling, max(finite) + margin)
+
+
+def span(estimate: Estimate, axis: tuple[float, float], mark: float | None = None) -> Span | None:
+    if estimate.value is None or not math.isfinite(estimate.value):
+        return None
+    if estimate.low is None and estimate.high is None:
+        return Span(estimate.value, estimate.value, estimate.value, axis, mark)
+    return Span(estimate.value, estimate.low, estimate.high, axis, mark)
+
+
+def requirements_section(result: Judged, difference: Notation | None = None) -> Section:
+    """`difference` is how to write requirements that are on no metric of the catalogue."""
+    gauges: list[Block] = []
+    for need in result.requirements:
+        if difference and need.requirement.lstrip().startswith("difference"):
+            written = difference.difference(need.target)
+        elif need.metric in METRICS:
+            written = Notation.of(need.metric, need.target)
+        else:
+            written = Notation(landmarks=(need.target,))
+        gauges.append(_gauge(need, written))
+    if gauges:
+        reading = (
+            "The dot is what was measured. The bar reaches as far as the true value plausibly "
+            f"could, at {SHARE.exact(result.confidence)} confidence. "
+            "A requirement passes only if the whole bar is in the shaded zone."
+        )
+        gauges.append(Text(reading, quiet=True, brief=False))
+    return Section("Requirements", gauges)
+
+
+def _gauge(need: RequirementResult, written: Notation) -> Gauge:
+    reach = Estimate(need.value, need.bound)
+    drawn = None
+    if need.value is not None and math.isfinite(need.value):
+        ends = sorted((need.value, need.value if need.bound is None else need.bound))
+        start, end = axis_for([reach], need.target)
+        room = 0.2 * (end - start)
+        drawn = Span(need.value, ends[0], ends[1], (start - room, end + room), need.target)
+    return Gauge(
+        requirement=need.requirement,
+        verdict=need.verdict,
+        reason=need.reason,
+        value=written.value(reach),
+        bound=written.number(need.bound, reach),
+        target=written.exact(need.target),
+        above=need.operator.startswith(">"),
+        span=drawn,
+        bound_at=need.bound,
+    )
+
+
+def findings_section(findings: Sequence[Finding]) -> Section:
+    return Section("What to watch", [Findings(findings)] if findings else [])
+
+
+def a_few(notes: Sequence[Text], most: int = 3) -> list[Text]:
+    if len(notes) <= most:
+        return list(notes)
+    more = f"{count(len(notes) - most + 1)} more such notes are in the JSON output."
+    return [*notes[: most - 1], Text(more, quiet=True)]
+
+
+def rows_text(rows: RowCounts) -> str:
+    text = count(rows.used)
+    if rows.dropped:
+        text += f" used of {count(rows.read)} read; {count(rows.dropped)} dropped"
+    if rows.clusters is not None:
+        text += f", in {counted(rows.clusters, 'cluster')}"
+    return text if rows.weight is None else f"{text}, total weight {count(rows.weight)}"
+
+
+def input_facts(result: Evaluation, origin: Origin) -> list[tuple[str, str]]:
+    facts = [("Rows", rows_text(result.rows))]
+    if origin.columns:
+        taken = ", ".join(f"{role} = {name}" for role, name in origin.columns.items())
+        facts.append(("Columns", taken))
+    if result.task == "multiclass":
+        facts.append(("Classes", count(len(result.labels))))
+    if result.positive is not None:
+        facts.append(("Positive", quoted(result.positive)))
+    if result.costs:
+        prices = (f"{cell.upper()} {plain(price)}" for cell, price in result.costs.items() if price)
+        facts.append(("Prices", ", ".join(prices) or "none"))
+    return facts
+
+
+def threshold_facts(result: Evaluation) -> list[tuple[str, str]]:
+    facts = []
+    if result.threshold is not None:
+        chosen = ", chosen on these rows" if result.threshold_choice else ""
+        facts.append(("Threshold", f"score >= {threshold_text(result.threshold)}{chosen}"))
+    if (flagged := result.metrics.get("flagged")) is not None:
+        facts.append(("Flagged", f"{notation(result, 'flagged').value(flagged)} of cases"))
+    return facts
+
+
+def note_facts(origin: Origin) -> list[tuple[str, str]]:
+    return [("Note", note) for note in origin.notes]
+
+
+def origin_section(origin: Origin, *more: tuple[str, str]) -> Section:
+    pairs = [
+        ("Input", origin.source),
+        ("SHA-256", origin.sha256),
+        *more,
+        ("Command", origin.command),
+        ("Seed", str(origin.seed)),
+        ("Made by", f"Assay {__version__}"),
+    ]
+    known = Facts([(name, value) for name, value in pairs if value])
+    return Section("Where this came from", [known], "folded")
+
+
+def row_accounting(rows: RowCounts) -> list[tuple[str, str]]:
+    return [
+        ("Rows read", count(rows.read)),
+        ("Rows dropped", count(rows.dropped)),
+        ("Rows used", count(rows.used)),
+    ]

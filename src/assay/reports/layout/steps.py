@@ -1,0 +1,104 @@
+"""The arithmetic behind an evaluation, for someone who wants to follow it by hand."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from assay.evaluation.parts import ScoredRows
+from assay.evaluation.results import Evaluation
+from assay.measures.catalogue import METRICS
+from assay.measures.working import work_out
+from assay.reports.blocks import Block, Row, Step, Table, Text
+from assay.reports.layout.metrics import relevant_names
+from assay.reports.layout.shared import notation
+from assay.reports.numbers import count, plain
+from assay.reports.text import label_text, quoted
+
+_MOST_ROWS = 12
+_CELLS = ("tp", "fn", "fp", "tn")
+
+
+def worked_steps(result: Evaluation) -> list[Block]:
+    names = sorted(relevant_names(result), key=list(METRICS).index)
+    return [*_ingredients(result), *(metric_step(result, name) for name in names)]
+
+
+def metric_step(result: Evaluation, name: str, title: str | None = None) -> Step:
+    values = {known: estimate.value for known, estimate in result.metrics.items()}
+    estimate = result.metrics[name]
+    if estimate.value is None:
+        answer = f"undefined: {estimate.undefined}"
+    else:
+        answer = notation(result, name).number(estimate.value)
+        # A result that is exact in fewer digits is written in those: 3.4, not 3.40.
+        if answer[-1] == "0" and abs(float(answer.replace(",", "")) - estimate.value) < 1e-12:
+            answer = plain(estimate.value)
+    lines = work_out(METRICS[name], result.terms, values).lines
+    return Step(title or METRICS[name].title, list(dict.fromkeys((*lines, answer))))
+
+
+def _ingredients(result: Evaluation) -> list[Block]:
+    terms = result.terms
+    if result.task == "regression":
+        return _error_table(result, result.scored_rows)
+    if "tp" not in terms.per_class:
+        return []
+    counts = [np.asarray(terms.per_class[cell], np.float64) for cell in _CELLS]
+    if result.task == "binary":
+        positive = quoted(result.positive)
+        meanings = (
+            f"True positives: {positive}, and predicted so",
+            f"False negatives: {positive}, but missed",
+            f"False positives: not {positive}, but flagged",
+            f"True negatives: not {positive}, and not flagged",
+        )
+        rows = [
+            Row.of(cell.upper(), count(float(np.asarray(terms.values[cell]))), meaning)
+            for cell, meaning in zip(_CELLS, meanings, strict=True)
+        ]
+        return [Table(["Term", "Cases", "Meaning"], "lrl", rows)]
+    rows = [
+        Row.of(*["..."] * 5)
+        if index is None
+        else Row.of(label_text(result.labels[index]), *(count(each[index]) for each in counts))
+        for index in _shortened(len(result.labels))
+    ]
+    note = Text(
+        "Each class in turn is the positive one. sum() adds over the classes; n is all cases; "
+        "'in truth' is 1 for a class that occurs in the truth.",
+        quiet=True,
+    )
+    return [Table(["Class", "TP", "FN", "FP", "TN"], "lrrrr", rows), note]
+
+
+def _error_table(result: Evaluation, scored: ScoredRows | None) -> list[Block]:
+    if scored is None or scored.predicted is None:
+        return []
+    weighted = scored.weights is not None
+    head = ["Row", "Actual", "Predicted", "Error", "Error²", *["Weight"] * weighted]
+    rows = []
+    for index in _shortened(len(scored.actual)):
+        if index is None:
+            rows.append(Row.of(*["..."] * len(head)))
+            continue
+        actual, predicted = float(scored.actual[index]), float(scored.predicted[index])
+        error = predicted - actual
+        weight = [] if scored.weights is None else [float(scored.weights[index])]
+        numbers = (actual, predicted, error, error * error, *weight)
+        rows.append(Row.of(str(scored.row_numbers[index]), *map(plain, numbers)))
+    error, squared, size = (
+        plain(float(np.asarray(result.terms.values[term])))
+        for term in ("error", "squared_error", "n")
+    )
+    rows.append(Row.of("Total", "", "", error, squared, *[size] * weighted, tone="strong"))
+    note = f"An error is predicted minus actual. The total squared error is {squared}; n is {size}."
+    if weighted:
+        note += " In the totals each row counts by its weight."
+    return [Table(head, "r" * len(head), rows), Text(note, quiet=True)]
+
+
+def _shortened(rows: int) -> Sequence[int | None]:
+    """Every index, or the first and last few with None between."""
+    return range(rows) if rows <= _MOST_ROWS else [*range(6), None, *range(rows - 3, rows)]

@@ -1,0 +1,139 @@
+"""Where a model does badly: subgroups, weak segments and the worst rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from assay.evaluation.parts import Slice, WorstRow
+from assay.evaluation.results import Evaluation
+from assay.measures.catalogue import METRICS
+from assay.reports.blocks import Block, Figure, Figures, Row, Section, Table, Text
+from assay.reports.layout import shared
+from assay.reports.layout.metrics import caveats, main_names
+from assay.reports.numbers import SHARE, Notation, count, p_value_text, plain
+from assay.reports.text import label_text, quoted, sentence
+
+# Up to this many subgroups keep their own order, which for ranges means something.
+_FEW_SUBGROUPS = 10
+_MOST_SUBGROUPS = 60
+
+
+def subgroup_sections(result: Evaluation) -> Iterator[Section]:
+    by_column: dict[str, list[Slice]] = {}
+    for part in result.slices:
+        by_column.setdefault(part.column, []).append(part)
+    for index, (column, parts) in enumerate(by_column.items()):
+        required = [need.metric for need in result.requirements]
+        wanted = dict.fromkeys((*required, *main_names(result)))
+        if names := [name for name in wanted if name in parts[0].metrics][:2]:
+            figure = f"subgroups[{column}]" if index else "subgroups"
+            yield _subgroups(result, column, parts, names, figure)
+
+
+def _subgroups(
+    result: Evaluation, column: str, parts: list[Slice], names: list[str], figure: str
+) -> Section:
+    lead, many = METRICS[names[0]], len(parts) > _FEW_SUBGROUPS
+    if many:
+        parts = sorted(parts, key=lambda part: (part.thin, -_badness(part, lead.name)))
+    listed = parts[:_MOST_SUBGROUPS]
+    overall = result.metrics[lead.name].value if lead.name in result.metrics else None
+    # A thin subgroup's interval may be huge, and should not squeeze the others.
+    scaled = [part.metrics[lead.name] for part in listed if not part.thin or lead.unit == "share"]
+    points = [part.metrics[lead.name].value for part in listed]
+    axis = shared.axis_for(scaled, overall, *points, limits=lead.range)
+    rows = [
+        Row.of(
+            label_text(part.value),
+            count(part.support) + ("*" if part.thin else ""),
+            *(shared.estimate_cell(part.metrics[n], shared.notation(result, n)) for n in names),
+            tone="thin" if part.thin else "plain",
+            span=shared.span(part.metrics[lead.name], axis, overall),
+        )
+        for part in listed
+    ]
+    table = Table(
+        [column, "Rows", *(METRICS[name].title for name in names)],
+        "lr" + "r" * len(names),
+        rows,
+        brief_rows=6 if many else None,
+        unlisted=len(parts) - len(listed),
+        span_title=lead.title,
+        mark_title="all rows",
+    )
+    notes = [
+        note
+        for part in listed
+        for note in caveats(part.metrics, names, f" for {quoted(label_text(part.value))}")
+    ]
+    blocks: list[Block] = [table]
+    if any(part.thin for part in listed):
+        seen = any(part.thin for part in listed[: table.brief_rows])
+        blocks.append(Text("* Too few cases to conclude much.", quiet=True, brief=seen))
+    drawing = Figure(figure, (table, Notation.of(lead.name)), f"By {column}", "", on_page=False)
+    title = f"By {column}, weakest first" if many else f"By {column}"
+    return Section(title, [*blocks, *shared.a_few(notes), Figures([drawing])])
+
+
+def _badness(part: Slice, name: str) -> float:
+    if (value := part.metrics[name].value) is None:
+        return float("-inf")
+    return {"higher": -value, "zero": abs(value)}.get(METRICS[name].better, value)
+
+
+def segments_section(result: Evaluation) -> Section:
+    title, segments = "Weak segments", result.weak_segments
+    if segments is None:
+        return Section(title, [])
+    if not segments:
+        return Section(title, [Text("No segment is worse than chance would explain.")])
+    measure = segments[0].measure
+    written = SHARE if measure.endswith("rate") else Notation()
+    rows = [
+        Row.of(
+            segment.description,
+            count(segment.support),
+            written.number(segment.inside),
+            written.number(segment.outside),
+            p_value_text(segment.p_value, result.confidence),
+        )
+        for segment in segments
+    ]
+    head = ["Segment", "Rows", sentence(measure).rstrip("."), "Elsewhere", "p-value"]
+    note = Text("The p-values allow for the number of segments searched.", quiet=True)
+    return Section(title, [Table(head, "lrrrr", rows, brief_rows=5), note])
+
+
+def worst_rows_section(result: Evaluation) -> Section:
+    worst = result.worst_rows
+    if not worst:
+        return Section("", [])
+    columns = {"Row": ("r", [str(row.row) for row in worst])}
+    if any(row.part for row in worst):
+        columns["File"] = ("l", [row.part or "" for row in worst])
+    if any(row.id is not None for row in worst):
+        columns["Id"] = ("l", [label_text(row.id) for row in worst])
+    columns |= _outcomes(result, worst)
+    rows = [Row.of(*cells) for cells in zip(*(texts for _, texts in columns.values()), strict=True)]
+    align = "".join(side for side, _ in columns.values())
+    blocks: list[Block] = [Table(list(columns), align, rows, brief_rows=3)]
+    if (share := result.error_share) is not None:
+        cause = "worst row causes" if share.rows == 1 else f"worst {share.rows:,} rows cause"
+        blocks.insert(0, Text(f"The {cause} {SHARE.number(share.share)} of the squared error."))
+    # Among many equally wrong labels the first few say little, so the terminal leaves them out.
+    return Section("The worst rows", blocks, "brief" if result.task == "regression" else "page")
+
+
+def _outcomes(result: Evaluation, worst: Sequence[WorstRow]) -> dict[str, tuple[str, list[str]]]:
+    if result.task == "regression":
+        pairs = [(float(row.actual), float(row.predicted)) for row in worst]
+        return {
+            "Actual": ("r", [plain(actual) for actual, _ in pairs]),
+            "Predicted": ("r", [plain(predicted) for _, predicted in pairs]),
+            "Error": ("r", [plain(predicted - actual, 4) for actual, predicted in pairs]),
+        }
+    actual = {"Actually": ("l", [label_text(row.actual) for row in worst])}
+    if result.task == "binary" and result.curves:
+        if all(isinstance(row.predicted, float) for row in worst):
+            return actual | {"Score": ("r", [plain(float(row.predicted)) for row in worst])}
+    return actual | {"Predicted": ("l", [label_text(row.predicted) for row in worst])}

@@ -1,0 +1,76 @@
+"""Reports as HTML: one file that needs nothing else, or a fragment for a notebook."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import secrets
+from functools import cache
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from assay.reports import palette
+from assay.reports.blocks import Report
+from assay.reports.figures.svg import inline_svg
+from assay.reports.text import one_line
+
+
+def page_html(report: Report) -> str:
+    script_hash = base64.b64encode(hashlib.sha256(_asset("slider.js").encode()).digest()).decode()
+    return _render("page.html", report, "assay", script_hash=script_hash)
+
+
+def fragment_html(report: Report) -> str:
+    # Figures refer to their own parts by id, and a notebook holds many outputs in one document.
+    return _render("fragment.html", report, f"assay-{secrets.token_hex(4)}")
+
+
+def _render(template: str, report: Report, prefix: str, **more: str) -> str:
+    figures = {
+        name: Markup(inline_svg(figure, f"{prefix}-{index}"))
+        for index, (name, figure) in enumerate(report.figures().items())
+        if figure.on_page
+    }
+    return (
+        _environment()
+        .get_template(template)
+        .render(
+            report=report,
+            figures=figures,
+            light=_variables(palette.LIGHT),
+            dark=_variables(palette.DARK),
+            style=Markup(_asset("report.css")),
+            script=Markup(_asset("slider.js")),
+            **more,
+        )
+    )
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("assay.reports"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=_visible,
+    )
+    environment.filters["kind"] = lambda block: type(block).__name__
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return environment
+
+
+def _visible(value: object) -> object:
+    """Autoescaping disarms markup; this shows control codes, which it lets through."""
+    return one_line(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _variables(colours: dict[str, str]) -> str:
+    return " ".join(f"--{name}: {colour};" for name, colour in colours.items())
+
+
+def _asset(name: str) -> str:
+    return files("assay.reports").joinpath("templates", name).read_text(encoding="utf-8")

@@ -1,0 +1,40 @@
+// Every number was worked out and written in Python; this only picks which to show.
+for (const slider of document.querySelectorAll(".assay .slider:not(.live)")) {
+  const stops = JSON.parse(slider.dataset.stops);
+  const input = slider.querySelector("input");
+  const reset = slider.querySelector("button");
+  const show = (stop) => {
+    input.value = stop;
+    input.setAttribute("aria-valuetext", stops.texts.threshold[stop]);
+    for (const node of slider.querySelectorAll("[data-text]")) {
+      node.textContent = stops.texts[node.dataset.text][stop];
+    }
+    for (const node of slider.querySelectorAll("[data-share]")) {
+      node.style.setProperty("--share", stops.shares[node.dataset.share][stop]);
+    }
+    reset.disabled = stop === stops.start;
+    slider.querySelector("[role=status]").textContent = reset.disabled ? stops.atStart : stops.moved;
+  };
+  input.addEventListener("input", () => show(input.valueAsNumber));
+  reset.addEventListener("click", () => {
+    show(stops.start);
+    input.focus();
+  });
+  // Paper should agree with the verdict above it.
+  addEventListener("beforeprint", () => show(stops.start));
+  for (const node of slider.querySelectorAll("[hidden]")) node.hidden = false;
+  slider.classList.add("live");
+  show(stops.start);
+}
+
+// Paper cannot be unfolded, so a page prints with everything open.
+if (document.querySelector(".assay-page")) {
+  let opened = [];
+  addEventListener("beforeprint", () => {
+    opened = [...document.querySelectorAll("details:not([open])")];
+    for (const fold of opened) fold.open = true;
+  });
+  addEventListener("afterprint", () => {
+    for (const fold of opened) fold.open = false;
+  });
+}

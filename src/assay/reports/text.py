@@ -1,0 +1,52 @@
+"""Users' text, made safe to look at."""
+
+from collections.abc import Iterable
+
+# Joiners and non-joiners are spelling in Persian, in Indic scripts and in emoji.
+_SPELLING = frozenset("\u200c\u200d")
+
+
+def printable(text: str) -> str:
+    r"""Make control and escape codes visible. Line breaks stay.
+
+    >>> print(printable("\x1b[31mred"))
+    \x1b[31mred
+    """
+    return "\n".join(map(one_line, text.split("\n")))
+
+
+def one_line(text: str) -> str:
+    """As `printable`, with line breaks made visible too."""
+    if text.isprintable():
+        return text
+    return "".join(
+        letter if letter.isprintable() or letter in _SPELLING else ascii(letter)[1:-1]
+        for letter in text
+    )
+
+
+def label_text(label: object) -> str:
+    return "(blank)" if label is None or label == "" else str(label)
+
+
+def quoted(label: object) -> str:
+    """A label inside a sentence."""
+    return f"'{label}'"
+
+
+def joined(items: Iterable[str]) -> str:
+    """
+    >>> joined("abc")
+    'a, b and c'
+    """
+    *first, last = items
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:] + ("" if text.endswith((".", "?")) else ".")
+
+
+def mid_sentence(title: str) -> str:
+    """A title without its capital, unless it is an abbreviation."""
+    return title[0].lower() + title[1:] if title[1:2].islower() and title[:5] != "Brier" else title
