@@ -1,0 +1,413 @@
+"""What k-NN reports: a fit, an explanation and an audit, as plain data.
+
+Every `row` counts the data rows of the user's table from 1.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+from assay.base.arrays import Floats, Ints
+from assay.evaluation.parts import Conclusion, Finding, Origin
+from assay.evaluation.reportable import Reportable
+from assay.evaluation.results import Evaluation, Judged
+from assay.tables.batch import Label
+
+# A value as the user's table had it: dates are ISO text, and a blank is None.
+Cell: TypeAlias = Label | None
+Task: TypeAlias = Literal["classification", "regression"]
+Kind: TypeAlias = Literal["number", "date", "category"]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The settings in force, with nothing left at "auto"."""
+
+    k: int
+    distance: str
+    vote: str
+    scale: str
+    ties: str
+    # The power of the Minkowski distance.
+    p: float | None = None
+    balance: bool = False
+    # Whether columns count by how much they say about the target.
+    weighted: bool = False
+    # The number of principal components that stand in for the numeric columns.
+    components: int | None = None
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One setting for a reader: `name` "k", `value` "7", and a sentence on why."""
+
+    name: str
+    value: str
+    reason: str
+    tuned: bool
+
+
+@dataclass(frozen=True)
+class UsedColumn:
+    name: str
+    kind: Kind
+    # 1 for the column that counts most; 0 for one that tuning switched off.
+    weight: float
+    blanks: int
+    categories: int | None = None
+
+
+@dataclass(frozen=True)
+class LeftOutColumn:
+    name: str
+    # A phrase, such as "it has the same value in every row".
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class KCurve:
+    """The leave-one-out value of `metric` at each k, by vote. NaN is undefined."""
+
+    metric: str
+    higher_is_better: bool
+    ks: Ints
+    values: Mapping[str, Floats]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One way of measuring nearness that was tried, at its best k and vote."""
+
+    description: str
+    k: int
+    vote: str
+    value: float | None
+    chosen: bool
+
+
+@dataclass(frozen=True)
+class Validation:
+    """Which rows the evaluation is of, and in a sentence why it is not flattered."""
+
+    method: Literal["test", "leave-one-out", "nested"]
+    description: str
+
+
+@dataclass(frozen=True, eq=False)
+class Regions:
+    """What a model of two numeric columns predicts over a grid, in the columns' own units.
+
+    `predicted[i, j]` is at `(x[j], y[i])`. It and `targets` are numbers, or for classes indexes
+    into `labels`. `points` (n x 2) are training rows: an even sample where there are many.
+    """
+
+    columns: tuple[str, str]
+    x: Floats
+    y: Floats
+    predicted: Floats | Ints
+    labels: tuple[Label, ...]
+    points: Floats
+    targets: Floats | Ints
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Fit(Judged):
+    """What was fitted, why, and how well it predicts. With no target there is no evaluation.
+
+    `findings` are about the table and the fit; the evaluation has its own. `requirements` and
+    the verdict are the evaluation's.
+
+    >>> import assay
+    >>> model = assay.KNN(k=1).fit([[0], [1], [8], [9]], ["low", "low", "high", "high"])
+    >>> fit = model.report()
+    >>> fit.settings.k, fit.evaluation["accuracy"].value
+    (1, 1.0)
+    """
+
+    target: str | None
+    task: Task | None
+    # The training rows that the model holds.
+    rows: int
+    settings: Settings
+    choices: tuple[Choice, ...]
+    columns: tuple[UsedColumn, ...]
+    left_out: tuple[LeftOutColumn, ...] = ()
+    curve: KCurve | None = None
+    # Their values are of the curve's metric. Empty when nothing but k and the vote was tuned.
+    candidates: tuple[Candidate, ...] = ()
+    evaluation: Evaluation | None = None
+    validation: Validation | None = None
+    # The rows that `clean` left out.
+    cleaned: tuple[int, ...] = ()
+    map_regions: Callable[[], Regions] | None = None
+
+    @cached_property
+    def regions(self) -> Regions | None:
+        """The decision regions of a model of two numeric columns, worked out on first use."""
+        return None if self.map_regions is None else self.map_regions()
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "format": 1,
+            "model": asdict(self.settings),
+            "target": self.target,
+            "task": self.task,
+            "rows": self.rows,
+            "choices": _records(self.choices),
+            "columns": _records(self.columns),
+            "left_out": _records(self.left_out),
+            "cleaned": list(self.cleaned),
+            "curve": None if self.curve is None else _curve_dict(self.curve),
+            "candidates": _records(self.candidates),
+            "findings": _records(self.findings),
+            "validation": None if self.validation is None else asdict(self.validation),
+            "evaluation": None if self.evaluation is None else self.evaluation.to_dict(),
+            "verdict": self.verdict,
+        }
+
+
+@dataclass(frozen=True)
+class Neighbor:
+    """A training row near another row. `values` follow the result's `columns`."""
+
+    row: int
+    id: Label | None
+    # Its class or number; None in a model with no target.
+    label: Label | None
+    distance: float
+    # Its part of the whole vote, from 0 to 1.
+    share: float
+    values: tuple[Cell, ...] = ()
+    # It shares the last place with other rows.
+    tied: bool = False
+
+
+@dataclass(frozen=True)
+class DistanceTerm:
+    """One column's part in a distance: `gap` = difference / `unit`, and `term` is what it adds.
+
+    `unit` is the difference, in the column's own units (days for dates), that counts as 1. It is
+    None for categories and for scalings that are not a plain division.
+    """
+
+    column: str
+    query: Cell
+    neighbor: Cell
+    difference: float | None
+    unit: float | None
+    gap: float
+    term: float
+
+
+@dataclass(frozen=True)
+class WorkedDistance:
+    """The distance to the nearest row: `total` gathers the terms and gives `distance`."""
+
+    row: int
+    # Such as "sqrt(sum of gap^2)", and what the `term` of a column is, such as "gap^2".
+    formula: str
+    term_name: str
+    terms: tuple[DistanceTerm, ...]
+    total: float
+    distance: float
+    # The last step with its numbers, such as "sqrt(0.25 + 1.44) = 1.3".
+    arithmetic: str
+
+
+@dataclass(frozen=True)
+class Vote:
+    label: Label
+    # How many of the neighbours have this class, and their part of the vote.
+    neighbors: int
+    share: float
+
+
+@dataclass(frozen=True)
+class Influence:
+    """How much a column did to single out the neighbours; the shares add up to 1.
+
+    The gaps are mean scaled gaps from the query: to its neighbours, and to training rows at large.
+    """
+
+    column: str
+    share: float
+    neighbor_gap: float
+    typical_gap: float
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Explanation(Reportable):
+    """One prediction in four steps: choose k, measure distances, sort, then vote or average.
+
+    >>> import assay
+    >>> table = {"height": [150, 160, 180], "size": ["S", "S", "L"]}
+    >>> why = assay.KNN(k=1, scale="none").fit(table, target="size").explain({"height": 178})
+    >>> why.prediction, why.neighbors[0].row, why.worked.distance
+    ('L', 3, 2.0)
+    """
+
+    conclusion: Conclusion
+    origin: Origin
+    findings: tuple[Finding, ...] = ()
+    target: str | None
+    task: Task | None
+    settings: Settings
+    # One or two sentences for each of the four steps.
+    narration: tuple[str, str, str, str]
+    columns: tuple[str, ...]
+    query: tuple[Cell, ...]
+    # Where the query came from a table: its row, id and true target.
+    row: int | None = None
+    id: Label | None = None
+    actual: Label | None = None
+    worked: WorkedDistance
+    # Nearest first. Of a great many tied rows only some are listed; `unlisted` counts the rest.
+    neighbors: tuple[Neighbor, ...]
+    unlisted: int = 0
+    # The winner first. Empty for regression.
+    votes: tuple[Vote, ...] = ()
+    prediction: Label | None
+    # The vote or the mean with its numbers, such as "(50 + 60 + 70) / 3 = 60".
+    arithmetic: str
+    # The strongest first.
+    influences: tuple[Influence, ...] = ()
+    # (height, width), where `query` and each neighbour's `values` are pixels, row by row.
+    image: tuple[int, int] | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "format": 1,
+            "model": asdict(self.settings),
+            "target": self.target,
+            "row": self.row,
+            "id": self.id,
+            "query": dict(zip(self.columns, self.query, strict=True)),
+            "actual": self.actual,
+            "prediction": self.prediction,
+            "steps": list(self.narration),
+            "distance": {**asdict(self.worked), "terms": _records(self.worked.terms)},
+            "neighbors": [_neighbor_dict(near, self.columns) for near in self.neighbors],
+            "unlisted": self.unlisted,
+            "votes": _records(self.votes),
+            "influences": _records(self.influences),
+            "findings": _records(self.findings),
+        }
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A row whose label its neighbours contradict. `score` runs from 0 to 1."""
+
+    row: int
+    id: Label | None
+    label: Label
+    suggested: Label
+    score: float
+    # Such as "9 of its 10 nearest rows are '7'".
+    reason: str
+    neighbors: tuple[Neighbor, ...]
+    values: tuple[Cell, ...] = ()
+
+
+@dataclass(frozen=True)
+class Duplicates:
+    """Training rows with the same features. `labels` are the different ones among them."""
+
+    rows: tuple[int, ...]
+    labels: tuple[Label, ...]
+    conflicting: bool
+
+
+@dataclass(frozen=True)
+class Leak:
+    """A test row (`row`) with the same features as a training row."""
+
+    row: int
+    training_row: int
+    # None where either has no label.
+    same_label: bool | None
+
+
+@dataclass(frozen=True)
+class Outlier:
+    """`score` is its distance to its neighbours over the usual such distance.
+
+    `column` is where it differs most from them, and `value` is what it has there.
+    """
+
+    row: int
+    id: Label | None
+    score: float
+    column: str
+    value: Cell
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Audit(Reportable):
+    """What looks wrong in the training rows. Each list is whole and has the gravest first.
+
+    >>> import assay
+    >>> model = assay.KNN(k=1).fit([[0], [0], [5], [6]], ["a", "b", "b", "b"])
+    >>> model.audit().duplicates
+    (Duplicates(rows=(1, 2), labels=('a', 'b'), conflicting=True),)
+    """
+
+    conclusion: Conclusion
+    origin: Origin
+    findings: tuple[Finding, ...] = ()
+    target: str | None
+    task: Task | None
+    rows: int
+    # None where no test rows were given, and so no leaks were looked for.
+    test_rows: int | None = None
+    columns: tuple[str, ...]
+    suspects: tuple[Suspect, ...] = ()
+    duplicates: tuple[Duplicates, ...] = ()
+    leaks: tuple[Leak, ...] = ()
+    outliers: tuple[Outlier, ...] = ()
+    # As in an explanation.
+    image: tuple[int, int] | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "format": 1,
+            "rows": self.rows,
+            "test_rows": self.test_rows,
+            "suspects": [_suspect_dict(suspect) for suspect in self.suspects],
+            "duplicates": [
+                {"rows": list(twins.rows), "labels": list(twins.labels)}
+                | {"conflicting": twins.conflicting}
+                for twins in self.duplicates
+            ],
+            "leaks": _records(self.leaks),
+            "outliers": _records(self.outliers),
+            "findings": _records(self.findings),
+        }
+
+
+def _records(items: tuple[Any, ...]) -> list[dict[str, Any]]:
+    return [asdict(item) for item in items]
+
+
+def _curve_dict(curve: KCurve) -> dict[str, Any]:
+    values = {
+        vote: [value if value == value else None for value in line.tolist()]
+        for vote, line in curve.values.items()
+    }
+    return {"metric": curve.metric, "k": curve.ks.tolist(), "values": values}
+
+
+def _neighbor_dict(near: Neighbor, columns: tuple[str, ...]) -> dict[str, Any]:
+    return {**asdict(near), "values": dict(zip(columns, near.values, strict=True))}
+
+
+def _suspect_dict(suspect: Suspect) -> dict[str, Any]:
+    keys = ("row", "id", "label", "suggested", "score", "reason")
+    evidence = [
+        {"row": near.row, "id": near.id, "label": near.label, "distance": near.distance}
+        for near in suspect.neighbors
+    ]
+    return {**{key: getattr(suspect, key) for key in keys}, "neighbors": evidence}
