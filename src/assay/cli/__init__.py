@@ -1,1 +1,5 @@
-"""The command line: parse, call, print."""
+"""The `assay` command: parse, call, print."""
+
+from assay.cli.running import main
+
+__all__ = ["main"]

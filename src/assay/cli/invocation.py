@@ -1,0 +1,84 @@
+"""What is checked and recorded for every command, between parsing and work."""
+
+import glob
+import os
+import shlex
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextvars import ContextVar
+from typing import Any
+
+import typer
+from typer.core import TyperCommand, TyperOption
+
+from assay.base.errors import InputError
+
+# The running command, as it could be typed again.
+command_line: ContextVar[str | None] = ContextVar("command_line", default=None)
+
+# The parameters that name files to write, each with the inputs that it is meant to replace.
+_WRITTEN = {"output": (), "save": ("model",)}
+
+
+class Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        ctx.meta["typed"] = f"{ctx.command_path} {shlex.join(args)}"
+        # The parser keeps the last of a repeated flag, and would drop the others unseen.
+        for option, times in Counter(self.make_parser(ctx).parse_args(list(args))[2]).items():
+            if times > 1 and isinstance(option, TyperOption) and not _repeats(option):
+                raise InputError(_repeated(option.opts[0], ctx.command_path))
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        # A flag typed for one run must not switch off the requirements kept in the file.
+        if kept := ctx.lookup_default("require"):
+            ctx.params["require"] = list(dict.fromkeys([*kept, *ctx.params["require"]]))
+        _protect_inputs(ctx.params)
+        token = command_line.set(ctx.meta["typed"])
+        try:
+            return super().invoke(ctx)
+        finally:
+            command_line.reset(token)
+
+
+def adopt(app: typer.Typer) -> None:
+    """Put every command of the app under these checks."""
+    for command in app.registered_commands:
+        command.cls = Command
+
+
+def _repeats(option: TyperOption) -> bool:
+    return bool(option.multiple or option.is_flag)
+
+
+def _repeated(flag: str, command: str) -> str:
+    hint = "For several models, use assay compare." if flag == "--pred" else "Give it once."
+    return f"{flag} is given more than once, but {command} takes one. {hint}"
+
+
+def _protect_inputs(params: Mapping[str, Any]) -> None:
+    for name, replaceable in _WRITTEN.items():
+        others = [value for key, value in params.items() if key not in (*_WRITTEN, *replaceable)]
+        for target in filter(os.path.isfile, _paths(params.get(name))):
+            if any(os.path.samefile(target, source) for source in _files(others)):
+                raise InputError(
+                    f"{target!r} is an input of this command, and --{name} would overwrite it. "
+                    "Choose another name."
+                )
+
+
+def _paths(value: Any) -> Iterator[str]:
+    if isinstance(value, str | os.PathLike):
+        yield os.path.expanduser(value)
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _paths(item)
+
+
+def _files(values: list[Any]) -> Iterator[str]:
+    """The files that these values name, outright or as patterns with an ending."""
+    for path in _paths(values):
+        if os.path.isfile(path):
+            yield path
+        elif os.path.splitext(path)[1] or os.path.dirname(path):
+            yield from filter(os.path.isfile, glob.iglob(path, recursive=True))

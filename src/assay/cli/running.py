@@ -1,0 +1,71 @@
+"""One run of the command, from its arguments to its exit status."""
+
+import io
+import os
+import sys
+import traceback
+from collections.abc import Sequence
+
+from assay.base.errors import InputError
+
+BAD_INPUT = 2
+# Python's own status for a crash is 1, which a pipeline would read as a failed requirement.
+CRASHED = 70
+# What a shell reports for a process ended by SIGINT and by SIGPIPE.
+INTERRUPTED = 130
+PIPE_CLOSED = 141
+
+
+def main(args: Sequence[str] | None = None) -> int:
+    """Run the command with these arguments, or the process's, and return the exit status.
+
+    >>> main(["--version"])  # doctest: +ELLIPSIS
+    assay ...
+    0
+    """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        status = _run(list(sys.argv[1:] if args is None else args))
+        sys.stdout.flush()
+    except InputError as error:
+        notify(f"Error: {error}")
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BaseException as error:
+        # Rich answers a closed pipe with SystemExit(1), and a Polars panic is no Exception.
+        if isinstance(error, BrokenPipeError) or isinstance(error.__context__, BrokenPipeError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return PIPE_CLOSED
+        notify(f"{traceback.format_exc()}\nAssay stopped on an unexpected error, shown above.")
+        return CRASHED
+    return status
+
+
+def notify(message: str) -> None:
+    """Print on stderr, with any escape code in the user's text made visible."""
+    from assay.reports import printable
+
+    print(printable(message), file=sys.stderr)
+
+
+def _run(args: list[str]) -> int:
+    # Typer's own runner exits with 1 on a closed pipe, and on Windows expands `*` in any value.
+    import typer
+
+    from assay.cli.commands import app
+
+    command = typer.main.get_command(app)
+    try:
+        with command.make_context("assay", args) as context:
+            command.invoke(context)
+    except typer.Exit as ending:
+        return ending.exit_code
+    except typer.TyperException as error:
+        # With no arguments the help has been printed, and there is no message.
+        if message := error.format_message():
+            path = getattr(getattr(error, "ctx", None), "command_path", "assay")
+            notify(f"Error: {message}\nSee: {path} --help")
+        return BAD_INPUT
+    return 0
