@@ -19,6 +19,8 @@ class Text:
     quiet: bool = False
     # False for what only a page has room for.
     brief: bool = True
+    # False for what a page says in some other way.
+    on_page: bool = True
 
 
 @dataclass(frozen=True)
@@ -85,8 +87,10 @@ class Table:
     brief_rows: int | None = None
     # Rows that the layout itself left out.
     unlisted: int = 0
-    # The heading over the rows' spans, and what the mark on them is.
-    span_title: str = ""
+    # Text formats are narrow, and show only this many columns.
+    brief_columns: int | None = None
+    # The column that the rows' spans draw, and what the mark on them is.
+    span_column: int | None = None
     mark_title: str = ""
 
     def first(self, most: int | None) -> tuple[Sequence[Row], int]:
@@ -110,10 +114,8 @@ class MatrixCell:
 class Matrix:
     """Actual classes as rows, predicted classes as columns."""
 
-    actual: Sequence[str]
-    predicted: Sequence[str]
+    labels: Sequence[str]
     cells: Sequence[Sequence[MatrixCell]]
-    brief: bool = True
 
     @property
     def named(self) -> bool:
@@ -140,6 +142,7 @@ class Gauge:
     """A requirement, drawn as its estimate and deciding bound against its target."""
 
     requirement: str
+    in_words: str
     verdict: Verdict
     reason: str
     value: str
@@ -185,8 +188,35 @@ class Figures:
     items: Sequence[Figure]
 
 
+@dataclass(frozen=True)
+class Picture:
+    pixels: Sequence[object]
+    title: str
+    caption: str
+    # The row in question, one that disagrees with the rest, or neither.
+    tone: Literal["own", "odd", "plain"]
+
+
+@dataclass(frozen=True)
+class Pictures:
+    """Rows whose columns are pixels. `shape` is (height, width)."""
+
+    shape: tuple[int, int]
+    items: Sequence[Picture]
+
+
 Block: TypeAlias = (
-    Text | Facts | Findings | Step | Table | Matrix | Slider | Gauge | Frequencies | Figures
+    Text
+    | Facts
+    | Findings
+    | Step
+    | Table
+    | Matrix
+    | Slider
+    | Gauge
+    | Frequencies
+    | Figures
+    | Pictures
 )
 
 
@@ -208,6 +238,7 @@ class Report:
     # What was read and assumed. Every format shows these.
     facts: Sequence[tuple[str, str]]
     sections: Sequence[Section]
+    # Empty where the report is its own working.
     steps: Sequence[Block] = ()
     # Names of figures; the first that is on offer is the main one.
     main_figures: Sequence[str] = ()

@@ -39,6 +39,8 @@ def _paragraphs(report: Report) -> Iterator[str]:
             yield from (f"### {_escaped(section.title)}", *drawn)
     yield from ("### What was read", _facts(report.facts))
     for section in report.shown("page", "folded"):
+        if any(isinstance(block, blocks.Slider) for block in section.blocks):
+            continue
         if drawn := _blocks(section.blocks):
             summary = html.escape(one_line(section.title))
             yield from (f"<details><summary>{summary}</summary>", *drawn, "</details>")
@@ -76,7 +78,7 @@ def _block(block: Block) -> str:
             return " ".join((f"**{_escaped(block.title)}**", *lines))
         case blocks.Table():
             return _table(block)
-        case blocks.Matrix(brief=True):
+        case blocks.Matrix():
             return _matrix(block)
         case blocks.Slider():
             return _block(block.matrix)
@@ -106,12 +108,12 @@ def _matrix(matrix: blocks.Matrix) -> str:
 
     before, beside = ("Predicted ", "Actually ") if matrix.named else ("", "")
     corner = "" if matrix.named else "Actual ↓ Predicted →"
-    head = [corner, *(before + _escaped(label) for label in matrix.predicted)]
+    head = [corner, *(before + _escaped(label) for label in matrix.labels)]
     body = (
         [f"**{beside}{_escaped(label)}**", *map(text, cells)]
-        for label, cells in zip(matrix.actual, matrix.cells, strict=True)
+        for label, cells in zip(matrix.labels, matrix.cells, strict=True)
     )
-    return _grid(head, "l" + ("l" if matrix.named else "r") * len(matrix.predicted), body)
+    return _grid(head, "l" + ("l" if matrix.named else "r") * len(matrix.labels), body)
 
 
 def _grid(head: Iterable[str], align: str, body: Iterable[Iterable[str]]) -> str:

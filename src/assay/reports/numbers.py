@@ -8,6 +8,7 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 
 from assay.inference.estimate import Estimate
 from assay.measures.catalogue import METRICS
+from assay.reports.text import label_text
 
 UNDEFINED = "undefined"
 # Wide enough for any float64 at any place.
@@ -83,7 +84,7 @@ class Notation:
         places = self._places(value, like)
         while self._misleads(value, shown := _rounded(self._scaled(value), places)):
             places += 1
-        if self.percent and shown in (0, 100):
+        if not value or (self.percent and shown == 100):
             shown = _rounded(shown, 0)
         return _written(shown, self._sign(shown))
 
@@ -133,6 +134,13 @@ def plain(value: float, digits: int = 6) -> str:
     return _written(shown.normalize())
 
 
+def cell_text(value: object) -> str:
+    """A value from the user's table. Whole numbers may be years or codes, so get no commas."""
+    if not isinstance(value, float):
+        return label_text(value)
+    return f"{value:.0f}" if value.is_integer() and abs(value) < 1e15 else plain(value)
+
+
 def threshold_text(value: float) -> str:
     """Every digit, so that typing it back flags the same rows."""
     return repr(float(value)).removesuffix(".0")
@@ -171,5 +179,5 @@ def _rounded(value: Decimal, places: int) -> Decimal:
 
 def _written(value: Decimal, sign: str = "") -> str:
     if not value:
-        return "0"
+        return f"{abs(value):f}" if value.adjusted() > -7 else "0"
     return f"{value:{sign},f}" if -7 < value.adjusted() < 15 else f"{value:{sign}e}"

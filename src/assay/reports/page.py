@@ -12,7 +12,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from assay.reports import palette
-from assay.reports.blocks import Report
+from assay.reports.blocks import Pictures, Report
+from assay.reports.figures.neighbours import picture_files
 from assay.reports.figures.svg import inline_svg
 from assay.reports.text import one_line
 
@@ -59,8 +60,14 @@ def _environment() -> Environment:
         finalize=_visible,
     )
     environment.filters["kind"] = lambda block: type(block).__name__
+    environment.filters["pictured"] = _picture_addresses
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment
+
+
+def _picture_addresses(pictures: Pictures) -> list[str]:
+    encoded = (base64.b64encode(file).decode() for file in picture_files(pictures))
+    return [f"data:image/png;base64,{text}" for text in encoded]
 
 
 def _visible(value: object) -> object:

@@ -37,8 +37,8 @@ def report_text(report: Report) -> str:
 
 def steps_text(report: Report) -> str:
     pen = _Pen(Console(file=(text := io.StringIO()), **_PLAIN))
-    pen.write(pen.blocks(report.steps))
-    return text.getvalue().rstrip()
+    pen.write(pen.drawn(report.steps) if report.steps else pen.sections(report))
+    return text.getvalue().strip("\n")
 
 
 _PLAIN: dict[str, Any] = {"width": _WIDTH, "color_system": None, "force_jupyter": False}
@@ -76,20 +76,23 @@ class _Pen:
             yield self.text(conclusion.reason)
         if conclusion.next_step:
             yield self.text("Next: ", "bold") + self.text(conclusion.next_step)
-        for section in report.shown("brief"):
-            yield from self.section(section.title, section.blocks)
+        yield from self.sections(report)
         yield Styled()
         yield self.facts(report.facts)
+
+    def sections(self, report: Report) -> Iterator[RenderableType]:
+        for section in report.shown("brief"):
+            yield from self.section(section.title, section.blocks)
 
     def steps(self, report: Report) -> Iterator[RenderableType]:
         return self.section("Worked steps", report.steps)
 
     def section(self, title: str, content: Sequence[Block]) -> Iterator[RenderableType]:
-        if drawn := list(self.blocks(content)):
+        if drawn := list(self.drawn(content)):
             yield from (Styled(), self.text(title, "bold cyan"))
-            yield from (Padding(part, (0, 0, 0, 2), expand=False) for part in drawn)
+            yield from (Padding(part, (0, 0, 0, 2)) for part in drawn)
 
-    def blocks(self, content: Sequence[Block]) -> Iterator[RenderableType]:
+    def drawn(self, content: Sequence[Block]) -> Iterator[RenderableType]:
         previous: Block | None = None
         for block in content:
             if (drawn := self.block(block)) is None:
@@ -123,7 +126,7 @@ class _Pen:
                 return self.step(block)
             case blocks.Table():
                 return self.table(block)
-            case blocks.Matrix(brief=True):
+            case blocks.Matrix():
                 return self.matrix(block)
             case blocks.Slider():
                 return self.block(block.matrix)
@@ -142,24 +145,24 @@ class _Pen:
 
     def table(self, table: blocks.Table) -> RenderableType:
         rows, more = table.first(table.brief_rows)
-        grid = self.grid(table.head, table.align)
+        grid = self.grid(table.head[: table.brief_columns], table.align[: table.brief_columns])
         for row in rows:
             cells = [
                 self.text(cell.text) + self.text(cell.interval and f" ({cell.interval})", "dim")
-                for cell in row.cells
+                for cell in row.cells[: table.brief_columns]
             ]
             grid.add_row(*cells, style=_TONES[row.tone])
         return Group(grid, self.text(f"and {more:,} more", "dim")) if more else grid
 
     def matrix(self, matrix: blocks.Matrix) -> RenderableType | None:
         if matrix.named:
-            grid = self.grid(["", *(f"Predicted {label}" for label in matrix.predicted)], "lll")
+            grid = self.grid(["", *(f"Predicted {label}" for label in matrix.labels)], "lll")
         else:
-            grid = self.grid(["", *matrix.predicted], "l" + "r" * len(matrix.predicted))
+            grid = self.grid(["", *matrix.labels], "l" + "r" * len(matrix.labels))
         digits = [
             max(len(cell.text) for cell in cells) for cells in zip(*matrix.cells, strict=True)
         ]
-        for label, cells in zip(matrix.actual, matrix.cells, strict=True):
+        for label, cells in zip(matrix.labels, matrix.cells, strict=True):
             grid.add_row(
                 self.text(f"Actually {label}" if matrix.named else label, "dim"),
                 *map(self.matrix_cell, cells, digits),

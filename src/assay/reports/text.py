@@ -1,6 +1,6 @@
 """Users' text, made safe to look at."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 # Joiners and non-joiners are spelling in Persian, in Indic scripts and in emoji.
 _SPELLING = frozenset("\u200c\u200d")
@@ -43,10 +43,11 @@ def joined(items: Iterable[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def sentence(text: str) -> str:
-    return text[:1].upper() + text[1:] + ("" if text.endswith((".", "?")) else ".")
-
-
-def mid_sentence(title: str) -> str:
-    """A title without its capital, unless it is an abbreviation."""
-    return title[0].lower() + title[1:] if title[1:2].islower() and title[:5] != "Brier" else title
+def some_of(items: Sequence[str], most: int = 5) -> str:
+    """
+    >>> some_of("abcdefg", most=3)
+    'a, b and 5 more'
+    """
+    if len(items) <= most:
+        return joined(items)
+    return joined([*items[: most - 1], f"{len(items) - most + 1:,} more"])

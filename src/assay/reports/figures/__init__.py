@@ -9,7 +9,7 @@ import matplotlib
 from matplotlib.axes import Axes
 
 from assay.reports.blocks import Figure
-from assay.reports.figures import classes, errors, intervals, scores, style
+from assay.reports.figures import classes, errors, intervals, neighbours, scores, style
 
 _DRAWINGS: dict[str, Callable[[Any, Axes], None]] = {
     "confusion": classes.confusion,
@@ -21,6 +21,12 @@ _DRAWINGS: dict[str, Callable[[Any, Axes], None]] = {
     "residuals": errors.residuals,
     "errors": errors.spread,
     "bias": errors.bias,
+    "k": neighbours.k_curve,
+    "regions": neighbours.regions,
+    "neighbors": neighbours.among,
+    "distances": neighbours.distances,
+    "suspects": neighbours.suspects,
+    "outliers": neighbours.outliers,
     **dict.fromkeys(("classes", "subgroups", "models", "differences"), intervals.forest),
 }
 

@@ -38,7 +38,9 @@ def forest(subject: tuple[Table, Notation], ax: Axes) -> None:
     style.name_ticks(ax.yaxis, [row.cells[0].text for row in rows], 26)
     style.number_ticks(ax.xaxis, written.percent)
     style.title_axes(
-        ax, table.span_title, f"{table.head[0]} ({more:,} more not shown)" * bool(more)
+        ax,
+        table.head[table.span_column or 0],
+        f"{table.head[0]} ({more:,} more not shown)" * bool(more),
     )
 
 

@@ -63,7 +63,7 @@ def _threshold_mark(result: Evaluation, x: float, y: float, ax: Axes) -> list[tu
     if result.threshold is None or np.isnan(x + y):
         return []
     (mark,) = ax.plot(x, y, "o", color=style.ORANGE, mec=style.PAPER, ms=9, mew=1.5, clip_on=False)
-    return [(mark, "In use")]
+    return [(mark, "Threshold in use")]
 
 
 def calibration(result: Evaluation, ax: Axes) -> None:

@@ -90,13 +90,14 @@ def unit_square(ax: Axes) -> None:
 def legend(ax: Axes, entries: Sequence[tuple[Artist, object]]) -> None:
     """Above the axes, where it can hide no data."""
     names = [short(name, 26) for _, name in entries]
+    widths = [len(name) + 7 for name in names]
     ax.legend(
         [artist for artist, _ in entries],
         names,
         loc="lower left",
         bbox_to_anchor=(0, 1),
-        ncols=max(1, 48 // (max(map(len, names)) + 6)),
-        borderaxespad=0.2,
+        ncols=len(names) if sum(widths) <= 58 else max(1, 58 // max(widths)),
+        borderaxespad=0.6,
         borderpad=0,
         columnspacing=1.2,
         handletextpad=0.5,

@@ -12,4 +12,14 @@ def lay_out(result: Reportable) -> Report:
         return evaluation_report(result)
     if isinstance(result, Comparison):
         return comparison_report(result)
+    # Late, so that a report on predictions never loads the k-NN package.
+    from assay.knn.results import Audit, Explanation, Fit
+    from assay.reports.layout import audit, explanation, fit
+
+    if isinstance(result, Fit):
+        return fit.fit_report(result)
+    if isinstance(result, Explanation):
+        return explanation.explanation_report(result)
+    if isinstance(result, Audit):
+        return audit.audit_report(result)
     raise TypeError(f"There is no report for a {type(result).__name__}.")

@@ -39,6 +39,10 @@ _ON_SLIDER = (
 # More classes than this are drawn as a picture.
 _MOST_IN_MATRIX = 12
 _MOST_CLASSES_LISTED = 100
+_NOT_HELD_OUT = (
+    "In the rest of this page each case is judged at a threshold chosen without it. Here all are "
+    "counted at one threshold, which flatters the one that was chosen on them."
+)
 
 
 def frequencies_section(result: Evaluation) -> Section:
@@ -87,31 +91,35 @@ def _frequency(
     )
 
 
-def matrix_section(result: Evaluation) -> Section:
-    title = "Right and wrong"
-    if result.sweep is not None and len(result.sweep.thresholds) > 1:
-        content: list[Block] = [_slider(result, result.sweep)]
-    elif result.cells is None:
-        return Section(title, [])
-    elif result.cells.classes <= _MOST_IN_MATRIX:
+def matrix_sections(result: Evaluation) -> list[Section]:
+    """The slider is the confusion matrix, where that was counted at one threshold."""
+    sweep, cells = result.sweep, result.cells
+    slider = _slider(result, sweep) if sweep is not None and len(sweep.thresholds) > 1 else None
+    if cells is None:
+        return [Section("Try a threshold", [slider] if slider else [], "page")]
+    content: list[Block] = []
+    apart: list[Block] = []
+    if not (many := cells.classes > _MOST_IN_MATRIX):
         labels = [label_text(label) for label in result.labels]
-        counts = result.cells.dense().astype(np.float64)
-        content = [_matrix(counts, labels, result.task == "binary")]
-    else:
-        content = []
-    if result.cells is not None:
-        many = result.cells.classes > _MOST_IN_MATRIX
-        caption = (
-            "Each mark is a pair of an actual and a predicted class. "
-            "Right answers lie on the diagonal; darker marks hold more of their row."
-        )
-        content.append(Figures([Figure("confusion", result, "All classes", caption, many, many)]))
+        matrix = _matrix(cells.dense().astype(np.float64), labels, result.task == "binary")
+        content = [matrix]
+        if slider and result.threshold_choice and result.threshold_choice.cross_fitted:
+            apart = [blocks.Text(_NOT_HELD_OUT, quiet=True), slider]
+        elif slider and result.threshold is None:
+            apart = [slider]
+        elif slider:
+            content = [slider]
+    caption = (
+        "Each mark is a pair of an actual and a predicted class. "
+        "Right answers lie on the diagonal; stronger marks hold more of their row."
+    )
+    content.append(Figures([Figure("confusion", result, "All classes", caption, many, many)]))
     if result.task == "multiclass" and result.confused_pairs:
         content.append(_confused_pairs(result))
-    return Section(title, content)
+    return [Section("Right and wrong", content), Section("Try a threshold", apart, "page")]
 
 
-def _matrix(counts: Floats, labels: Sequence[str], named: bool, brief: bool = True) -> Matrix:
+def _matrix(counts: Floats, labels: Sequence[str], named: bool) -> Matrix:
     names = iter(_CELLS.items()) if named and len(labels) == 2 else iter(())
     cells = [
         [
@@ -120,7 +128,7 @@ def _matrix(counts: Floats, labels: Sequence[str], named: bool, brief: bool = Tr
         ]
         for actual, row in enumerate(counts)
     ]
-    return Matrix(labels, labels, cells, brief)
+    return Matrix(labels, cells)
 
 
 def _shares(counts: Floats) -> list[float]:
@@ -139,16 +147,17 @@ def _slider(result: Evaluation, sweep: Sweep) -> blocks.Slider:
         written = shared.notation(result, name)
         texts[name] = [written.number(value) for value in sweep.metrics[name].tolist()]
     if result.threshold is None:
-        start = len(sweep.thresholds) // 2
-        at_start = moved = "No threshold is in use: the rest of this page judges the ranking alone."
+        start = int(np.abs(sweep.thresholds - _middle(result, sweep)).argmin())
+        judged = "the ranking alone" if result.cells is None else "the predicted classes given"
+        at_start = moved = f"Only a trial. The rest of this page judges {judged}."
     else:
         start = int(np.abs(sweep.thresholds - result.threshold).argmin())
         at_start = "This is the threshold in use. Move the slider to try another."
-        moved = f"Only a trial: the rest of this page is for {threshold_text(result.threshold)}."
+        moved = f"Only a trial. The rest of this page is for {threshold_text(result.threshold)}."
     shares = np.round([*_shares(counts[:2]), *_shares(counts[2:])], 3).tolist()
     labels = [label_text(label) for label in result.labels]
     return blocks.Slider(
-        matrix=_matrix(counts[:, start].reshape(2, 2), labels, True, result.cells is not None),
+        matrix=_matrix(counts[:, start].reshape(2, 2), labels, named=True),
         readings=[(name, METRICS[name].title) for name in names],
         texts=texts,
         shares=dict(zip(_CELLS, shares, strict=True)),
@@ -156,6 +165,10 @@ def _slider(result: Evaluation, sweep: Sweep) -> blocks.Slider:
         at_start=at_start,
         moved=moved,
     )
+
+
+def _middle(result: Evaluation, sweep: Sweep) -> float:
+    return 0.5 if "brier" in result else float(sweep.thresholds[len(sweep.thresholds) // 2])
 
 
 def _confused_pairs(result: Evaluation) -> Table:
@@ -202,7 +215,7 @@ def classes_section(result: Evaluation) -> Section:
         rows,
         brief_rows=len(rows) if len(rows) <= 6 else 5,
         unlisted=len(ranked) - len(listed),
-        span_title=titles[0],
+        span_column=2,
     )
     notes = [
         note

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from assay.evaluation.results import Comparison, Pair
 from assay.measures.catalogue import METRICS
+from assay.measures.phrasing import named
 from assay.reports.blocks import Block, Figure, Figures, Report, Row, Section, Step, Table, Text
 from assay.reports.layout import shared
 from assay.reports.layout.metrics import caveats, main_names
 from assay.reports.layout.steps import metric_step
 from assay.reports.numbers import Notation, p_value_text, plain
-from assay.reports.text import joined, mid_sentence, quoted
+from assay.reports.text import joined, quoted
 
 _DIRECTIONS = {"higher": "Higher is better.", "lower": "Lower is better.", "zero": "Zero is best."}
 
@@ -64,16 +65,15 @@ def _models_section(result: Comparison) -> Section:
     rows = [
         Row.of(
             name,
-            written.value(estimate),
-            written.interval(estimate),
+            shared.estimate_cell(estimate, written),
             tone="strong" if name == result.winner else "plain",
             span=shared.span(estimate, axis),
         )
         for name, estimate in estimates.items()
     ]
-    head = ["Model", metric.title, shared.interval_title(result.confidence)]
-    table = Table(head, "lrr", rows, span_title=metric.title)
-    note = _DIRECTIONS.get(metric.better, "")
+    table = Table(["Model", metric.title], "lr", rows, span_column=1)
+    note = f"In brackets is the {shared.interval_title(result.confidence)}. "
+    note += _DIRECTIONS.get(metric.better, "")
     if baseline is not None:
         shown = written.number(baseline, first.metrics[metric.name])
         note += f" The baseline, {first.baseline_description}, gets {shown}."
@@ -94,7 +94,7 @@ def _difference(result: Comparison) -> Notation:
 
 
 def _pairs_section(result: Comparison) -> Section:
-    written, title = _difference(result), METRICS[result.metric].title
+    written = _difference(result)
     axis = shared.axis_for((pair.difference for pair in result.pairs), 0.0)
     rows = [
         Row.of(
@@ -107,7 +107,7 @@ def _pairs_section(result: Comparison) -> Section:
         for pair in result.pairs
     ]
     head = ["Pair", "Difference", "p-value", "Better"]
-    table = Table(head, "lrrl", rows, 15, span_title="Difference", mark_title="no difference")
+    table = Table(head, "lrrl", rows, 15, span_column=1, mark_title="no difference")
     method = f"Test: {joined(dict.fromkeys(pair.test for pair in result.pairs))}."
     if len(result.pairs) > 1:
         method += f" The p-values allow for {len(result.pairs)} comparisons (Holm)."
@@ -124,7 +124,7 @@ def _pairs_section(result: Comparison) -> Section:
         ]
     )
     blocks.append(Figures([Figure("differences", (table, written), "", "", on_page=False)]))
-    return Section(f"Paired differences in {mid_sentence(title)}", blocks)
+    return Section(f"Paired differences in {named(METRICS[result.metric])}", blocks)
 
 
 def _side_by_side(result: Comparison) -> Section:
@@ -153,8 +153,8 @@ def _curves_section(result: Comparison) -> Section:
         "precision_recall": ("Precision against recall", "Nearer the top right is better."),
     }
     figures = [
-        Figure(name, result, *words)
-        for name, words in offered.items()
+        Figure(name, result, title, caption)
+        for name, (title, caption) in offered.items()
         if any(len(model.evaluation.curves.get(name, ())) == 1 for model in result.models)
     ]
     return Section("How the scores behave", [Figures(figures)] if figures else [], "page")

@@ -44,7 +44,7 @@ def summary_sections(result: Evaluation) -> list[Section]:
 
 def detail_sections(result: Evaluation) -> list[Section]:
     return [
-        classes.matrix_section(result),
+        *classes.matrix_sections(result),
         metrics.threshold_section(result),
         metrics.restated_section(result),
         classes.classes_section(result),

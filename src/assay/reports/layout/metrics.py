@@ -7,10 +7,11 @@ from collections.abc import Iterable, Mapping
 from assay.evaluation.results import Evaluation
 from assay.inference.estimate import Estimate
 from assay.measures.catalogue import METRICS
+from assay.measures.phrasing import named
 from assay.reports.blocks import Block, Row, Section, Table, Text
 from assay.reports.layout.shared import estimate_cell, interval_title, notation
 from assay.reports.numbers import SHARE, Notation, plain, threshold_text
-from assay.reports.text import joined, mid_sentence
+from assay.reports.text import joined
 
 # What readers look for, whichever metrics lead.
 _USUAL = {
@@ -45,7 +46,7 @@ def main_section(result: Evaluation) -> Section:
         for name in names
     ]
     others = [
-        f"{mid_sentence(METRICS[name].title)} {notation(result, name).value(result.metrics[name])}"
+        f"{named(METRICS[name])} {notation(result, name).value(result.metrics[name])}"
         for name in relevant_names(result)
         if name not in (*names, "flagged") and result.metrics[name].value is not None
     ]
@@ -60,7 +61,7 @@ def main_section(result: Evaluation) -> Section:
         ),
     ]
     if others:
-        blocks.append(Text(f"Also: {', '.join(others)}.", quiet=True))
+        blocks.append(Text(f"Also: {', '.join(others)}.", quiet=True, on_page=False))
     return Section("How good it is", [*blocks, *caveats(result.metrics, relevant_names(result))])
 
 
@@ -100,7 +101,7 @@ def methods_section(result: Evaluation) -> Section:
         Row.of(*_cells(result, name), estimate.method or "", hint=METRICS[name].answers)
         for name, estimate in result.metrics.items()
     ]
-    blocks = [Table(head, "lrrrl", rows), *caveats(result.metrics, result.metrics)]
+    blocks: list[Block] = [Table(head, "lrrrl", rows), *caveats(result.metrics, result.metrics)]
     return Section("Every metric, with the method of its interval", blocks, "folded")
 
 

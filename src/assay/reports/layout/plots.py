@@ -37,7 +37,7 @@ def scores_section(result: Evaluation) -> Section:
             "A higher threshold flags fewer cases: fewer false alarms, and more misses.",
         ),
     ]
-    figures = [Figure(name, result, *words) for data, name, *words in offered if data]
+    figures = [Figure(name, result, title, how) for data, name, title, how in offered if data]
     return Section("How the scores behave", [Figures(figures)] if figures else [], "page")
 
 
@@ -68,7 +68,7 @@ def errors_section(result: Evaluation) -> Section:
             "A bar that misses the line is a lean that chance is unlikely to explain.",
         ),
     ]
-    figures = [Figure(name, result, *words) for data, name, *words in offered if data]
+    figures = [Figure(name, result, title, how) for data, name, title, how in offered if data]
     blocks: list[Block] = [Figures(figures)] if figures else []
     if rows is not None and not rows.complete:
         drawn = f"The cases drawn are an even sample of {count(len(rows.actual))}."

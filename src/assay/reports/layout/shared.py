@@ -14,6 +14,8 @@ from assay.reports.blocks import Block, Cell, Facts, Findings, Gauge, Section, S
 from assay.reports.numbers import SHARE, Notation, count, counted, plain, threshold_text
 from assay.reports.text import quoted
 
+_OPERATORS = {">=": "at least", ">": "above", "<=": "at most", "<": "below"}
+
 
 def notation(result: Judged, name: str) -> Notation:
     """A metric's notation, in which no value rounds across a target set for it."""
@@ -51,7 +53,7 @@ def requirements_section(result: Judged, difference: Notation | None = None) -> 
     """`difference` is how to write requirements that are on no metric of the catalogue."""
     gauges: list[Block] = []
     for need in result.requirements:
-        if difference and need.requirement.lstrip().startswith("difference"):
+        if difference and need.requirement.lower().startswith("difference"):
             written = difference.difference(need.target)
         elif need.metric in METRICS:
             written = Notation.of(need.metric, need.target)
@@ -68,24 +70,35 @@ def requirements_section(result: Judged, difference: Notation | None = None) -> 
     return Section("Requirements", gauges)
 
 
+def _in_words(need: RequirementResult, written: Notation) -> str:
+    subject = "The difference" if written.signed else need.metric
+    if not written.signed and need.metric in METRICS:
+        subject = METRICS[need.metric].title
+    if scope := need.requirement.partition("[")[2].rpartition("]")[0]:
+        subject += f" for {scope.replace('][', ', ')}"
+    return f"{subject} must be {_OPERATORS[need.operator]} {written.exact(need.target)}"
+
+
 def _gauge(need: RequirementResult, written: Notation) -> Gauge:
-    reach = Estimate(need.value, need.bound)
+    bound = need.bound if need.bound is not None and math.isfinite(need.bound) else None
+    reach = Estimate(need.value, bound)
     drawn = None
     if need.value is not None and math.isfinite(need.value):
-        ends = sorted((need.value, need.value if need.bound is None else need.bound))
+        ends = sorted((need.value, need.value if bound is None else bound))
         start, end = axis_for([reach], need.target)
         room = 0.2 * (end - start)
         drawn = Span(need.value, ends[0], ends[1], (start - room, end + room), need.target)
     return Gauge(
         requirement=need.requirement,
+        in_words=_in_words(need, written),
         verdict=need.verdict,
         reason=need.reason,
         value=written.value(reach),
-        bound=written.number(need.bound, reach),
+        bound=written.number(bound, reach),
         target=written.exact(need.target),
         above=need.operator.startswith(">"),
         span=drawn,
-        bound_at=need.bound,
+        bound_at=bound,
     )
 
 
@@ -112,12 +125,17 @@ def rows_text(rows: RowCounts) -> str:
 def input_facts(result: Evaluation, origin: Origin) -> list[tuple[str, str]]:
     facts = [("Rows", rows_text(result.rows))]
     if origin.columns:
-        taken = ", ".join(f"{role} = {name}" for role, name in origin.columns.items())
+        taken = ", ".join(f"{quoted(name)} as {role}" for role, name in origin.columns.items())
         facts.append(("Columns", taken))
+    return facts + class_facts(result)
+
+
+def class_facts(result: Evaluation) -> list[tuple[str, str]]:
+    facts = []
     if result.task == "multiclass":
         facts.append(("Classes", count(len(result.labels))))
     if result.positive is not None:
-        facts.append(("Positive", quoted(result.positive)))
+        facts.append(("Positive class", quoted(result.positive)))
     if result.costs:
         prices = (f"{cell.upper()} {plain(price)}" for cell, price in result.costs.items() if price)
         facts.append(("Prices", ", ".join(prices) or "none"))

@@ -88,11 +88,11 @@ def _error_table(result: Evaluation, scored: ScoredRows | None) -> list[Block]:
         weight = [] if scored.weights is None else [float(scored.weights[index])]
         numbers = (actual, predicted, error, error * error, *weight)
         rows.append(Row.of(str(scored.row_numbers[index]), *map(plain, numbers)))
-    error, squared, size = (
+    net, squared, size = (
         plain(float(np.asarray(result.terms.values[term])))
         for term in ("error", "squared_error", "n")
     )
-    rows.append(Row.of("Total", "", "", error, squared, *[size] * weighted, tone="strong"))
+    rows.append(Row.of("Total", "", "", net, squared, *[size] * weighted, tone="strong"))
     note = f"An error is predicted minus actual. The total squared error is {squared}; n is {size}."
     if weighted:
         note += " In the totals each row counts by its weight."

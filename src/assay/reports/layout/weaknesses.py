@@ -7,11 +7,12 @@ from collections.abc import Iterator, Sequence
 from assay.evaluation.parts import Slice, WorstRow
 from assay.evaluation.results import Evaluation
 from assay.measures.catalogue import METRICS
+from assay.measures.phrasing import sentence
 from assay.reports.blocks import Block, Figure, Figures, Row, Section, Table, Text
 from assay.reports.layout import shared
 from assay.reports.layout.metrics import caveats, main_names
 from assay.reports.numbers import SHARE, Notation, count, p_value_text, plain
-from assay.reports.text import label_text, quoted, sentence
+from assay.reports.text import label_text, quoted
 
 # Up to this many subgroups keep their own order, which for ranges means something.
 _FEW_SUBGROUPS = 10
@@ -58,7 +59,7 @@ def _subgroups(
         rows,
         brief_rows=6 if many else None,
         unlisted=len(parts) - len(listed),
-        span_title=lead.title,
+        span_column=2,
         mark_title="all rows",
     )
     notes = [
@@ -99,7 +100,7 @@ def segments_section(result: Evaluation) -> Section:
         )
         for segment in segments
     ]
-    head = ["Segment", "Rows", sentence(measure).rstrip("."), "Elsewhere", "p-value"]
+    head = ["Segment", "Rows", sentence(measure), "Elsewhere", "p-value"]
     note = Text("The p-values allow for the number of segments searched.", quiet=True)
     return Section(title, [Table(head, "lrrrr", rows, brief_rows=5), note])
 
@@ -108,7 +109,7 @@ def worst_rows_section(result: Evaluation) -> Section:
     worst = result.worst_rows
     if not worst:
         return Section("", [])
-    columns = {"Row": ("r", [str(row.row) for row in worst])}
+    columns = {"Row": ("l", [str(row.row) for row in worst])}
     if any(row.part for row in worst):
         columns["File"] = ("l", [row.part or "" for row in worst])
     if any(row.id is not None for row in worst):
@@ -133,7 +134,6 @@ def _outcomes(result: Evaluation, worst: Sequence[WorstRow]) -> dict[str, tuple[
             "Error": ("r", [plain(predicted - actual, 4) for actual, predicted in pairs]),
         }
     actual = {"Actually": ("l", [label_text(row.actual) for row in worst])}
-    if result.task == "binary" and result.curves:
-        if all(isinstance(row.predicted, float) for row in worst):
-            return actual | {"Score": ("r", [plain(float(row.predicted)) for row in worst])}
+    if result.sweep is not None:
+        return actual | {"Score": ("r", [plain(float(row.predicted)) for row in worst])}
     return actual | {"Predicted": ("l", [label_text(row.predicted) for row in worst])}

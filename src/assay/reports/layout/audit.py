@@ -1,0 +1,137 @@
+"""The report on what looks wrong in a k-NN model's training rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from assay.knn.results import Audit, Outlier, Suspect
+from assay.reports import blocks
+from assay.reports.blocks import Block, Figure, Figures, Report, Row, Section, Table, Text
+from assay.reports.layout import shared
+from assay.reports.layout.explanation import neighbour_pictures
+from assay.reports.numbers import cell_text, count, counted, plain
+from assay.reports.text import quoted, some_of
+
+_MOST_ROWS = 25
+_MOST_PICTURED = 8
+_NEIGHBOURS_SHOWN = 5
+
+
+def audit_report(audit: Audit) -> Report:
+    facts = [] if audit.target is None else [("Target", quoted(audit.target))]
+    facts.append(("Training rows", count(audit.rows)))
+    unseen = "none given, so leaks were not looked for"
+    facts.append(("Test rows", unseen if audit.test_rows is None else count(audit.test_rows)))
+    return Report(
+        kind="k-nearest neighbours: audit of the data",
+        source=audit.origin.source,
+        conclusion=audit.conclusion,
+        verdict=None,
+        facts=[*facts, *shared.note_facts(audit.origin)],
+        sections=[
+            shared.findings_section(audit.findings),
+            _leaks(audit),
+            _suspects(audit),
+            _duplicates(audit),
+            _outliers(audit),
+            shared.origin_section(audit.origin),
+        ],
+    )
+
+
+def _listed(head: Sequence[str], align: str, rows: Sequence[Row], total: int) -> Table:
+    return Table(head, align, rows, brief_rows=5, unlisted=total - len(rows))
+
+
+def _which(item: Suspect | Outlier) -> str:
+    return str(item.row) if item.id is None else f"{item.row} (id {cell_text(item.id)})"
+
+
+def _suspects(audit: Audit) -> Section:
+    title, suspects = "Labels that look wrong", audit.suspects
+    if audit.task is None:
+        return Section(title, [])
+    if not suspects:
+        return Section(title, [Text("None found.")])
+    rows = [
+        Row.of(
+            _which(suspect),
+            cell_text(suspect.label),
+            cell_text(suspect.suggested),
+            f"{min(suspect.score, 0.99) if suspect.score < 1 else 1:.2f}",
+            suspect.reason,
+            ", ".join(str(near.row) for near in suspect.neighbors[:3]),
+        )
+        for suspect in suspects[:_MOST_ROWS]
+    ]
+    head = ["Row", "Labelled", "Suggested", "Doubt", "Evidence", "Nearest rows"]
+    table = Table(head, "lllrll", rows, 5, len(suspects) - len(rows), brief_columns=5)
+    note = "Doubt runs from 0 to 1. Check before you relabel: an unusual row may be right."
+    figure = Figure("suspects", audit, title, "", on_page=False)
+    content: list[Block] = [*_pictures(audit), table, Text(note, quiet=True), Figures([figure])]
+    return Section(f"{title} ({len(suspects):,})", content)
+
+
+def _pictures(audit: Audit) -> list[Block]:
+    if audit.image is None:
+        return []
+    note = "Each framed picture is a suspect with its label. Beside it are its nearest rows."
+    strips = [
+        blocks.Pictures(
+            audit.image,
+            [
+                blocks.Picture(one.values, cell_text(one.label), f"row {one.row}", "own"),
+                *neighbour_pictures(one.neighbors[:_NEIGHBOURS_SHOWN], one.suggested),
+            ],
+        )
+        for one in audit.suspects[:_MOST_PICTURED]
+        if one.values
+    ]
+    return [Text(note, quiet=True, brief=False), *strips]
+
+
+def _duplicates(audit: Audit) -> Section:
+    title, groups = "Duplicate rows", audit.duplicates
+    if not groups:
+        return Section(title, [Text("None found.")])
+    rows = [
+        Row.of(
+            some_of([str(row) for row in group.rows]),
+            some_of([cell_text(label) for label in group.labels]) if group.labels else "",
+            "conflict" if group.conflicting else "agree",
+            tone="strong" if group.conflicting else "plain",
+        )
+        for group in groups[:_MOST_ROWS]
+    ]
+    head = ["Rows with the same values", audit.target or "Label", "Labels"]
+    if audit.task is None:
+        head, rows = head[:1], [Row(row.cells[:1]) for row in rows]
+    table = _listed(head, "l" * len(head), rows, len(groups))
+    return Section(f"{title} ({counted(len(groups), 'group')})", [table])
+
+
+def _leaks(audit: Audit) -> Section:
+    title, leaks = "Test rows that are also training rows", audit.leaks
+    if not leaks:
+        return Section(title, [] if audit.test_rows is None else [Text("None found.")])
+    same = {True: "yes", False: "no", None: ""}
+    rows = [
+        Row.of(str(leak.row), str(leak.training_row), same[leak.same_label])
+        for leak in leaks[:_MOST_ROWS]
+    ]
+    table = _listed(["Test row", "Training row", "Same label"], "lll", rows, len(leaks))
+    return Section(f"{title} ({len(leaks):,})", [table])
+
+
+def _outliers(audit: Audit) -> Section:
+    title, outliers = "Rows unlike any other", audit.outliers
+    if not outliers:
+        return Section(title, [Text("None found.")])
+    rows = [
+        Row.of(_which(one), f"{plain(one.score, 3)}×", one.column, cell_text(one.value))
+        for one in outliers[:_MOST_ROWS]
+    ]
+    table = _listed(["Row", "Remoteness", "Oddest column", "Value"], "lrlr", rows, len(outliers))
+    note = "Remoteness is a row's distance to its neighbours, over the usual such distance."
+    figure = Figure("outliers", audit, title, "", on_page=False)
+    return Section(f"{title} ({len(outliers):,})", [table, Text(note, True), Figures([figure])])

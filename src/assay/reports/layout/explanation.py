@@ -1,0 +1,213 @@
+"""The report on one k-NN prediction, in its four steps."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from assay.knn.results import Explanation, Neighbor
+from assay.reports import blocks
+from assay.reports.blocks import Block, Figure, Figures, Report, Row, Section, Span, Table, Text
+from assay.reports.layout import shared
+from assay.reports.numbers import SHARE, cell_text, count, counted, plain
+from assay.reports.text import quoted
+
+_MOST_TERMS = 12
+_MOST_NEIGHBOURS = 40
+_MOST_PICTURES = 15
+_MOST_COLUMNS = 4
+
+
+def explanation_report(why: Explanation) -> Report:
+    last = "Take the mean" if why.task == "regression" else "Vote" if why.task else "The result"
+    titles = ("Choose k", "Measure the distances", "Sort, and keep the nearest", last)
+    contents: list[list[Block]] = [[], _distance(why), _neighbours(why), _vote(why)]
+    steps = [
+        Section(f"{number}. {title}", [Text(narration), *content])
+        for number, (title, narration, content) in enumerate(
+            zip(titles, why.narration, contents, strict=True), start=1
+        )
+    ]
+    return Report(
+        kind="k-nearest neighbours: one prediction explained",
+        source=why.origin.source,
+        conclusion=why.conclusion,
+        verdict=None,
+        facts=_facts(why),
+        sections=[
+            shared.findings_section(why.findings),
+            _among_neighbours(why),
+            *steps,
+            _influences(why),
+            shared.origin_section(why.origin),
+        ],
+        main_figures=("neighbors",),
+    )
+
+
+def _facts(why: Explanation) -> list[tuple[str, str]]:
+    settings = why.settings
+    known = {"Row": why.row, "Id": why.id, "Target": why.target, "Actually": why.actual}
+    facts = [(name, cell_text(value)) for name, value in known.items() if value is not None]
+    model = (
+        f"k = {settings.k}, distance {settings.distance}, "
+        f"scale {settings.scale}, vote {settings.vote}"
+    )
+    return [*facts, ("Model", model), *shared.note_facts(why.origin)]
+
+
+def _telling_columns(why: Explanation) -> list[int]:
+    """Indexes of the columns, those that did most to single out the neighbours first."""
+    rank = {influence.column: place for place, influence in enumerate(why.influences)}
+    return sorted(range(len(why.columns)), key=lambda at: rank.get(why.columns[at], len(rank)))
+
+
+def _among_neighbours(why: Explanation) -> Section:
+    title = "The row among its neighbours"
+    if why.image is not None:
+        own = blocks.Picture(why.query, "This row", "", "own")
+        near = neighbour_pictures(why.neighbors[:_MOST_PICTURES], why.prediction)
+        pictures = blocks.Pictures(why.image, [own, *near])
+        figure = Figure("neighbors", pictures, title, "", on_page=False)
+        return Section(title, [pictures, Figures([figure])], "page")
+    drawable = [
+        at
+        for at in _telling_columns(why)
+        if all(
+            len(values) > at and type(values[at]) in (int, float)
+            for values in (why.query, *(near.values for near in why.neighbors))
+        )
+    ]
+    figures = []
+    if len(drawable) > 1:
+        caption = "Lines join this row to its nearest training rows."
+        if len(why.columns) > 2:
+            caption += f" Only 2 of the {len(why.columns):,} columns that count are drawn."
+        figures.append(Figure("neighbors", (why, *drawable[:2]), "Where they lie", caption))
+    caption = "A shorter bar is a more similar row."
+    figures.append(Figure("distances", why, "How near they are", caption))
+    return Section(title, [Figures(figures)], "page")
+
+
+def neighbour_pictures(neighbours: Sequence[Neighbor], usual: object) -> list[blocks.Picture]:
+    """Those whose class is not the `usual` one are marked."""
+    return [
+        blocks.Picture(
+            near.values,
+            "" if near.label is None else cell_text(near.label),
+            f"row {near.row}",
+            "odd" if near.label != usual and not isinstance(usual, float) else "plain",
+        )
+        for near in neighbours
+        if near.values
+    ]
+
+
+def _distance(why: Explanation) -> list[Block]:
+    worked, terms = why.worked, why.worked.terms
+    if len(terms) > _MOST_TERMS:
+        terms = tuple(sorted(terms, key=lambda term: -term.term)[: _MOST_TERMS // 2])
+    columns = {
+        "Column": [term.column for term in terms],
+        "This row": [cell_text(term.query) for term in terms],
+        f"Row {worked.row}": [cell_text(term.neighbor) for term in terms],
+        "Difference": ["" if t.difference is None else plain(t.difference, 4) for t in terms],
+        "Unit": ["" if term.unit is None else plain(term.unit, 4) for term in terms],
+        "Gap": [plain(term.gap, 4) for term in terms],
+        worked.term_name.capitalize(): [plain(term.term, 4) for term in terms],
+    }
+    notes = []
+    if any(term.unit not in (None, 1) for term in terms):
+        notes.append("A gap is the difference over the unit, so that columns can be compared.")
+    else:
+        del columns["Unit"]
+        if all(t.difference is None or abs(t.difference) == abs(t.gap) for t in terms):
+            del columns["Difference"]
+    if hidden := len(worked.terms) - len(terms):
+        notes.append(f"These add most; the other {counted(hidden, 'column')} count too.")
+    rows = [Row.of(*cells) for cells in zip(*columns.values(), strict=True)]
+    return [
+        Table(list(columns), "l" + "r" * (len(columns) - 1), rows),
+        *(Text(note, quiet=True) for note in notes),
+        blocks.Step(f"Distance to row {worked.row}", [worked.formula, *_lines(worked.arithmetic)]),
+    ]
+
+
+def _lines(arithmetic: str) -> list[str]:
+    return arithmetic.split(" = ")
+
+
+def _neighbours(why: Explanation) -> list[Block]:
+    listed = why.neighbors[:_MOST_NEIGHBOURS]
+    columns = [("Row", "l", "This row", [f"{near.row}{'*' * near.tied}" for near in listed])]
+    if any(near.id is not None for near in listed):
+        own = "" if why.id is None else cell_text(why.id)
+        columns.append(("Id", "l", own, [cell_text(near.id) for near in listed]))
+    if why.task is not None:
+        side = "r" if why.task == "regression" else "l"
+        columns.append((why.target or "Target", side, "?", [cell_text(n.label) for n in listed]))
+    columns.append(("Distance", "r", "", [plain(near.distance, 4) for near in listed]))
+    if why.task is not None and len({near.share for near in listed}) > 1:
+        columns.append(("Weight", "r", "", [SHARE.number(near.share) for near in listed]))
+    fixed = len(columns)
+    if why.image is None and all(near.values for near in listed):
+        for at in _telling_columns(why)[:_MOST_COLUMNS]:
+            values = [cell_text(near.values[at]) for near in listed]
+            side = "l" if isinstance(why.query[at], str) else "r"
+            columns.append((why.columns[at], side, cell_text(why.query[at]), values))
+    head, sides, own_cells, texts = zip(*columns, strict=True)
+    rows = [Row.of(*cells) for cells in zip(*texts, strict=True)]
+    table = Table(
+        head,
+        "".join(sides),
+        [Row.of(*own_cells, tone="strong")] * (len(columns) > fixed) + rows,
+        brief_rows=16,
+        brief_columns=fixed + 2,
+        unlisted=why.unlisted + len(why.neighbors) - len(listed),
+    )
+    tied = [Text("* Tied for the last place, which they share.", quiet=True)]
+    return [table, *tied * any(near.tied for near in listed)]
+
+
+def _bar(share: float) -> Span:
+    return Span(share, 0.0, share, (0.0, 1.0))
+
+
+def _vote(why: Explanation) -> list[Block]:
+    if not why.votes:
+        if not why.arithmetic:
+            return []
+        return [blocks.Step(f"Predicted {why.target or 'value'}", _lines(why.arithmetic))]
+    rows = [
+        Row.of(
+            cell_text(vote.label),
+            count(vote.neighbors),
+            SHARE.number(vote.share),
+            tone="strong" if vote.label == why.prediction else "plain",
+            span=_bar(vote.share),
+        )
+        for vote in why.votes
+    ]
+    head = [why.target or "Class", "Neighbours", "Share of the vote"]
+    return [Table(head, "lrr", rows, brief_rows=8, span_column=2), Text(why.arithmetic, quiet=True)]
+
+
+def _influences(why: Explanation) -> Section:
+    if why.image is not None or len(why.influences) < 2:
+        return Section("", [])
+    rows = [
+        Row.of(
+            influence.column,
+            plain(influence.neighbor_gap, 2),
+            plain(influence.typical_gap, 2),
+            SHARE.number(influence.share),
+            span=_bar(influence.share),
+        )
+        for influence in why.influences[:10]
+    ]
+    head = ["Column", "Gap to neighbours", "Gap to all rows", "Share"]
+    note = (
+        "A column singles out the neighbours when they are much closer to this row in it "
+        f"than other rows are. Here {quoted(why.influences[0].column)} does most."
+    )
+    table = Table(head, "lrrr", rows, brief_rows=5, span_column=3)
+    return Section("Which columns made them near", [table, Text(note, quiet=True)])
