@@ -34,7 +34,11 @@ def _assay(
     version: Annotated[
         bool,
         typer.Option(
-            "--version", help="Print the version.", callback=_print_version, is_eager=True
+            "--version",
+            metavar="",
+            help="Print the version.",
+            callback=_print_version,
+            is_eager=True,
         ),
     ] = False,
 ) -> None:
@@ -203,6 +207,22 @@ def compare(
     from assay.evaluation.compare import compare
 
     finish(compare(**arguments), json=json, output=output, steps=steps)
+
+
+@app.command(
+    epilog=examples("assay describe", "assay describe sensitivity", "assay describe lazy learning")
+)
+def describe(
+    words: Annotated[
+        list[str] | None,
+        argument("TERM", "A metric, alias or term. Leave it out to list them all."),
+    ] = None,
+) -> None:
+    """Explain a metric or a term: what it answers, its formula, and when to use it."""
+    from assay.cli.describing import entry_text, index_text
+    from assay.measures.glossary import look_up
+
+    print(entry_text(look_up(" ".join(words))) if words else index_text())
 
 
 adopt(app)

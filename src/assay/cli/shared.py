@@ -28,7 +28,7 @@ def panel(title: str) -> Callable[..., Any]:
     def option(metavar: str | None, text: str, *flags: str, **settings: Any) -> Any:
         return typer.Option(
             *flags,
-            metavar=metavar,
+            metavar=metavar or "",
             help=escape(text),
             rich_help_panel=title,
             show_default=False,
