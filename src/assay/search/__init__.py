@@ -1,1 +1,5 @@
 """Exact nearest neighbours over numeric arrays."""
+
+from assay.search.index import Index
+
+__all__ = ["Index"]

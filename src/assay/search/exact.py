@@ -1,0 +1,262 @@
+"""The float64 distance routines, in which every engine ends.
+
+Columns are summed in eight lanes, which are folded by halves; columns left over are then added
+one by one. Nothing is fused or reordered, so every processor gives the same bits.
+"""
+
+# mypy: disable-error-code="no-untyped-call, attr-defined"
+
+import functools
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+
+from assay.base.compiling import c_function
+from assay.search.rows import STORED_TYPES, Array, Distance
+from assay.search.vectors import (
+    I8,
+    I64,
+    Vector,
+    inlined,
+    instruction,
+    larger,
+    largest,
+    load,
+    outlined,
+    pointer_to,
+    smaller,
+    splat,
+    total,
+    where_positive,
+)
+
+# Above this, terms lost to underflow are far below the rounding of the sum.
+_SMALLEST_SUM = 1e-250
+# Below this, 1 - cos has lost too many digits to cancellation.
+_SMALL_COSINE = 2.0**-10
+
+
+class Space(NamedTuple):
+    """Rows and their distance, as kernels see them. Its maker keeps the addressed arrays alive."""
+
+    rows: int
+    stride: int
+    kind: int
+    width: int
+    mismatch: int
+    p: float
+    routine: int
+
+
+def space_of(rows: Array, distance: Distance) -> Space:
+    width, kind = rows.shape[1], STORED_TYPES.index(rows.dtype)
+    mismatch = 0 if distance.mismatch is None else distance.mismatch.ctypes.data
+    routine = _compiled(distance.name).address
+    return Space(
+        rows.ctypes.data, width * rows.itemsize, kind, width, mismatch, distance.p, routine
+    )
+
+
+@functools.cache
+def _compiled(name: str) -> Any:
+    whole, real = types.int64, types.float64
+    signature = real(whole, whole, types.CPointer(real), whole, whole, real)
+    return c_function(_ROUTINES[name], signature)
+
+
+@instruction
+def _call(
+    _: Any, routine: Any, x: Any, kind: Any, q: Any, width: Any, mismatch: Any, p: Any
+) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        function = ir.FunctionType(ir.DoubleType(), [argument.type for argument in args[1:]])
+        return builder.call(builder.inttoptr(args[0], function.as_pointer()), args[1:])
+
+    return types.float64(routine, x, kind, q, width, mismatch, p), emit
+
+
+@inlined
+def measure(space: Space, row: int, query: Any) -> Any:
+    """The distance between a stored row and the float64 values that `query` points to."""
+    x = space.rows + row * space.stride
+    return _call(space.routine, x, space.kind, query, space.width, space.mismatch, space.p)
+
+
+def _reader(count: int) -> Any:
+    """Read values of any stored type as float64. A branch costs less than a kernel per type."""
+    result = Vector(types.float64, count) if count > 1 else types.float64
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        wide = context.get_value_type(result)
+        cases = [builder.append_basic_block() for _ in STORED_TYPES]
+        done = builder.append_basic_block()
+        start = builder.inttoptr(args[0], I8.as_pointer())
+        for kind in (1, 0):  # A test for each of the usual types is quicker than a jump table.
+            other = builder.append_basic_block()
+            builder.cbranch(builder.icmp_signed("==", args[1], I64(kind)), cases[kind], other)
+            builder.position_at_end(other)
+        switch = builder.switch(args[1], cases[2])
+        builder.position_at_end(done)
+        value = builder.phi(wide)
+        for kind, (dtype, case) in enumerate(zip(STORED_TYPES, cases, strict=True)):
+            if kind > 2:
+                switch.add_case(I64(kind), case)
+            builder.position_at_end(case)
+            element = context.get_value_type(getattr(types, dtype.name))
+            stored = ir.VectorType(element, count) if count > 1 else element
+            place = builder.gep(start, [builder.mul(args[2], I64(dtype.itemsize))])
+            raw = builder.load(builder.bitcast(place, stored.as_pointer()), align=1, typ=stored)
+            widen = {"f": builder.fpext, "u": builder.uitofp, "i": builder.sitofp}[dtype.kind]
+            value.add_incoming(widen(raw, wide), case)
+            builder.branch(done)
+        builder.position_at_end(done)
+        return value
+
+    whole = types.int64
+    return instruction(lambda _, address, kind, column: (result(whole, whole, whole), emit))
+
+
+read, read_eight = _reader(1), _reader(8)
+
+
+@inlined
+def _gap(x: int, kind: int, q: Any, mismatch: int, j: int) -> Any:
+    gap = abs(read(x, kind, j) - q[j])
+    if mismatch and gap > 0 and pointer_to(mismatch, np.float64)[j] > 0:
+        return pointer_to(mismatch, np.float64)[j]
+    return gap
+
+
+@inlined
+def _gaps(x: int, kind: int, q: Any, mismatch: int, j: int) -> Any:
+    gaps = abs(read_eight(x, kind, j) - load(q, j, 8))
+    if mismatch:
+        amounts = load(pointer_to(mismatch, np.float64), j, 8)
+        return where_positive(amounts, where_positive(gaps, amounts, gaps), gaps)
+    return gaps
+
+
+def _euclidean(x: int, kind: int, q: Any, width: int, mismatch: int, p: float) -> Any:
+    lanes = splat(0.0, 8)
+    for j in range(0, width - 7, 8):
+        gaps = _gaps(x, kind, q, mismatch, j)
+        lanes += gaps * gaps
+    squares = total(lanes)
+    for j in range(width & -8, width):
+        gap = _gap(x, kind, q, mismatch, j)
+        squares += gap * gap
+    if _SMALLEST_SUM < squares < math.inf:
+        return math.sqrt(squares)
+    return _rescaled(x, kind, q, width, mismatch, 2.0)
+
+
+def _manhattan(x: int, kind: int, q: Any, width: int, mismatch: int, p: float) -> Any:
+    lanes = splat(0.0, 8)
+    for j in range(0, width - 7, 8):
+        lanes += _gaps(x, kind, q, mismatch, j)
+    result = total(lanes)
+    for j in range(width & -8, width):
+        result += _gap(x, kind, q, mismatch, j)
+    return result
+
+
+@outlined
+def _chebyshev(x: int, kind: int, q: Any, width: int, mismatch: int, p: float) -> Any:
+    lanes = splat(0.0, 8)
+    for j in range(0, width - 7, 8):
+        lanes = larger(lanes, _gaps(x, kind, q, mismatch, j))
+    result = largest(lanes)
+    for j in range(width & -8, width):
+        result = larger(result, _gap(x, kind, q, mismatch, j))
+    return result
+
+
+def _hamming(x: int, kind: int, q: Any, width: int, mismatch: int, p: float) -> Any:
+    lanes = splat(0.0, 8)
+    for j in range(0, width - 7, 8):
+        gaps = abs(read_eight(x, kind, j) - load(q, j, 8))
+        lanes += where_positive(gaps, splat(1.0, 8), gaps)
+    count = total(lanes)
+    for j in range(width & -8, width):
+        count += read(x, kind, j) != q[j]
+    return count / width
+
+
+def _minkowski(x: int, kind: int, q: Any, width: int, mismatch: int, p: float) -> Any:
+    powers = 0.0
+    for j in range(width):
+        powers += _power(_gap(x, kind, q, mismatch, j), p)
+    if _SMALLEST_SUM < powers < math.inf:
+        return powers ** (1 / p)
+    return _rescaled(x, kind, q, width, mismatch, p)
+
+
+@inlined
+def _power(gap: float, p: float) -> Any:
+    if p == 2 or p == 3 or p == 4:
+        return gap * gap * (1.0 if p == 2 else gap if p == 3 else gap * gap)
+    return gap**p
+
+
+@outlined
+def _rescaled(x: int, kind: int, q: Any, width: int, mismatch: int, p: float) -> Any:
+    """A Minkowski distance whose powers leave the range of float64."""
+    unit = _chebyshev(x, kind, q, width, mismatch, p)
+    if unit == 0 or unit == math.inf:
+        return unit
+    powers = 0.0
+    for j in range(width):
+        powers += _power(_gap(x, kind, q, mismatch, j) / unit, p)
+    return unit * (math.sqrt(powers) if p == 2 else powers ** (1 / p))
+
+
+def _cosine(x: int, kind: int, q: Any, width: int, mismatch: int, p: float) -> Any:
+    xq_lanes = xx_lanes = qq_lanes = splat(0.0, 8)
+    for j in range(0, width - 7, 8):
+        xs, qs = read_eight(x, kind, j), load(q, j, 8)
+        xq_lanes += xs * qs
+        xx_lanes += xs * xs
+        qq_lanes += qs * qs
+    xq, xx, qq = total(xq_lanes), total(xx_lanes), total(qq_lanes)
+    for j in range(width & -8, width):
+        value = read(x, kind, j)
+        xq += value * q[j]
+        xx += value * value
+        qq += q[j] * q[j]
+    if 1e-120 < xx < 1e120 and 1e-120 < qq < 1e120:
+        distance = 1 - xq / math.sqrt(xx * qq)
+        if distance >= _SMALL_COSINE:
+            return smaller(distance, 2.0)
+    return _half_squared_chord(x, kind, q, width)
+
+
+@outlined
+def _half_squared_chord(x: int, kind: int, q: Any, width: int) -> Any:
+    """1 - cos, from the gap between the unit vectors: right for tiny angles and any lengths."""
+    x_unit = q_unit = xx = qq = squares = 0.0
+    for j in range(width):
+        x_unit, q_unit = larger(x_unit, abs(read(x, kind, j))), larger(q_unit, abs(q[j]))
+    if x_unit == 0 or q_unit == 0:
+        return 1.0
+    for j in range(width):
+        a, b = read(x, kind, j) / x_unit, q[j] / q_unit
+        xx += a * a
+        qq += b * b
+    x_shrink, q_shrink = 1 / math.sqrt(xx), 1 / math.sqrt(qq)
+    for j in range(width):
+        gap = read(x, kind, j) / x_unit * x_shrink - q[j] / q_unit * q_shrink
+        squares += gap * gap
+    return smaller(squares / 2, 2.0)
+
+
+_ROUTINES = {
+    "euclidean": _euclidean,
+    "manhattan": _manhattan,
+    "chebyshev": _chebyshev,
+    "minkowski": _minkowski,
+    "cosine": _cosine,
+    "hamming": _hamming,
+}

@@ -1,0 +1,92 @@
+"""What is searched: checked rows in their own number type, and the meaning of distance."""
+
+import math
+import numbers
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from assay.base.arrays import Floats
+from assay.base.errors import InputError, listing
+
+Array: TypeAlias = NDArray[Any]
+
+DISTANCES = ("euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "hamming")
+STORED_TYPES = tuple(map(np.dtype, ("f8", "f4", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8")))
+_POWERS = {"manhattan": 1.0, "euclidean": 2.0, "chebyshev": math.inf}
+_CHUNK = 1 << 18
+
+
+@dataclass(frozen=True, eq=False)
+class Distance:
+    """Minkowski distances that have a name of their own go by it."""
+
+    name: str
+    p: float
+    mismatch: Floats | None
+
+
+def checked_distance(name: str, p: float, mismatch: ArrayLike | None, width: int) -> Distance:
+    if name not in DISTANCES:
+        raise InputError(f"Unknown --distance {name!r}. Choose from {listing(DISTANCES)}.")
+    if name == "minkowski":
+        if not isinstance(p, numbers.Real) or not p > 0:
+            raise InputError(f"p must be a number above 0, not {p!r}.")
+        name = next((known for known, power in _POWERS.items() if power == p), name)
+    amounts = None if mismatch is None else _checked_mismatch(mismatch, width)
+    if amounts is not None and name == "cosine":
+        raise InputError("Cosine distance has no rule for category codes: leave out mismatch.")
+    return Distance(name, float(p) if name == "minkowski" else _POWERS.get(name, 2.0), amounts)
+
+
+def _checked_mismatch(mismatch: ArrayLike, width: int) -> Floats | None:
+    amounts = as_numbers(mismatch, "mismatch").astype(np.float64)
+    if amounts.shape != (width,) or not (np.isfinite(amounts) & (amounts >= 0)).all():
+        raise InputError(
+            f"mismatch must hold one finite amount, 0 or more, for each of the {width:,} columns."
+        )
+    return amounts if amounts.any() else None
+
+
+def as_numbers(values: ArrayLike, name: str) -> Array:
+    """An array of one of STORED_TYPES, which is `values` itself if that is one already."""
+    if hasattr(values, "toarray"):
+        raise InputError(f"{name} is sparse. Pass {name}.toarray().")
+    if np.ma.is_masked(values):
+        raise InputError(f"{name} has masked values. Fill them in or leave their rows out.")
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind == "O" and not any(isinstance(v, str | bytes) for v in array.flat):
+            array = array.astype(np.float64)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{name} must hold only numbers, in rows of equal length.") from error
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{name} must hold real numbers, not {array.dtype}. Encode it first.")
+    if array.dtype.kind == "b":
+        return array.view(np.uint8)
+    if array.dtype in STORED_TYPES:
+        return array
+    native = array.dtype.newbyteorder("=")
+    return array.astype(native if native in STORED_TYPES else "f4" if native == "f2" else "f8")
+
+
+def checked_rows(values: ArrayLike, name: str) -> Array:
+    """A two-dimensional array of finite numbers."""
+    array = as_numbers(values, name)
+    if array.ndim != 2:
+        raise InputError(
+            f"{name} must have rows and columns, but its shape is {array.shape}. "
+            "Use reshape(1, -1) for one row, or reshape(-1, 1) for one column."
+        )
+    step = max(1, _CHUNK // max(1, array.shape[1]))
+    for start in range(0, len(array) if array.dtype.kind == "f" else 0, step):
+        finite = np.isfinite(array[start : start + step])
+        if not finite.all():
+            row, column = np.argwhere(~finite)[0] + (start, 0)
+            raise InputError(
+                f"{name}[{row}, {column}] is {array[row, column]}, and a distance needs finite "
+                "numbers. Fill it in or leave its row out."
+            )
+    return array

@@ -1,0 +1,36 @@
+"""The plain engine: measure every row."""
+
+from assay.base.arrays import Floats
+from assay.base.jit import kernel
+from assay.search.exact import Space, measure, space_of
+from assay.search.nearest import finish, offer
+from assay.search.rows import Array, Distance
+from assay.search.vectors import at
+
+_CACHED_BYTES = 1 << 17
+
+
+class Scan:
+    def __init__(self, rows: Array, distance: Distance, threads: int | None) -> None:
+        self._space, self._count = space_of(rows, distance), len(rows)
+        self.batch = max(1, min(256, 200_000_000 // (len(rows) * (rows.shape[1] + 16))))
+
+    def arrange(self, queries: Array) -> Array | None:
+        return None
+
+    def search(self, queries: Floats, distances: Floats, rows: Array) -> None:
+        _scan(self._space, self._count, queries, distances, rows)
+
+
+@kernel(_nrt=False)
+def _scan(space: Space, count: int, queries: Floats, distances: Floats, rows: Array) -> None:
+    k, step = distances.shape[1], _CACHED_BYTES // space.stride + 1
+    for start in range(0, count, step):
+        stop = start + step if start + step < count else count
+        for i in range(queries.shape[0]):
+            query = at(queries, i * space.width)
+            best, best_rows = at(distances, i * k), at(rows, i * k)
+            for row in range(start, stop):
+                offer(best, best_rows, k, measure(space, row, query), row)
+            if stop == count:
+                finish(best, best_rows, k)

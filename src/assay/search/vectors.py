@@ -1,0 +1,232 @@
+"""Pointers and short vectors for kernels. Numba has neither; LLVM maps them to any processor.
+
+`+`, `-`, `*` and `abs` work lane by lane, and are never fused or reordered.
+"""
+
+# mypy: disable-error-code="no-untyped-call, attr-defined"
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.typing import templates
+from numba.extending import intrinsic, lower_builtin, models, register_jitable, register_model
+
+I8, I16, I32, I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
+
+
+def instruction(define: Callable[..., Any]) -> Any:
+    """Declare an operation by a function of types that returns its signature and its emitter."""
+    return intrinsic(prefer_literal=True)(define)
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """Declare a small part of a kernel. It may not allocate, and so counts no references."""
+    return register_jitable(_nrt=False, forceinline=True, error_model="numpy")(function)
+
+
+def outlined(function: Callable[..., Any]) -> Any:
+    """Declare a larger part of a kernel, which LLVM need not copy into its callers."""
+    return register_jitable(_nrt=False, error_model="numpy")(function)
+
+
+class Vector(types.Type):
+    def __init__(self, element: Any, count: int) -> None:
+        self.element, self.count = element, count
+        super().__init__(f"{element}x{count}")
+
+
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.element).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.count))
+
+
+register_model(Vector)(_VectorModel)
+
+
+def emit_call(builder: Any, name: str, returns: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(returns, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+def emit_shuffle(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
+    lanes = list(lanes)
+    return builder.shuffle_vector(first, second, ir.VectorType(I32, len(lanes))(lanes))
+
+
+def emit_splat(builder: Any, value: Any, count: int) -> Any:
+    one = builder.insert_element(ir.VectorType(value.type, 1)(ir.Undefined), value, I32(0))
+    return emit_shuffle(builder, one, one, [0] * count)
+
+
+def emit_load(builder: Any, pointer: Any, offset: Any, kind: Any) -> Any:
+    place = builder.bitcast(builder.gep(pointer, [offset]), kind.as_pointer())
+    return builder.load(place, align=1, typ=kind)
+
+
+def emit_store(builder: Any, pointer: Any, offset: Any, value: Any) -> None:
+    place = builder.bitcast(builder.gep(pointer, [offset]), value.type.as_pointer())
+    builder.store(value, place, align=1)
+
+
+def _emit_math(builder: Any, name: str, *vectors: Any) -> Any:
+    kind = vectors[0].type
+    overload = f"llvm.{name}.v{kind.count}{kind.element.intrinsic_name}"
+    return emit_call(builder, overload, kind, *vectors)
+
+
+def _emit_larger(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+def _emit_smaller(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
+def _define_operator(function: Any, arity: int, emit: Callable[..., Any]) -> None:
+    class Template(templates.AbstractTemplate):
+        def generic(self, args: Any, kws: Any) -> Any:
+            return args[0](*args) if isinstance(args[0], Vector) and len(set(args)) == 1 else None
+
+    templates.infer_global(function)(Template)
+    lower_builtin(function, *[Vector] * arity)(lambda _, builder, __, args: emit(builder, *args))
+
+
+for _operator in (operator.add, operator.iadd):
+    _define_operator(_operator, 2, ir.IRBuilder.fadd)
+_define_operator(operator.sub, 2, ir.IRBuilder.fsub)
+_define_operator(operator.mul, 2, ir.IRBuilder.fmul)
+_define_operator(abs, 1, lambda builder, vector: _emit_math(builder, "fabs", vector))
+
+
+@instruction
+def larger(_: Any, a: Any, b: Any) -> Any:
+    return a(a, b), lambda _, builder, __, args: _emit_larger(builder, *args)
+
+
+@instruction
+def smaller(_: Any, a: Any, b: Any) -> Any:
+    return a(a, b), lambda _, builder, __, args: _emit_smaller(builder, *args)
+
+
+@instruction
+def rounded(_: Any, a: Any) -> Any:
+    return a(a), lambda _, builder, __, args: _emit_math(builder, "rint", *args)
+
+
+@instruction
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c, fused where the processor can: for bounds, never for a reported distance."""
+    return a(a, b, c), lambda _, builder, __, args: _emit_math(builder, "fmuladd", *args)
+
+
+@instruction
+def where_positive(_: Any, test: Any, yes: Any, no: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", args[0], args[0].type(None)), *args[1:])
+
+    return yes(test, yes, no), emit
+
+
+def _reduction(combine: Callable[..., Any]) -> Any:
+    """Fold the upper half of the lanes onto the lower half until one is left."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = args[0]
+        while half := vector.type.count // 2:
+            low = emit_shuffle(builder, vector, vector, range(half))
+            high = emit_shuffle(builder, vector, vector, range(half, 2 * half))
+            vector = combine(builder, low, high)
+        return builder.extract_element(vector, I32(0))
+
+    return instruction(lambda _, vector: (vector.element(vector), emit))
+
+
+total = _reduction(ir.IRBuilder.fadd)
+largest = _reduction(_emit_larger)
+
+
+@instruction
+def splat(_: Any, value: Any, count: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return emit_splat(builder, args[0], count.literal_value)
+
+    return Vector(value, count.literal_value)(value, count), emit
+
+
+@instruction
+def convert(_: Any, vector: Any, element: Any) -> Any:
+    """Floats to floats of another size, or whole floats to integers, which wrap."""
+    result = Vector(element.instance_type, vector.count)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = context.get_value_type(result)
+        if isinstance(result.element, types.Integer):
+            return builder.trunc(builder.fptosi(args[0], ir.VectorType(I32, kind.count)), kind)
+        resize = builder.fpext if result.element == types.float64 else builder.fptrunc
+        return resize(args[0], kind)
+
+    return result(vector, element), emit
+
+
+def _start(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    if isinstance(kind, types.Array):
+        return context.make_array(kind)(context, builder, value).data
+    return value
+
+
+@instruction
+def at(_: Any, array: Any, offset: Any) -> Any:
+    """A pointer to an element of a C-ordered array, or further along from a pointer."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.gep(_start(context, builder, array, args[0]), [args[1]])
+
+    return types.CPointer(array.dtype)(array, types.intp), emit
+
+
+@instruction
+def address_of(_: Any, pointer: Any) -> Any:
+    return types.int64(pointer), lambda _, builder, __, args: builder.ptrtoint(args[0], I64)
+
+
+@instruction
+def pointer_to(_: Any, address: Any, element: Any) -> Any:
+    result = types.CPointer(element.instance_type)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.inttoptr(args[0], context.get_value_type(result))
+
+    return result(types.int64, element), emit
+
+
+@instruction
+def load(_: Any, array: Any, offset: Any, count: Any) -> Any:
+    result = Vector(array.dtype, count.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        start = _start(context, builder, array, args[0])
+        return emit_load(builder, start, args[1], context.get_value_type(result))
+
+    return result(array, types.intp, count), emit
+
+
+@instruction
+def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        emit_store(builder, _start(context, builder, array, args[0]), args[1], args[2])
+
+    return types.void(array, types.intp, vector), emit
+
+
+@instruction
+def prefetch(_: Any, address: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        place = builder.inttoptr(args[0], I8.as_pointer())
+        emit_call(builder, "llvm.prefetch.p0", ir.VoidType(), place, I32(0), I32(2), I32(1))
+
+    return types.void(types.int64), emit
