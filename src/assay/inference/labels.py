@@ -1,0 +1,232 @@
+"""Evidence from a confusion matrix."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from assay.base.arrays import Floats
+from assay.inference import bounds, tables
+from assay.inference.bounds import Tail
+from assay.inference.estimate import Estimate
+from assay.inference.evidence import Evidence, Settings, jackknife
+from assay.inference.tables import Counts, Statistic
+from assay.measures.formula import Formula, Terms
+from assay.measures.label_metrics import label_terms
+from assay.measures.metric import Metric
+from assay.summaries.confusion import Confusion
+from assay.summaries.grouping import sum_at
+from assay.summaries.summary import Summary
+from assay.summaries.tally import Tally
+
+_MOST_UNIT_COUNTS = 2**21
+_EVERY_CLASS = slice(None)
+
+
+class LabelEvidence(Evidence):
+    """With `prevalence`, the two classes are first reweighted to that base rate."""
+
+    def __init__(
+        self, summary: Summary, pairs: Tally, settings: Settings, prevalence: float | None = None
+    ) -> None:
+        super().__init__(summary, settings)
+        self.pairs, self.prevalence, self.classes = pairs, prevalence, len(summary.labels)
+        self.cells = self._confusion(pairs.weight)
+        self.counts: Counts = np.stack(self.cells.class_counts())
+        self.support: Floats = self.counts[0] + self.counts[1]
+        self.weighted = "squares" in pairs.sums
+        self._present = (self.support > 0).astype(np.float64)
+        self._dust = 1e-14 * self.support.sum()
+        self._redrawn: dict[int, Counts] = {}
+        self._values: dict[tuple[Formula, int], float] = {}
+
+    def terms(self, counts: Counts, focus: int | slice = 0) -> Terms:
+        tp, fn, fp = counts
+        if self.prevalence is not None:
+            sizes = np.where(tp + fn > 0, tp + fn, np.nan)
+            scale = np.array([self.prevalence, 1 - self.prevalence]) / sizes
+            tp, fn, fp = tp * scale, fn * scale, (fn * scale)[..., ::-1]
+        # Of two classes, one that this sample lacks still exists, so the phantom may be of it.
+        present = (tp + fn > self._dust) * 1.0 if self.classes == 2 else self._present
+        return label_terms(tp, fn, fp, present, focus, **self.settings.constants)
+
+    def statistic(self, metric: Metric, focus: int | slice = 0) -> Statistic:
+        formula = self._formula(metric)
+        return lambda counts: formula(self.terms(counts, focus))
+
+    def value(self, metric: Metric, focus: int = 0) -> float:
+        key = self._formula(metric), focus
+        if key not in self._values:
+            with np.errstate(all="ignore"):
+                value = self.statistic(metric, focus)(self.counts)
+            self._values[key] = float(np.clip(value, *metric.range))
+        return self._values[key]
+
+    def residuals(self, metric: Metric, focus: int = 0) -> Floats:
+        without_each = self.statistic(metric, focus)(self.counts[:, None] - self.unit_counts)
+        return jackknife(self.value(metric, focus), without_each, len(without_each))
+
+    def reach(self, metric: Metric, focus: int = 0) -> float:
+        statistic, value = self.statistic(metric, focus), self.value(metric, focus)
+        phantoms = [self._phantom(statistic, self._unit_weights, side, focus) for side in (-1, 1)]
+        return float(max(abs(statistic(self.counts + row) - value) for row in phantoms))
+
+    def method(self, metric: Metric, focus: int = 0) -> str:
+        if not self._is_binomial(metric):
+            name = "dirichlet"
+        elif self.summary.clustered or self.weighted:
+            name = "beta"
+        else:
+            return "clopper-pearson" if self.settings.exact else "wilson"
+        return name + ", clustered" * self.summary.clustered + ", weighted" * self.weighted
+
+    def class_estimates(self, metric: Metric) -> list[Estimate]:
+        """`estimate` for each class against the rest, all at once where that is possible."""
+        source, follow = metric.follows or (metric, np.asarray)
+        if not self._is_binomial(source):
+            return [self._against_rest(code).estimate(metric) for code in range(self.classes)]
+        values, method = self.statistic(metric, _EVERY_CLASS)(self.counts), self.method(source)
+        with np.errstate(all="ignore"):
+            low, high = (
+                follow(self._binomial_bound(source, tail, _EVERY_CLASS))
+                for tail in bounds.both_tails(self.settings.confidence)
+            )
+        ends = zip(values.tolist(), np.fmin(low, values), np.fmax(high, values), strict=True)
+        return [
+            Estimate(None, undefined=self.why_undefined(metric, code))
+            if np.isnan(value)
+            else Estimate(value, float(below), float(above), method)
+            for code, (value, below, above) in enumerate(ends)
+        ]
+
+    def effective_support(self) -> Floats:
+        """How many independent, equal cases each class is worth, at the least."""
+        return self.support / self._unit_weights
+
+    def at_prevalence(self, prevalence: float) -> LabelEvidence:
+        return LabelEvidence(self.summary, self.pairs, self.settings, prevalence)
+
+    def with_rows(self, actual: int, predicted: int, weight: float) -> LabelEvidence:
+        """The evidence had there also been rows of this much weight in one cell."""
+        keys = {"truth": actual, "pred": predicted, "unit": self.unit_count}
+        sums = {"weight": weight, "squares": weight * self._row_weights[actual]}
+        extra = Tally(
+            {name: np.array([keys[name]]) for name in self.pairs.keys},
+            {name: np.array([sums[name]]) for name in self.pairs.sums},
+        )
+        pairs = Tally.joined([self.pairs, extra])
+        return LabelEvidence(self.summary, pairs, self.settings, self.prevalence)
+
+    @cached_property
+    def unit_counts(self) -> Counts:
+        """The counts of each unit. With very many classes, units are pooled to save memory."""
+        unit, truth, pred = (self.pairs.keys[name] for name in ("unit", "truth", "pred"))
+        units = min(int(unit.max()) + 1, max(_MOST_UNIT_COUNTS // self.classes, 32))
+        start, right, weight = unit % units * self.classes, truth == pred, self.pairs.weight
+        places = ((truth, right), (truth, ~right), (pred, ~right))
+        counts = [sum_at(start + code, weight * own, units * self.classes) for code, own in places]
+        return np.reshape(counts, (3, units, self.classes))
+
+    def _bound(self, metric: Metric, tail: Tail, focus: int) -> float:
+        if self._is_binomial(metric):
+            return float(self._binomial_bound(metric, tail, focus))
+        statistic = self.statistic(metric, focus)
+        draws, weights = self._redraw(1.0), self._row_weights
+        if self.summary.clustered:
+            residuals = self.residuals(metric, focus)
+            clusters = bounds.effective_count(self.unit_counts[:2].sum(axis=(0, 2)))
+            freedom = min(clusters - 1, 2 * bounds.effective_count(residuals**2) + 2)
+            variance = residuals @ residuals * (tail.t(freedom) / tail.z) ** 2
+            effect = float(np.clip(np.nan_to_num(variance / np.nanvar(statistic(draws))), 1, 1e12))
+            draws = self._redraw(effect)
+            share = bounds.phantom_units(1 / weights, 1 / self._unit_weights, residuals, tail)
+            weights = np.maximum(1 / share, weights * effect)
+        # Macro averages run over the classes in the truth, so the phantom is of one of those.
+        phantom = self._phantom(statistic, weights * self._possible(metric), tail.side, focus)
+        sizes = np.random.default_rng([self.settings.seed, 1]).gamma(tail.phantom, 1, len(draws[0]))
+        values = statistic(draws + phantom[:, None] * sizes[:, None])
+        values = np.sort(values[~np.isnan(values)])
+        return float(values[int(tail.level * len(values))]) if len(values) else np.nan
+
+    def _binomial_bound(self, metric: Metric, tail: Tail, focus: int | slice) -> Floats:
+        hits, trials = self._formula(metric).operands
+        terms = self.terms(self.counts, focus)
+        total = trials(terms)
+        share = np.clip(hits(terms) / total, 0, 1)
+        if not (self.summary.clustered or self.weighted):
+            exact = tail.gate or self.settings.exact
+            return (bounds.clopper_pearson if exact else bounds.wilson)(share, total, tail)
+        squares = self.terms(self._square_counts, focus)
+        rows = units = total**2 / trials(squares)
+        variance = (hits(squares) * (1 - 2 * share) + trials(squares) * share**2) / total**2
+        variance = variance * rows / (rows + 1)
+        if self.summary.clustered:
+            of_units = self.terms(self.unit_counts, focus)
+            sizes = trials(of_units) + np.zeros_like(share)
+            residuals = (hits(of_units) - share * sizes) / total
+            clusters = bounds.effective_count(sizes)
+            # Korn and Graubard: few clusters give only a rough idea of their own spread.
+            between = (residuals**2).sum(axis=0) * (tail.t(clusters - 1) / tail.z) ** 2
+            variance = np.maximum(variance, between)
+            units = bounds.phantom_units(rows, clusters, residuals, tail)
+        effective: Any = np.where(variance > 0, share * (1 - share) / variance, np.inf)
+        tail = replace(tail, gate=True) if self.settings.exact else tail
+        return bounds.beta_bound(share, variance, np.minimum(units, effective), tail)
+
+    def _phantom(self, statistic: Statistic, weights: Floats, side: int, focus: int) -> Counts:
+        actual, predicted = tables.extreme_cell(statistic, self.counts, weights, side, focus)
+        row = tables.one_row(self.classes, np.array([actual]), np.array([predicted]))
+        return np.asarray(row[:, 0] * weights[actual])
+
+    def _possible(self, metric: Metric) -> Floats:
+        averaged = any(node.symbol == "present" for node in self._formula(metric).nodes())
+        return self._present if averaged and self.classes > 2 else np.ones(self.classes)
+
+    def _redraw(self, effect: float) -> Counts:
+        # Design effects within 4% of each other share their draws.
+        step = int(np.ceil(np.log(effect) / 0.04))
+        if step not in self._redrawn:
+            rng = np.random.default_rng(self.settings.seed)
+            weights = self._row_weights * np.exp(step * 0.04)
+            self._redrawn[step] = tables.redraw(self.cells, weights, rng)
+        return self._redrawn[step]
+
+    def _against_rest(self, code: int) -> LabelEvidence:
+        sides = (np.arange(self.classes) != code).astype(np.int64)
+        summary = replace(self.summary, labels=(self.summary.labels[code], "the rest"))
+        return LabelEvidence(summary, self.pairs.recoded(truth=sides, pred=sides), self.settings)
+
+    def _formula(self, metric: Metric) -> Formula:
+        formula = metric.formula_for(self.classes)
+        assert formula is not None
+        return formula
+
+    def _is_binomial(self, metric: Metric) -> bool:
+        return metric.proportion and self.prevalence is None
+
+    def _confusion(self, weights: Floats) -> Confusion:
+        keys = self.pairs.keys
+        return Confusion.count(self.classes, keys["truth"], keys["pred"], weights)
+
+    @cached_property
+    def _square_counts(self) -> Counts:
+        return np.stack(self._confusion(self.pairs.squares).class_counts())
+
+    @cached_property
+    def _row_weights(self) -> Floats:
+        return self._typical(self._square_counts[:2].sum(axis=0))
+
+    @cached_property
+    def _unit_weights(self) -> Floats:
+        if not self.summary.clustered:
+            return self._row_weights
+        return self._typical((self.unit_counts[:2].sum(axis=0) ** 2).sum(axis=0))
+
+    def _typical(self, squares: Floats) -> Floats:
+        """By class, the weight of the row or cluster that a random bit of weight belongs to."""
+        overall = np.full(self.classes, squares.sum() / self.support.sum())
+        np.divide(squares, self.support, out=overall, where=self.support > 0)
+        return overall

@@ -1,0 +1,132 @@
+"""Rows whose meaning is settled: class indexes or numbers, and scores by class."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from assay.base.arrays import Floats, Hashes, Ints
+from assay.summaries.units import mix
+from assay.tables.batch import Label, Values
+
+
+@dataclass(frozen=True, eq=False)
+class Said:
+    """One model's output. With two classes, `scores` holds the positive class alone."""
+
+    pred: NDArray[Any] | None
+    scores: Mapping[Label, Floats] = field(default_factory=dict)
+    probabilities: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """`truth` and each `pred` index `labels`, or are numbers where there are no labels."""
+
+    labels: tuple[Label, ...]
+    truth: NDArray[Any]
+    models: tuple[Said, ...]
+    row_numbers: Ints
+    parts: Ints
+    weights: Floats | None = None
+    clusters: Hashes | None = None
+    ids: Sequence[Label] | None = None
+    by: tuple[Values, ...] = ()
+    others: tuple[Values, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    def positions(self) -> Hashes:
+        """A hash of where each row stands in the input."""
+        return mix((self.parts.astype(np.int64) << 40) + self.row_numbers)
+
+    def scored_only(self) -> Rows:
+        return replace(self, ids=None, by=(), others=())
+
+    def take(self, index: Ints) -> Rows:
+        def taken(array: NDArray[Any] | None) -> NDArray[Any] | None:
+            return None if array is None else array.take(index)
+
+        def column(values: Values) -> Values:
+            return Values(values.name, values.labels, taken(values.codes), taken(values.numbers))
+
+        return Rows(
+            self.labels,
+            self.truth[index],
+            tuple(
+                replace(m, pred=taken(m.pred), scores={c: s[index] for c, s in m.scores.items()})
+                for m in self.models
+            ),
+            self.row_numbers[index],
+            self.parts[index],
+            taken(self.weights),
+            taken(self.clusters),
+            None if self.ids is None else [self.ids[place] for place in index.tolist()],
+            tuple(map(column, self.by)),
+            tuple(map(column, self.others)),
+        )
+
+    def relabelled(self, labels: tuple[Label, ...]) -> Rows:
+        if not labels or labels == self.labels:
+            return replace(self, labels=labels)
+        codes = places(self.labels, labels)
+        models = (m if m.pred is None else replace(m, pred=codes[m.pred]) for m in self.models)
+        return replace(self, labels=labels, truth=codes[self.truth], models=tuple(models))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Rows]) -> Rows:
+        if len(parts) == 1:
+            return parts[0]
+        labels = union([part.labels for part in parts])
+        parts = [part.relabelled(labels) for part in parts]
+        models = tuple(
+            Said(
+                _end_to_end([m.pred for m in same]),
+                {c: np.concatenate([m.scores[c] for m in same]) for c in same[0].scores},
+                all(m.probabilities for m in same),
+            )
+            for same in zip(*(part.models for part in parts), strict=True)
+        )
+        has_ids = all(part.ids is not None for part in parts)
+        return cls(
+            labels,
+            np.concatenate([part.truth for part in parts]),
+            models,
+            np.concatenate([part.row_numbers for part in parts]),
+            np.concatenate([part.parts for part in parts]),
+            _end_to_end([part.weights for part in parts]),
+            _end_to_end([part.clusters for part in parts]),
+            [name for part in parts for name in part.ids or ()] if has_ids else None,
+            tuple(map(_joined_values, zip(*(part.by for part in parts), strict=True))),
+            tuple(map(_joined_values, zip(*(part.others for part in parts), strict=True))),
+        )
+
+
+Name = TypeVar("Name")
+
+
+def union(groups: Sequence[Sequence[Name]]) -> tuple[Name, ...]:
+    return tuple(dict.fromkeys(label for group in groups for label in group))
+
+
+def places(labels: Sequence[Name], among: Sequence[Name]) -> Ints:
+    """Where each label stands among the others; -1 for one that no row has and they lack."""
+    place = {label: index for index, label in enumerate(among)}
+    return np.array([place.get(label, -1) for label in labels], dtype=np.int64)
+
+
+def _end_to_end(arrays: Sequence[NDArray[Any] | None]) -> NDArray[Any] | None:
+    present = [array for array in arrays if array is not None]
+    return np.concatenate(present) if len(present) == len(arrays) else None
+
+
+def _joined_values(parts: Sequence[Values]) -> Values:
+    labels = union([part.labels for part in parts])
+    codes = [None if p.codes is None else places(p.labels, labels)[p.codes] for p in parts]
+    numbers = _end_to_end([part.numbers for part in parts])
+    return Values(parts[0].name, labels, _end_to_end(codes), numbers)

@@ -1,0 +1,62 @@
+"""A sparse table of sums: the one container that every summary is made of."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from assay.base.arrays import Bools, Floats, Ints
+from assay.summaries.grouping import distinct_keys, sum_at
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """Entries, each with some integer keys and some sums, `weight` always among them.
+
+    Keys may repeat. `grouped` adds up the repeats, which changes no total by any key, so
+    merging is joining end to end.
+    """
+
+    keys: Mapping[str, Ints]
+    sums: Mapping[str, Floats]
+
+    def __len__(self) -> int:
+        return len(self.weight)
+
+    @property
+    def weight(self) -> Floats:
+        return self.sums["weight"]
+
+    @property
+    def squares(self) -> Floats:
+        """The sum of the rows' squared weights, which is kept only where it differs."""
+        return self.sums.get("squares", self.weight)
+
+    @classmethod
+    def joined(cls, tallies: Sequence[Tally]) -> Tally:
+        first = tallies[0]
+        return cls(
+            {name: np.concatenate([t.keys[name] for t in tallies]) for name in first.keys},
+            {name: np.concatenate([t.sums[name] for t in tallies]) for name in first.sums},
+        )
+
+    def grouped(self) -> Tally:
+        keys, index = distinct_keys(list(self.keys.values()))
+        sums = {name: sum_at(index, values, len(keys[0])) for name, values in self.sums.items()}
+        return Tally(dict(zip(self.keys, keys, strict=True)), sums)
+
+    def recoded(self, **codes: Ints) -> Tally:
+        """Each named key that the tally has is looked up in its new codes."""
+        keys = {name: codes[name][key] if name in codes else key for name, key in self.keys.items()}
+        return Tally(keys, self.sums)
+
+    def where(self, chosen: Bools) -> Tally:
+        return Tally(
+            {name: key[chosen] for name, key in self.keys.items()},
+            {name: values[chosen] for name, values in self.sums.items()},
+        )
+
+    def by(self, key: str, size: int, of: str = "weight") -> Floats:
+        return sum_at(self.keys[key], self.sums[of], size)
