@@ -203,9 +203,10 @@ def compare(
     output: shared.Output = None,
 ) -> None:
     """Say which model is better on the same rows, or that the rows cannot tell."""
-    arguments = given(locals()) | {"data": data if len(data) > 1 else data[0]}
+    arguments = given(locals())
     from assay.evaluation.compare import compare
 
+    arguments["data"] = data if len(data) > 1 else data[0]
     finish(compare(**arguments), json=json, output=output, steps=steps)
 
 

@@ -170,11 +170,14 @@ def finish(
     result = replace(result, origin=replace(result.origin, command=command_line.get()))
     try:
         if json:
-            print(reports.json_text(result))
+            print(reports.json_text(result), flush=True)
             if steps:
                 notify(reports.steps_text(result))
         else:
             reports.show(result, steps=steps)
+    except KeyboardInterrupt:
+        output = ()
+        raise
     finally:
         # The files are wanted even if the reader of the pipe has left.
         for path in dict.fromkeys(output or ()):

@@ -1,0 +1,175 @@
+"""One model's live sheet: inputs, matrix, metrics, and the totals that they are made of."""
+
+from __future__ import annotations
+
+import math
+import re
+
+import numpy as np
+
+from assay.base.arrays import Floats
+from assay.evaluation.results import Evaluation
+from assay.measures.catalogue import METRICS
+from assay.measures.formula import term
+from assay.measures.phrasing import sentence
+from assay.measures.working import formula_text
+from assay.reports.layout.metrics import caveats, main_names, relevant_names
+from assay.reports.layout.shared import interval_title, notation
+from assay.reports.numbers import UNDEFINED
+from assay.reports.text import label_text
+from assay.reports.workbook import styles, sums
+from assay.reports.workbook.classes import Classes
+from assay.reports.workbook.data import Column, DataSheet
+from assay.reports.workbook.grid import PAGE, Cell, Sheet
+from assay.reports.workbook.styles import Style
+from assay.reports.workbook.workings import Workings
+
+NOT_LIVE = "not live"
+# Of a model's scores, over all rows and classes. More are left out of the sheet of rows.
+_MOST_SCORES, _MOST_SCORE_COLUMNS = 10_000_000, 1000
+# Spreadsheets take numbers that agree to 15 digits as equal.
+_LEAST_GAP = 2e-14
+_CONSTANTS = {
+    "cost_fp": "What one false alarm costs.",
+    "cost_fn": "What one miss costs.",
+    "cost_tp": "What one catch costs.",
+    "cost_tn": "What one rightly cleared case costs.",
+    "beta": "For F-beta: how many times as much recall matters as precision.",
+}
+_ALARM = "Some inputs are blank, out of range, or not one of the classes. Correct them, or undo."
+
+
+class LiveModel:
+    """Adds the model's columns to `data`, and then places its cells on a sheet."""
+
+    def __init__(self, result: Evaluation, data: DataSheet | None, prefix: str = "") -> None:
+        self.result, self.classes = result, None
+        self.work = work = Workings(result, data, prefix)
+        if data and data.weights:
+            work.check_numbers(data.weights, 0)
+        if data and result.task == "regression":
+            sums.add_errors(work, data)
+        scores = self._add_scores() if data else []
+        if result.cells is not None:
+            self.classes = Classes(work, scores)
+            if data and scores and self._has_every_probability(scores):
+                sums.add_losses(work, data, scores)
+            for name in filter(result.terms.values.__contains__, _CONSTANTS):
+                title = sentence(formula_text(term(name)))
+                work.cells[name] = work.add_input(title, work.saved(name), _CONSTANTS[name])
+        names = dict.fromkeys((*main_names(result), *relevant_names(result)))
+        self.metrics = {name: self._live_metric(name) for name in names}
+
+    def _add_scores(self) -> list[Column]:
+        result, rows = self.result, self.work.rows
+        many = len(rows.scores)
+        if many > _MOST_SCORE_COLUMNS or many * len(rows.actual) > _MOST_SCORES:
+            return []
+        return [
+            self.work.add_input_column(
+                "Score" if result.task == "binary" else f"Score {label_text(label)}",
+                _apart_from(rows.scores[label], result.threshold),
+                *((0, 1) if "log_loss" in result else ()),
+            )
+            for label in result.labels
+            if label in rows.scores
+        ]
+
+    def _has_every_probability(self, scores: list[Column]) -> bool:
+        needed = 1 if self.result.task == "binary" else len(self.result.labels)
+        return "log_loss" in self.result and len(scores) == needed
+
+    def _live_metric(self, name: str) -> Cell | None:
+        work, metric = self.work, METRICS[name]
+        value, look = float(self.result.metrics[name]), self.look(name) | styles.STRONG
+        if name in work.direct:
+            return work.guarded(value, work.direct[name], look, over_ranges=True)
+        if (formula := metric.formula_for(len(self.result.labels))) is None:
+            return None
+        cell = work.metric(formula, value, look)
+        if cell and metric.reads == "labels":
+            # After an automatic threshold the reported value is of held-out rows, and differs.
+            cell.value = float(formula(work.terms()))
+        return cell
+
+    def look(self, name: str) -> Style:
+        """The digits that the report shows, and enough to see an edit in."""
+        estimate = self.result.metrics[name]
+        shown = notation(self.result, name).value(estimate)
+        places = len(found[1]) if (found := re.search(r"\.(\d+)", shown)) else 0
+        if METRICS[name].unit == "share":
+            return styles.digits(max(1, places), percent=True)
+        size = abs(estimate.value or 0.5)
+        if not 1e-6 <= size < 1e12:
+            return styles.RIGHT | {"num_format": "0.000E+00"}
+        return styles.digits(max(places, 2 - math.floor(math.log10(size))))
+
+    def place(self, sheet: Sheet) -> None:
+        work, binary = self.work, self.result.task == "binary"
+        if work.checks:
+            sheet.add(Cell("", styles.ALARM, lambda: f'IF({work.faults}>0,"{_ALARM}","")', PAGE))
+        if work.inputs:
+            sheet.say("Inputs", styles.HEADING)
+        for title, cell, hint in work.inputs:
+            sheet.add(Cell(title), cell, Cell(hint, styles.QUIET | styles.INSET, span=PAGE - 2))
+        if self.classes and binary:
+            self.classes.place_matrix(sheet)
+        self._place_metrics(sheet)
+        if self.classes and not binary:
+            self.classes.place_matrix(sheet)
+        if self.classes:
+            self.classes.place_table(sheet)
+        if work.checks:
+            sheet.heading("Totals that the formulas use")
+            for title, cell in (*work.totals, ("Inputs that cannot be read", work.faults)):
+                title = "Number of rows (n)" if title == "n" else title
+                sheet.add(Cell(title, styles.RULED, span=2), cell)
+
+    def _place_metrics(self, sheet: Sheet) -> None:
+        result, interval = self.result, interval_title(self.result.confidence)
+        sheet.heading("Metrics")
+        band = styles.HEAD | styles.QUIET | {"align": "center", "bold": False, "bottom": 0}
+        sheet.add(
+            Cell(None, band),
+            Cell(None, band),
+            Cell(f"As saved, {NOT_LIVE}", band, span=4),
+            Cell(None, band, span=5),
+        )
+        question = Cell("What it answers", styles.HEAD | styles.INSET, span=5)
+        bounds = Cell(interval, styles.HEAD | {"align": "center"}, span=2)
+        sheet.head("Metric", "Live", "Reported", bounds, "Baseline", question)
+        aside = styles.RULED | styles.QUIET
+        for name, cell in self.metrics.items():
+            metric, estimate, look = METRICS[name], result.metrics[name], self.look(name)
+            baseline = result.baseline.get(name, "")
+            sheet.add(
+                Cell(metric.title, styles.RULED | {"bold": name in result.leading}),
+                cell or Cell(NOT_LIVE, aside | styles.RIGHT),
+                Cell(float(estimate), styles.RULED | look),
+                Cell(estimate.low, aside | look),
+                Cell(estimate.high, aside | look),
+                Cell(UNDEFINED if baseline is None else baseline, aside | look),
+                Cell(metric.answers, aside | styles.INSET | styles.WRAPPED, span=5),
+            )
+        for note in self._notes():
+            sheet.say(note, styles.QUIET)
+
+    def _notes(self) -> list[str]:
+        result, choice = self.result, self.result.threshold_choice
+        notes = [f"The baseline is {result.baseline_description}."]
+        if choice and choice.cross_fitted and self.work.data:
+            notes.append(
+                "Reported values judge each row at a threshold chosen without it. Live values "
+                "count every row at the one threshold above, which flatters it a little."
+            )
+        if result.task == "binary" and result.cells is None:
+            notes.append("These scores only rank. Give --threshold for a live confusion matrix.")
+        return [*notes, *(note.text for note in caveats(result.metrics, self.metrics))]
+
+
+def _apart_from(scores: Floats, threshold: float | None) -> Floats:
+    """A score just under the threshold is rounded down, so that it stays under."""
+    if threshold is None:
+        return scores
+    under = threshold - _LEAST_GAP * abs(threshold)
+    return np.where((under < scores) & (scores < threshold), under, scores)

@@ -1,0 +1,108 @@
+"""Live sums over the rows: the errors of predicted numbers, and the losses of probabilities."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from assay.measures.formula import term
+from assay.measures.phrasing import sentence
+from assay.measures.working import formula_text
+from assay.reports.workbook import formulas, styles
+from assay.reports.workbook.data import Column, DataSheet
+from assay.reports.workbook.grid import Cell
+from assay.reports.workbook.styles import Style
+from assay.reports.workbook.workings import Workings
+from assay.summaries.summarise import LEAST_PROBABILITY
+
+_LOSS = styles.digits(4)
+
+
+def add_errors(work: Workings, data: DataSheet) -> None:
+    rows, actual, weights = work.rows, data.actual, data.weights
+    predicted = work.add_input_column("Predicted", rows.predicted)
+    work.check_numbers(actual)
+    work.check_numbers(predicted)
+    with np.errstate(over="ignore"):
+        errors = np.asarray(rows.predicted) - rows.actual
+        squares = errors**2
+        centre = float(np.average(rows.actual, weights=rows.weights))
+    look = _suited_to(errors)
+    error = work.add_column("Error", errors, lambda: f"{predicted.here}-{actual.here}", look)
+    squared = work.add_column(
+        "Squared error", squares, lambda: f"{error.here}^2", _suited_to(squares)
+    )
+    size = work.add_column("Absolute error", abs(errors), lambda: f"ABS({error.here})", look)
+
+    n = _add_total(work, "n", lambda: f"SUM({weights})" if weights else f"ROWS({actual})")
+    _add_total(work, "error", lambda: data.total(error))
+    _add_total(work, "squared_error", lambda: data.total(squared))
+    _add_total(work, "absolute_error", lambda: data.total(size))
+    mean = work.guarded(centre, lambda: f"{data.total(actual)}/{n}", _suited_to(centre))
+    work.totals.append(("Mean of actual", mean))
+
+    def weighted(expression: str) -> str:
+        return f"SUM({data.counted(f'{weights}*{expression}' if weights else expression)})"
+
+    def variation() -> str:
+        # The mean of equal numbers can differ from them by a rounding, which is no variation.
+        constant = f"MAX({data.counted(actual)})=MIN({data.counted(actual)})"
+        return f"IF({constant},0,{weighted(f'({actual}-{mean})^2')})"
+
+    _add_total(work, "variation", variation, over_ranges=True)
+    _add_total(work, "relative_error", lambda: weighted(f"{size}/ABS({actual})"), over_ranges=True)
+    work.direct["max_error"] = lambda: f"MAX({data.counted(size)})"
+    if weights is None:
+        work.direct["median_ae"] = lambda: f"MEDIAN({size})"
+
+
+def add_losses(work: Workings, data: DataSheet, scores: Sequence[Column]) -> None:
+    """`scores` has the positive class's probability, or one for every class in order."""
+    number, actual, first, last = data.actual_number, work.rows.actual, scores[0], scores[-1]
+    assert number is not None
+    work.checks.append(lambda: formulas.not_numbers(first.through(last), 0, 1))
+    if len(scores) == 1:
+        chances = np.where(actual == 0, first.values, 1 - first.values)
+    else:
+        chances = sum(np.where(actual == code, each.values, 0) for code, each in enumerate(scores))
+    gaps = sum((column.values - (actual == code)) ** 2 for code, column in enumerate(scores))
+    surprises = -np.log(chances.clip(LEAST_PROBABILITY, 1 - LEAST_PROBABILITY))
+
+    def of_truth() -> str:
+        if len(scores) == 1:
+            return f"IF({number.here}=1,{first.here},1-{first.here})"
+        return f"INDEX({first.here}:{last.here},{number.here})"
+
+    def squared_gap() -> str:
+        if len(scores) == 1:
+            return f"(1-{chance.here})^2"
+        return f"SUMSQ({first.here}:{last.here})-{chance.here}^2+(1-{chance.here})^2"
+
+    def clipped_log() -> str:
+        least = f"2^{np.log2(LEAST_PROBABILITY):.0f}"
+        return f"-LN(MIN(MAX({chance.here},{least}),1-{least}))"
+
+    chance = work.add_column("Chance given to the truth", chances, of_truth, _LOSS)
+    surprise = work.add_column("Log loss", surprises, clipped_log, _LOSS)
+    gap = work.add_column("Brier loss", gaps, squared_gap, _LOSS)
+    _add_total(work, "surprise", lambda: data.total(surprise))
+    _add_total(work, "squared_gap", lambda: data.total(gap))
+
+
+def _add_total(
+    work: Workings, name: str, expression: Callable[[], str], over_ranges: bool = False
+) -> Cell:
+    value = work.saved(name)
+    cell = work.cells[name] = work.guarded(value, expression, _suited_to(value), over_ranges)
+    work.totals.append(("n" if name == "n" else sentence(formula_text(term(name))), cell))
+    return cell
+
+
+def _suited_to(values: object) -> Style:
+    """Four digits of a typical value; whole or extreme numbers are left to the spreadsheet."""
+    sizes = np.abs(np.asarray(values, dtype=np.float64))
+    typical = sizes.mean()
+    if not 1e-4 <= typical < 1e11 or (typical < 1e3 and (sizes % 1 == 0).all()):
+        return styles.RIGHT
+    return styles.digits(max(0, 3 - int(np.floor(np.log10(typical)))))
