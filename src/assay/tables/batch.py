@@ -6,10 +6,24 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from assay.base.arrays import Floats, Hashes, Ints
+from assay.base.arrays import Bools, Floats, Hashes, Ints
 
 # Python holds 1, 1.0 and True equal, with one hash, which is exactly our rule for labels.
 Label: TypeAlias = bool | int | float | str
+
+
+@dataclass(frozen=True, order=True)
+class Place:
+    """Where a cell stands and what it holds, ordered as the input is."""
+
+    part: int
+    row: int
+    part_name: str
+    column: str
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.part_name}, row {self.row}, column {self.column!r}"
 
 
 @dataclass(frozen=True)
@@ -25,6 +39,10 @@ class Values:
     labels: tuple[Label | None, ...]
     codes: Ints | None
     numbers: Floats | None
+    # The first cell that is neither blank nor a number.
+    first_text: Place | None = None
+    # The rows that are blank or infinite; None where there is none.
+    missing: Bools | None = None
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,140 @@
+"""Some rows of a table, which know where they came from."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import overload
+
+import numpy as np
+
+from assay.base.arrays import Bools, Floats, Ints
+from assay.base.errors import InputError, listing
+from assay.tables import cells
+from assay.tables.batch import Label, Place, Values
+from assay.tables.labels import cell_label, label_number
+from assay.tables.lazy import pl
+
+_DRESSED_NUMBER = re.compile(r"[-+−(]?[$€£¥]? ?[-−]?\d[\d.,'’\s]*(?:%|[$€£¥]|\))?")
+
+
+@dataclass(frozen=True, eq=False)
+class Chunk:
+    """Rows as they were stored: a text file's columns are text, with decimal points.
+
+    >>> from assay.tables import open_table
+    >>> chunk = open_table({"x": [" 1.0", "TRUE", None]}).read()
+    >>> chunk.values("x").labels, chunk.numbers("x").tolist()
+    ((1, None), [1.0, 1.0, nan])
+    """
+
+    frame: pl.DataFrame
+    # Data rows of the part, counted from 1.
+    row_numbers: Ints
+    part: int = 0
+    part_name: str = "the data"
+
+    def __len__(self) -> int:
+        return len(self.row_numbers)
+
+    def take(self, rows: Ints) -> Chunk:
+        return replace(self, frame=self.frame[rows], row_numbers=self.row_numbers[rows])
+
+    def place(self, name: str, index: int) -> Place:
+        cell = self._series(name)[index]
+        text = "" if cell is None else str(cell).strip()
+        return Place(self.part, int(self.row_numbers[index]), self.part_name, name, text)
+
+    def text(self, name: str) -> pl.Series:
+        """The column as trimmed, composed text; null for a blank."""
+        return cells.as_text(self._series(name))
+
+    def keys(self, name: str) -> pl.Series:
+        """The column as ids, equal just when their labels are; null for a blank."""
+        return cells.as_keys(self._series(name))
+
+    def ids(self, name: str) -> Sequence[Label]:
+        """The column's labels, each made only when asked for; '' for a blank."""
+        return _Ids(self._series(name))
+
+    def readable_numbers(self, name: str) -> tuple[Floats, Bools | None]:
+        """The numbers, NaN where there is none, and the rows that hold other text, if any."""
+        return cells.as_numbers(self._series(name))
+
+    def numbers(self, name: str) -> Floats:
+        """The column as float64; NaN for a blank, and an error for any other text."""
+        numbers, unreadable = self.readable_numbers(name)
+        if unreadable is not None:
+            raise InputError(not_a_number(self.place(name, int(unreadable.argmax()))))
+        return numbers
+
+    def values(self, name: str) -> Values:
+        """The column as labels and as numbers, as far as it can be either."""
+        series = self._series(name)
+        labels, codes = cells.as_labels(series) or ((), None)
+        if codes is None or series.dtype != pl.String:
+            numbers, text = cells.as_numbers(series)
+        else:
+            numbers, text = _numbers_by_label(labels, codes)
+        missing = None
+        if codes is None or any(label in (None, np.inf, -np.inf) for label in labels):
+            missing = ~np.isfinite(numbers) if text is None else ~np.isfinite(numbers) & ~text
+            missing = missing if missing.any() else None
+        if text is None:
+            return Values(name, labels, codes, numbers, None, missing)
+        return Values(name, labels, codes, None, self.place(name, int(text.argmax())), missing)
+
+    def _series(self, name: str) -> pl.Series:
+        series = self.frame.get_column(name)
+        try:
+            if not series.dtype.is_nested():
+                return cells.plain(series)
+        except pl.exceptions.PolarsError:
+            pass
+        raise InputError(
+            f"{self.part_name}, column {name!r} holds {series.dtype}, not one label or number in "
+            "each row. Give each value a column of its own."
+        )
+
+
+def _numbers_by_label(labels: Sequence[Label | None], codes: Ints) -> tuple[Floats, Bools | None]:
+    numbers = [label_number(label) for label in labels]
+    if all(number is None for number in numbers) and numbers:
+        return np.broadcast_to(np.nan, len(codes)), np.broadcast_to(True, len(codes))
+    text = np.array([number is None for number in numbers])
+    return np.array(numbers, dtype=np.float64)[codes], text[codes] if text.any() else None
+
+
+def is_dressed_number(text: str) -> bool:
+    """Whether the text is a number with a currency, a percent sign or grouped digits."""
+    return _DRESSED_NUMBER.fullmatch(text) is not None
+
+
+def not_a_number(place: Place) -> str:
+    message = f"{place}: {listing([place.text])} is not a number."
+    if is_dressed_number(place.text):
+        message += (
+            " Save numbers in plain digits with one kind of decimal mark, and no thousands "
+            "separator, currency or percent sign."
+        )
+    return message
+
+
+class _Ids(Sequence[Label]):
+    def __init__(self, series: pl.Series) -> None:
+        self._series = series
+
+    def __len__(self) -> int:
+        return len(self._series)
+
+    @overload
+    def __getitem__(self, index: int) -> Label: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Label]: ...
+    def __getitem__(self, index: int | slice) -> Label | Sequence[Label]:
+        if isinstance(index, slice):
+            return _Ids(self._series[index])
+        cell = self._series[int(index)]
+        label = None if cell is None else cell_label(str(cell))
+        return "" if label is None else label

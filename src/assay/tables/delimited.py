@@ -1,0 +1,269 @@
+"""CSV and its kin, read in blocks of whole rows so that memory stays bounded."""
+
+from __future__ import annotations
+
+import codecs
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+import numpy as np
+
+from assay.base.errors import InputError, listing
+from assay.tables import limits
+from assay.tables.chunk import Chunk
+from assay.tables.layout import Layout, find_layout, not_data, refuse_totals, with_decimal_points
+from assay.tables.lazy import pl
+from assay.tables.parts import Part
+from assay.tables.storage import File, decoding
+
+_SEPARATORS = "\t;,|"
+_SEP_LINE = re.compile(r'"?sep=([\t -~])"?[\t;, ]*\n', re.IGNORECASE)
+_SAMPLE_BYTES = 1 << 17
+_OVERFLOW = " beyond the header"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TextPart(Part):
+    file: File
+    encoding: str
+    separator: str
+    layout: Layout
+    # The lines up to the end of the header, and the first rows after them.
+    skip: int
+    first: Sequence[Sequence[str]] = field(repr=False)
+
+    def _first_rows(self, columns: Sequence[str]) -> pl.DataFrame:
+        frame = self._frame(self.first, columns)
+        return with_decimal_points(self._chunk(frame, 0), self.layout).frame
+
+    def _read(
+        self, columns: Sequence[str], numeric: Collection[str]
+    ) -> Iterator[tuple[Chunk, float]]:
+        before = 0
+        numeric = () if self.layout.decimal_comma else numeric
+        for block, done in _blocks(self.file, self.encoding, self.skip, limits.CHUNK_BYTES):
+            # A totals row may say so in any column.
+            wanted = self.names if done == 1 else columns
+            frame = self._parse(block, wanted, numeric, before)
+            if self._may_hold_other_rows(frame):
+                frame = self._parse(block, self.names, (), before)
+                frame = frame.filter(~not_data(self.columns, frame))
+            chunk = self._chunk(pl.DataFrame([frame[name] for name in columns]), before)
+            chunk = with_decimal_points(chunk, self.layout)
+            if done == 1:
+                refuse_totals(frame.with_columns(chunk.frame), before, self.name)
+            yield chunk, done
+            before += frame.height
+
+    def _may_hold_other_rows(self, frame: pl.DataFrame) -> bool:
+        """Whether some row may be empty or a header. One clean column rules both out."""
+        if any(column.dtype != pl.String and not column.has_nulls() for column in frame):
+            return False
+        name = next((name for name in reversed(frame.columns) if name not in self.unnamed), None)
+        if name is None:
+            return True
+        column = frame[name]
+        if column.has_nulls() or not len(column):
+            return bool(len(column))
+        # Blank text sorts before every visible character.
+        return str(column.min()) < "!" or column[-1] == "```" or bool((column == name).any())
+
+    def _parse(
+        self, block: bytes, columns: Sequence[str], numeric: Collection[str], before: int
+    ) -> pl.DataFrame:
+        if _quotes_are_regular(block, self.separator):
+            for numbers in (numeric, ()) if numeric else ((),):
+                if (frame := self._parse_quickly(block, columns, numbers)) is not None:
+                    return frame
+        return self._frame(self._checked_rows(block, before), columns)
+
+    def _parse_quickly(
+        self, block: bytes, columns: Sequence[str], numeric: Collection[str]
+    ) -> pl.DataFrame | None:
+        """None for anything unusual, which the slower parser then reads or explains."""
+        names, wanted = [*self.names, _OVERFLOW], {*columns, _OVERFLOW}
+        schema = {f"c{at}": pl.Float64 if n in numeric else pl.String for at, n in enumerate(names)}
+        try:
+            frame = pl.read_csv(
+                (self.separator.join(schema) + "\n").encode() + block,
+                separator=self.separator,
+                schema=schema,
+                columns=[at for at, name in enumerate(names) if name in wanted],
+            )
+        except pl.exceptions.PolarsError:
+            return None
+        frame.columns = [name for name in names if name in wanted]
+        if frame.drop_in_place(_OVERFLOW).count():
+            return None
+        lengths = (column.str.len_bytes() for column in frame if column.dtype == pl.String)
+        return None if any((n > limits.MAX_CELL_CHARACTERS).any() for n in lengths) else frame
+
+    def _checked_rows(self, block: bytes, before: int) -> list[list[str]]:
+        rows: list[list[str]] = []
+        width = len(self.names)
+        try:
+            for row in filter(any, _rows(block.decode(), self.separator, strict=True)):
+                if any(row[width:]):
+                    raise InputError(
+                        f"{self.name}, row {before + len(rows) + 1} has {len(row)} values, but the "
+                        f"header names {width}: {listing(row)}. Name every column, and put "
+                        f"quotes around any value that holds {self.separator!r}."
+                    )
+                rows.append(row)
+        except csv.Error as error:
+            raise InputError(
+                f'{self.name}, row {before + len(rows) + 1} has a quote (") that is not closed '
+                f"where its value ends, or a cell of over {limits.MAX_CELL_CHARACTERS:,} "
+                "characters, which is the limit."
+            ) from error
+        return rows
+
+    def _frame(self, rows: Sequence[Sequence[str]], columns: Sequence[str]) -> pl.DataFrame:
+        place = {name: at for at, name in enumerate(self.names)}
+        cells = {
+            name: [row[place[name]] or None if place[name] < len(row) else None for row in rows]
+            for name in columns
+        }
+        return pl.DataFrame(cells, schema=dict.fromkeys(columns, pl.String))
+
+
+def text_part(file: File, index: int, encoding: str) -> TextPart:
+    text = _opening(file, encoding)
+    if "\0" in text:
+        raise InputError(
+            f"{file.name} is not {encoding} text. If it is UTF-16, pass --encoding utf-16; "
+            "otherwise save it as CSV, Parquet or xlsx."
+        )
+    stated = _SEP_LINE.match(text)
+    text = text[stated.end() :] if stated else text
+    try:
+        separator = stated[1] if stated else find_separator(text)
+        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        lines = [(row, reader.line_num) for row in islice(reader, limits.SAMPLE_ROWS)]
+    except (csv.Error, ValueError) as error:
+        raise InputError(
+            f'{file.name} has a quote (") that is never closed, or a cell of over '
+            f"{limits.MAX_CELL_CHARACTERS:,} characters, which is the limit."
+        ) from error
+    grid = [[cell.strip() for cell in row] for row, _ in lines]
+    layout = find_layout(grid, file.name, separator)
+    return TextPart(
+        index=index,
+        name=file.name,
+        names=layout.names,
+        unnamed=layout.unnamed,
+        notes=layout.notes,
+        size=file.path.stat().st_size,
+        file=file,
+        encoding=encoding,
+        separator=separator,
+        layout=layout,
+        skip=lines[layout.header][1] + bool(stated),
+        first=list(filter(any, grid[layout.header + 1 :])),
+    )
+
+
+def _opening(file: File, encoding: str) -> str:
+    text, lines = "", 0
+    for block, _ in _blocks(file, encoding, 0, _SAMPLE_BYTES):
+        text, lines = text + block.decode(), lines + block.count(b"\n")
+        if lines > 20 or len(text) > limits.MAX_LINE_BYTES:
+            break
+    return text.lstrip("\ufeff")
+
+
+def find_separator(text: str) -> str:
+    """The one that splits the most rows into the same number of values."""
+
+    def agreement(separator: str) -> tuple[int, bool]:
+        if separator not in text:
+            return 0, separator == ","
+        rows = list(filter(any, islice(_rows(text, separator), limits.SAMPLE_ROWS)))
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        split = widths.total()
+        # A separator that splits few rows is only a character in a table of one column.
+        return (max(widths.values()) + split if 4 * split > len(rows) else 0), False
+
+    return max(_SEPARATORS, key=agreement)
+
+
+def _rows(text: str, separator: str, strict: bool = False) -> Iterator[list[str]]:
+    if '" ' in text:
+        text = re.sub(f'" +(?=[{re.escape(separator)}\n])', '"', text)
+    rows = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
+    return ([cell.strip() for cell in row] for row in rows)
+
+
+def _quotes_are_regular(block: bytes, separator: str) -> bool:
+    """Whether quotes only wrap whole values. Polars reads no others reliably."""
+    if b'"' not in block:
+        return True
+    data = np.frombuffer(block, dtype=np.uint8)
+    quotes = np.flatnonzero(data == ord('"'))
+    edge = np.zeros(256, dtype=np.bool_)
+    edge[list(f'"\n{separator}'.encode())] = True
+    # A block ends in a line end, which index -1 finds for a quote at its start.
+    opened, closed = data[quotes[::2] - 1], data[quotes[1::2] + 1]
+    return len(opened) == len(closed) and bool(edge[opened].all() and edge[closed].all())
+
+
+def _blocks(file: File, encoding: str, skip: int, size: int) -> Iterator[tuple[bytes, float]]:
+    """Whole rows as UTF-8, each ending in a line feed, with the share of the file read so far."""
+    with decoding(file.name, encoding), file.open() as stream:
+        raw = getattr(stream, "fileobj", stream)
+        total = max(1, file.path.stat().st_size)
+        pieces = _utf8_pieces(stream, encoding, size)
+        held, piece = b"", next(pieces, b"")
+        while True:
+            following = next(pieces, b"")
+            block, held = held + piece, b""
+            if following:
+                end = _end_of_rows(block)
+                block, held = block[:end], block[end:]
+                if len(held) > limits.MAX_LINE_BYTES:
+                    raise InputError(
+                        f"{file.name} has a row longer than {limits.MAX_LINE_BYTES >> 20} MB, "
+                        "which is the limit. Is it a table?"
+                    )
+            elif not block.endswith(b"\n"):
+                block += b"\n"
+            if not block.isascii():
+                block.decode()
+            while skip and block:
+                block, skip = block.partition(b"\n")[2], skip - 1
+            if not following:
+                yield block, 1.0
+                return
+            if block:
+                yield block, min(0.99, raw.tell() / total)
+            piece = following
+
+
+def _utf8_pieces(stream: io.BufferedIOBase, encoding: str, size: int) -> Iterator[bytes]:
+    if codecs.lookup(encoding).name != "utf-8":
+        text = io.TextIOWrapper(stream, encoding=encoding)  # type: ignore[type-var]
+        yield from (piece.encode() for piece in iter(lambda: text.read(size), ""))
+        text.detach()
+        return
+    while piece := stream.read(size):
+        while piece.endswith(b"\r") and len(piece) < 2 * size + 2 and (more := stream.read(1)):
+            piece += more
+        yield piece.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in piece else piece
+
+
+def _end_of_rows(block: bytes) -> int:
+    """After the last line end that is outside quotes."""
+    last = end = block.rfind(b"\n") + 1
+    if b'"' not in block:
+        return last
+    quotes = block.count(b'"', 0, end)
+    while quotes % 2 and last - end <= limits.MAX_CELL_CHARACTERS:
+        start = block.rfind(b"\n", 0, end - 1) + 1
+        quotes, end = quotes - block.count(b'"', start, end), start
+    # No cell is that long, so a quote still open there was a stray one, such as an inch mark.
+    return last if quotes % 2 else end

@@ -1,0 +1,192 @@
+"""One table, whatever holds it."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import json
+import os
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from assay.base.errors import InputError
+from assay.base.progress import progress
+from assay.tables.cells import plain
+from assay.tables.chunk import Chunk
+from assay.tables.delimited import text_part
+from assay.tables.lazy import pl
+from assay.tables.memory import check_indexes, frame_columns
+from assay.tables.names import find_column, matches
+from assay.tables.parts import Part, memory_part, parquet_parts, reading
+from assay.tables.storage import File, ReadOptions, decoding, find_files, is_location
+from assay.tables.workbook import workbook_part
+
+WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_JSON = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*"')
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """An opened table. Its columns are those of its first part; the others match by name."""
+
+    name: str
+    parts: tuple[Part, ...]
+    files: tuple[File, ...] = ()
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.parts[0].columns
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was skipped or assumed."""
+        counted = [f"Read {len(self.files):,} files as one table."] * (len(self.files) > 1)
+        return (*counted, *dict.fromkeys(note for part in self.parts for note in part.notes))
+
+    @property
+    def size(self) -> int:
+        """Bytes on disk."""
+        return sum(part.size for part in self.parts)
+
+    def has(self, name: object) -> bool:
+        return bool(matches(str(name), self.parts[0].names))
+
+    def find(self, name: object, flag: str = "") -> str:
+        """The column that the user means by `name`, which they gave for `flag`."""
+        return find_column(str(name), self.parts[0].names, self.name, flag)
+
+    def sample(self, columns: Sequence[str]) -> Chunk:
+        """The first rows, cheaply."""
+        return self.parts[0].sample(columns)
+
+    def chunks(
+        self,
+        columns: Sequence[str] | None = None,
+        numeric: Collection[str] = (),
+        doing: str | None = None,
+    ) -> Iterator[Chunk]:
+        """The rows in order, a chunk at a time; with a progress bar if `doing` names the work."""
+        with progress(doing or "", sum(part.size or 1 for part in self.parts)) as advance:
+            for part in self.parts:
+                shown = 0.0
+                for chunk, done in part.measured_chunks(self._asked(columns), numeric):
+                    if len(chunk):
+                        yield chunk
+                    if doing:
+                        advance((done - shown) * (part.size or 1))
+                    shown = done
+
+    def read(self, columns: Sequence[str] | None = None, numeric: Collection[str] = ()) -> Chunk:
+        """All the rows. Those of several files are numbered on from each other."""
+        chunks = [c for part in self.parts for c in part.chunks(self._asked(columns), numeric)]
+        if len(chunks) == 1:
+            return chunks[0]
+        frames = [chunk.frame for chunk in chunks]
+        frame = pl.DataFrame([_end_to_end([f[name] for f in frames]) for name in frames[0].columns])
+        return Chunk(frame, np.arange(1, frame.height + 1), 0, self.name)
+
+    def _asked(self, columns: Sequence[str] | None) -> Sequence[str]:
+        return self.columns if columns is None else columns
+
+
+def _end_to_end(pieces: Sequence[pl.Series]) -> pl.Series:
+    pieces = [piece for piece in pieces if len(piece)] or pieces[:1]
+    if any(piece.dtype != pieces[0].dtype for piece in pieces):
+        pieces = [plain(piece).cast(pl.String) for piece in pieces]
+    return pl.concat(pieces)
+
+
+def open_table(data: Any, options: ReadOptions | None = None) -> Table:
+    """Open a path, "-", a glob, a folder, a list of paths, a frame or a dict of columns.
+
+    >>> table = open_table({" Height ": [170, 182], "sex": ["f", "m"]})
+    >>> table.columns, table.find("height", "--target")
+    (('Height', 'sex'), 'Height')
+    """
+    if isinstance(data, Table):
+        return data
+    if locations := as_locations(data):
+        files = [file for location in locations for file in find_files(location)]
+        _refuse_repeats(files)
+        options = options or ReadOptions()
+        parts = [part for index, file in enumerate(files) for part in _parts(file, index, options)]
+        name = files[0].name if len(files) == 1 else _name(locations)
+        return Table(name, tuple(parts), tuple(files))
+    columns = frame_columns(data)
+    if columns is None:
+        raise InputError(
+            f"The data must be a file name, a frame or a dict of columns, not "
+            f"{type(data).__name__}. Pass arrays by keyword, such as truth=y, pred=p."
+        )
+    check_indexes(columns)
+    return Table("the data", (memory_part(columns, "the data"),))
+
+
+def as_locations(data: Any) -> list[Any]:
+    """The paths or streams that the data is given as; none if it is in memory."""
+    given = list(data) if isinstance(data, list | tuple) else [data]
+    return given if all(map(is_location, given)) else []
+
+
+def _name(locations: Sequence[Any]) -> str:
+    first = "the data" if isinstance(locations[0], io.IOBase) else os.fspath(locations[0])
+    return str(first) if len(locations) == 1 else f"{first} and {len(locations) - 1:,} more"
+
+
+def _refuse_repeats(files: Sequence[File]) -> None:
+    seen = set()
+    for file in files:
+        if (path := file.path.resolve()) in seen:
+            raise InputError(f"{file.name} is named twice, so its rows would count twice.")
+        seen.add(path)
+
+
+def _parts(file: File, index: int, options: ReadOptions) -> list[Part]:
+    """The format is told from the content, so a wrong or absent ending does no harm."""
+    start, encoding = file.start(), options.encoding or "utf-8"
+    if start.startswith(WORKBOOK_SIGNATURES):
+        return [workbook_part(file, index, options.sheet)]
+    if start.startswith(b"PAR1") and not start[4:5].isalnum() and start[4:5] not in b",;\t":
+        return parquet_parts(file, index)
+    if start.startswith((b"ARROW1\0", b"\xff\xff\xff\xff")):
+        with file.open() as stream, reading(file.name, "Arrow"):
+            frame = (pl.read_ipc if start[:1] == b"A" else pl.read_ipc_stream)(stream.read())
+        return [memory_part(list(frame.to_dict().items()), file.name, index)]
+    if _JSON.match(start) or re.search(r"\.(jsonl?|ndjson)(\.gz)?$", file.name.lower()):
+        return [memory_part(_json_columns(file, encoding), file.name, index)]
+    return [text_part(file, index, encoding)]
+
+
+def _json_columns(file: File, encoding: str) -> list[tuple[object, Any]]:
+    with decoding(file.name, encoding), file.open() as stream:
+        text = stream.read().decode(encoding).lstrip("\ufeff")
+    whole = text.lstrip().startswith("[")
+    records = []
+    for number, line in enumerate([text] if whole else io.StringIO(text, newline=None)):
+        try:
+            records += json.loads(line) if whole else [json.loads(line)] if line.strip() else []
+        except (ValueError, RecursionError) as error:
+            raise InputError(
+                f"{file.name}, line {number + getattr(error, 'lineno', 1) * whole + (not whole)} "
+                "is not valid JSON. JSON Lines has one whole object on each line."
+            ) from error
+    columns = frame_columns(records)
+    if columns is None:
+        raise InputError(f"{file.name} must hold one JSON object for each row.")
+    return columns
+
+
+def checksum(files: Sequence[File]) -> str | None:
+    """SHA-256 of the files' bytes, end to end."""
+    digest = hashlib.sha256()
+    try:
+        for file in files:
+            with file.path.open("rb") as stream:
+                hashlib.file_digest(stream, lambda: digest)
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
+    return digest.hexdigest() if files else None
