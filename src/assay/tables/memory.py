@@ -57,9 +57,10 @@ def to_array(name: str, values: Any) -> NDArray[Any]:
         values = values.detach().cpu()
         values = values.double() if values.is_floating_point() else values
     try:
-        return np.asanyarray(values)
+        array: NDArray[Any] = np.asanyarray(values)
     except (ValueError, TypeError) as error:
         raise InputError(f"{name!r} cannot be read as an array: {error}") from error
+    return array
 
 
 def to_series(name: str, values: Any) -> pl.Series:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 
 from assay.base.errors import InputError, listing
@@ -51,12 +50,12 @@ def score_classes(
 
 def _unseen_classes(scores: Sequence[str], named: dict[str, Label]) -> dict[str, Label]:
     """A column named like the others is for a class that no row happens to have."""
-    prefix = os.path.commonprefix(list(scores))
+    prefixed = len({name[:1] for name in scores}) == 1
     unseen = {}
     for name in scores:
         if name not in named:
             spellings = list(class_spellings(name))
-            label = cell_label(spellings[1] if prefix and spellings[1:] else spellings[-1])
+            label = cell_label(spellings[1] if prefixed and spellings[1:] else spellings[-1])
             if label is not None:
                 unseen[name] = label
     return unseen

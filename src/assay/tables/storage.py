@@ -15,12 +15,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from assay.base.errors import InputError
 from assay.tables.labels import natural_order
 
-_ENDINGS = (".csv", ".tsv", ".parquet", ".pq", ".arrow", ".feather", ".ipc", ".jsonl", ".ndjson")
+_ENDINGS: tuple[str, ...] = (
+    ".csv",
+    ".tsv",
+    ".parquet",
+    ".pq",
+    ".arrow",
+    ".feather",
+    ".ipc",
+    ".jsonl",
+    ".ndjson",
+)
 _ENDINGS += (".xlsx",)
 
 
@@ -103,7 +113,7 @@ def _is_part(path: Path, folder: Path) -> bool:
     )
 
 
-def _spooled(stream: IO[Any] | io.IOBase, name: str) -> File:
+def _spooled(stream: Any, name: str) -> File:
     handle, spelled = tempfile.mkstemp(prefix="assay-")
     path = Path(spelled)
     atexit.register(path.unlink, missing_ok=True)

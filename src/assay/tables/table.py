@@ -165,7 +165,7 @@ def _json_columns(file: File, encoding: str) -> list[tuple[object, Any]]:
     with decoding(file.name, encoding), file.open() as stream:
         text = stream.read().decode(encoding).lstrip("\ufeff")
     whole = text.lstrip().startswith("[")
-    records = []
+    records: list[Any] = []
     for number, line in enumerate([text] if whole else io.StringIO(text, newline=None)):
         try:
             records += json.loads(line) if whole else [json.loads(line)] if line.strip() else []
