@@ -93,7 +93,7 @@ def skewed_margin(residuals: Floats, phantom: float, freedom: float, tail: Tail)
     Johnson's correction lengthens the tail that the skew points to. It is never let shorten one.
     """
     toward = residuals * tail.side
-    variance = toward @ toward + tail.phantom * phantom**2
+    variance = toward @ toward + tail.phantom * phantom * phantom
     if variance == 0:
         return 0.0
     toward = toward / np.sqrt(variance)

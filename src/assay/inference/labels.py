@@ -23,6 +23,8 @@ from assay.summaries.summary import Summary
 from assay.summaries.tally import Tally
 
 _MOST_UNIT_COUNTS = 2**21
+# A class that is predicted but absent from this many rows is taken not to occur.
+_ENOUGH_ROWS = 500
 _EVERY_CLASS = slice(None)
 
 
@@ -39,7 +41,6 @@ class LabelEvidence(Evidence):
         self.support: Floats = self.counts[0] + self.counts[1]
         self.weighted = "squares" in pairs.sums
         self._present = (self.support > 0).astype(np.float64)
-        self._dust = 1e-14 * self.support.sum()
         self._redrawn: dict[int, Counts] = {}
         self._values: dict[tuple[Formula, int], float] = {}
 
@@ -49,9 +50,7 @@ class LabelEvidence(Evidence):
             sizes = np.where(tp + fn > 0, tp + fn, np.nan)
             scale = np.array([self.prevalence, 1 - self.prevalence]) / sizes
             tp, fn, fp = tp * scale, fn * scale, (fn * scale)[..., ::-1]
-        # Of two classes, one that this sample lacks still exists, so the phantom may be of it.
-        present = (tp + fn > self._dust) * 1.0 if self.classes == 2 else self._present
-        return label_terms(tp, fn, fp, present, focus, **self.settings.constants)
+        return label_terms(tp, fn, fp, self._present, focus, **self.settings.constants)
 
     def statistic(self, metric: Metric, focus: int | slice = 0) -> Statistic:
         formula = self._formula(metric)
@@ -133,6 +132,23 @@ class LabelEvidence(Evidence):
     def _bound(self, metric: Metric, tail: Tail, focus: int) -> float:
         if self._is_binomial(metric):
             return float(self._binomial_bound(metric, tail, focus))
+        bound = self._drawn_bound(metric, tail, focus)
+        if tail.side < 0 and self._is_average(metric) and self._with_absent_classes is not None:
+            return min(bound, self._with_absent_classes._drawn_bound(metric, tail, focus))
+        return bound
+
+    @cached_property
+    def _with_absent_classes(self) -> LabelEvidence | None:
+        """Averages over every known class, where the truth may lack one by chance alone."""
+        if self._present.all() or (
+            self.classes > 2 and self.effective_support().sum() > _ENOUGH_ROWS
+        ):
+            return None
+        twin = LabelEvidence(self.summary, self.pairs, self.settings, self.prevalence)
+        twin._present = np.ones(self.classes)
+        return twin
+
+    def _drawn_bound(self, metric: Metric, tail: Tail, focus: int) -> float:
         statistic = self.statistic(metric, focus)
         draws, weights = self._redraw(1.0), self._row_weights
         if self.summary.clustered:
@@ -144,8 +160,7 @@ class LabelEvidence(Evidence):
             draws = self._redraw(effect)
             share = bounds.phantom_units(1 / weights, 1 / self._unit_weights, residuals, tail)
             weights = np.maximum(1 / share, weights * effect)
-        # Macro averages run over the classes in the truth, so the phantom is of one of those.
-        phantom = self._phantom(statistic, weights * self._possible(metric), tail.side, focus)
+        phantom = self._phantom(statistic, weights, tail.side, focus)
         sizes = np.random.default_rng([self.settings.seed, 1]).gamma(tail.phantom, 1, len(draws[0]))
         values = statistic(draws + phantom[:, None] * sizes[:, None])
         values = np.sort(values[~np.isnan(values)])
@@ -181,17 +196,16 @@ class LabelEvidence(Evidence):
         row = tables.one_row(self.classes, np.array([actual]), np.array([predicted]))
         return np.asarray(row[:, 0] * weights[actual])
 
-    def _possible(self, metric: Metric) -> Floats:
-        averaged = any(node.symbol == "present" for node in self._formula(metric).nodes())
-        return self._present if averaged and self.classes > 2 else np.ones(self.classes)
+    def _is_average(self, metric: Metric) -> bool:
+        return any(node.symbol == "present" for node in self._formula(metric).nodes())
 
     def _redraw(self, effect: float) -> Counts:
-        # Design effects within 4% of each other share their draws.
-        step = int(np.ceil(np.log(effect) / 0.04))
+        # Design effects within 8% of each other share their draws.
+        step = int(np.ceil(np.log(effect) / 0.08))
         if step not in self._redrawn:
             rng = np.random.default_rng(self.settings.seed)
-            weights = self._row_weights * np.exp(step * 0.04)
-            self._redrawn[step] = tables.redraw(self.cells, weights, rng)
+            weights = self._row_weights * np.exp(step * 0.08)
+            self._redrawn[step] = tables.redraw(self.cells, weights, self._present, rng)
         return self._redrawn[step]
 
     def _against_rest(self, code: int) -> LabelEvidence:

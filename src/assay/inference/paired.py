@@ -76,6 +76,11 @@ class Difference:
         )
         return self.bound(tail) + tail.side * shift
 
+    def is_clear(self) -> bool:
+        """Whether the interval leaves out 0. A winner needs that as well as a small p-value."""
+        low, high = map(self.bound, bounds.both_tails(self.a.settings.confidence))
+        return low > 0 or high < 0
+
     def lead(self) -> float:
         """Above 0 where `a` has the better value, and 0 where no value is better."""
         first, second = (self.metric.merit(each.value(self.metric)) for each in (self.a, self.b))

@@ -60,12 +60,12 @@ class RankEvidence(Evidence):
 
     def _bound(self, metric: Metric, tail: Tail, focus: int) -> float:
         spread = self._spread(metric, focus)
-        if metric.name != "average_precision":
-            tail = replace(tail, part=_SMALL_PHANTOM)
         rows, units = (self._scarce(metric, focus, by) for by in (False, self.summary.clustered))
         variance = spread @ spread * units / (units + 1)
         if self.summary.clustered:
             variance *= (tail.t(units - 1) / tail.z) ** 2
+        if metric.name != "average_precision":
+            tail = replace(tail, part=_SMALL_PHANTOM + 0.5 / units)
         among = bounds.phantom_units(rows, units, spread, tail)
         return float(bounds.beta_bound(self.value(metric, focus), variance, among, tail))
 

@@ -46,14 +46,16 @@ def extreme_cell(
     return int(actual[best]), int(predicted[best])
 
 
-def redraw(cells: Confusion, row_weights: Floats, rng: np.random.Generator) -> Counts:
+def redraw(
+    cells: Confusion, row_weights: Floats, present: Floats, rng: np.random.Generator
+) -> Counts:
     """Bayesian bootstrap draws: a gamma for each cell, in rows of its actual class's weight.
 
     Each class also gets half a row that is right as often as the whole table is. Without it, a
     class of one or two rows would seem to be known for certain.
     """
     tp, fn, fp = cells.class_counts()
-    classes, present = cells.classes, tp + fn > 0
+    classes = cells.classes
     accuracy = tp.sum() / (tp + fn).sum()
     extra = present * (0.5 if classes > 2 else 0.0)
     if classes > _MOST_DENSE_CLASSES:

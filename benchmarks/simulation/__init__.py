@@ -1,0 +1,1 @@
+"""How often intervals cover, and how often decisions go wrong, where the truth is known."""

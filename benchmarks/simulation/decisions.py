@@ -1,0 +1,93 @@
+"""One cell's trials of automatic thresholds, comparisons and the search for weak segments."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from assay.evaluation import choosing, judging, weaknesses
+from assay.evaluation.options import check_options
+from assay.inference.model import ModelEvidence
+from assay.inference.paired import Difference
+from assay.measures.catalogue import METRICS
+from assay.summaries.summarise import Design, summarise
+from assay.tables import Values
+
+COMPARED = {
+    0: ("rmse", "mae", "median_ae"),
+    2: ("accuracy", "f1", "roc_auc", "average_precision", "log_loss"),
+    10: ("accuracy", "f1_macro", "roc_auc_ovr"),
+}
+BARS = {"recall": 0.8, "precision": 0.6}
+RISK = 0.05
+
+
+def threshold_trials(world, trials, rng, only=None):
+    """A pass is false if the metric, at the threshold chosen, is under the bar in the population."""
+    outcomes = defaultdict(list)
+    true_value = {"recall": world.recall_at, "precision": world.precision_at}
+    for _ in range(trials if world.cell.classes == 2 else 0):
+        summary = summarise(world.draw(rng), Design(by_unit=True))
+        for name in only or BARS:
+            options = check_options(require=f"{name}>={BARS[name]}", threshold="auto")
+            model = ModelEvidence(summary, options.settings)
+            if model.ranks.support.min() == 0:
+                continue
+            chosen, _ = choosing.choose(model, judging.claims(options, model, {}), options, {})
+            (claim,) = judging.claims(options, model.at(chosen.threshold), {})
+            passed = judging.judged(claim, RISK / chosen.candidates, {}, 0.95).verdict == "pass"
+            deserved = passed and true_value[name](chosen.threshold) >= BARS[name]
+            outcomes["false pass, automatic", name].append(passed and not deserved)
+            outcomes["true pass, automatic", name].append(deserved)
+    return outcomes
+
+
+def comparison_trials(world, trials, rng, only=None):
+    outcomes, settings = defaultdict(list), check_options().settings
+    for _ in range(trials):
+        rows = world.draw(rng, models=(0, 1, 2))
+        summary = summarise(replace(rows, models=_exchanged(rows, rng)), Design(by_unit=True))
+        first, twin, weaker = (ModelEvidence(summary, settings, model) for model in range(3))
+        for name in only or COMPARED[world.cell.classes]:
+            metric = METRICS[name]
+            for kind, other in (("false winner", twin), ("true winner", weaker)):
+                difference = Difference(first.about(metric), other.about(metric), metric)
+                if test := difference.test():
+                    won = test.p_value <= RISK and difference.is_clear()
+                    outcomes[kind, name].append(won and (other is twin or difference.lead() > 0))
+    return outcomes
+
+
+def segment_trials(world, trials, rng, only=None):
+    """Five columns of noise; for power, the third model stands in for one level of the first."""
+    outcomes, options = defaultdict(list), check_options(find_weak=True)
+    for _ in range(trials):
+        rows = world.draw(rng, models=(0, 2))
+        unit = np.arange(len(rows)) if rows.clusters is None else _cluster_index(rows)
+        # Columns that describe whole clusters are the ones that mislead a search most.
+        codes = [rng.integers(levels, size=len(rows))[unit] for levels in (4, 2, 8)]
+        columns = [Values(f"c{place}", tuple(range(8)), c, None) for place, c in enumerate(codes)]
+        columns += [Values(f"x{place}", (), None, rng.random(len(rows))[unit]) for place in (1, 2)]
+        rows, (sound, weaker) = replace(rows, others=tuple(columns)), rows.models
+        planted = replace(sound, pred=np.where(codes[0] == 0, weaker.pred, sound.pred))
+        for kind, said in (("false segment", sound), ("true segment", planted)):
+            found = weaknesses.weak_segments(rows, said, None, Design(), options)
+            outcomes[kind, "any"].append(any(said is sound or "c0" in s.columns for s in found))
+    return outcomes
+
+
+def _cluster_index(rows):
+    return np.unique(rows.clusters, return_inverse=True)[1]
+
+
+def _exchanged(rows, rng):
+    """The first two models swapped in a random half of the units, which makes them exactly equal."""
+    first, twin, weaker = rows.models
+    swap = rng.random(len(rows)) < 0.5
+    swap = swap if rows.clusters is None else swap[_cluster_index(rows)]
+
+    def mixed(own, other):
+        scores = {c: np.where(swap, other.scores[c], own.scores[c]) for c in own.scores}
+        return replace(own, pred=np.where(swap, other.pred, own.pred), scores=scores)
+
+    return mixed(first, twin), mixed(twin, first), weaker

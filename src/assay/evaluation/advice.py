@@ -1,0 +1,94 @@
+"""A result's findings, and the conclusion that a reader should take from it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from assay.evaluation.findings import Case, findings
+from assay.evaluation.options import Options
+from assay.evaluation.parts import Conclusion, Finding, RequirementResult
+from assay.evaluation.results import Evaluation
+from assay.inference.model import ModelEvidence
+from assay.measures.catalogue import METRICS
+from assay.measures.phrasing import amount, count, number, percent, sentence
+
+# Findings so grave that they are the conclusion, with what to do about each.
+_GRAVE = {
+    "finds-nothing": "Do not use it as it is. Lower the threshold, or train it on more such cases.",
+    "scores-inverted": "Check which class the scores are of, then evaluate again.",
+}
+
+
+def advised(
+    result: Evaluation, model: ModelEvidence, options: Options, warnings: Sequence[tuple[str, str]]
+) -> Evaluation:
+    case = Case(result, model, options)
+    found = [*findings(case), *(Finding(code, message) for code, message in warnings)]
+    ordered = tuple(sorted(found, key=lambda finding: finding.severity != "warning"))
+    result = replace(result, findings=ordered)
+    conclusion = verdict_conclusion(result.requirements) or _described(replace(case, result=result))
+    return replace(result, conclusion=conclusion)
+
+
+def verdict_conclusion(requirements: Sequence[RequirementResult]) -> Conclusion | None:
+    if not requirements:
+        return None
+    failed, unproven = ([r for r in requirements if r.verdict == v] for v in ("fail", "unproven"))
+    first = (failed or unproven or requirements)[0]
+    others = len(failed or unproven) - 1
+    which = first.requirement + (f" and {others} more" if others > 0 else "")
+    if failed:
+        step = "Do not use it for this purpose. Improve the model, or try another threshold."
+        if METRICS[first.metric].reads != "labels":
+            step = "Do not use it for this purpose until the model is improved."
+        return Conclusion(f"Not good enough: it fails {which}.", first.reason, step)
+    if unproven:
+        step = "Evaluate on more rows, or improve the model, before signing it off."
+        if first.value is None:
+            step = "Evaluate on rows that define this metric, or change the requirement."
+        return Conclusion(f"Not proven: these rows cannot settle {which}.", first.reason, step)
+    met = first.requirement if len(requirements) == 1 else f"all {len(requirements)} requirements"
+    step = "It can be signed off for cases like these. Evaluate it again when the cases change."
+    closest = min(requirements, key=lambda r: abs((r.bound or 0) - r.target) / (abs(r.target) or 1))
+    return Conclusion(f"Good enough: it meets {met}.", closest.reason, step)
+
+
+def _described(case: Case) -> Conclusion:
+    result = case.result
+    grave = next((finding for finding in result.findings if finding.code in _GRAVE), None)
+    if grave is not None:
+        first, _, rest = grave.message.rpartition(": ")
+        if grave.code == "finds-nothing":
+            return Conclusion(f"{first}.", sentence(rest), _GRAVE[grave.code])
+        return Conclusion("The scores look inverted.", grave.message, _GRAVE[grave.code])
+    name = next((name for name in result.leading if result[name].value is not None), None)
+    if name is None:
+        reason = f"{sentence(result[result.leading[0]].undefined or '')}."
+        return Conclusion("These rows cannot tell how good the model is.", reason, "Add more rows.")
+    metric, estimate, lazy = METRICS[name], result[name], result.baseline.get(name)
+    reason = f"{metric.title} is {case.shown(name)}"
+    if estimate.low is not None and estimate.high is not None:
+        reason += f" (likely {amount(metric, estimate.low)} to {amount(metric, estimate.high)})"
+    if lazy is not None:
+        reason += f", against {amount(metric, lazy)} for {result.baseline_description}"
+    example = f"{name}{'<=' if metric.better == 'lower' else '>='}TARGET"
+    step = f"For a verdict, say what is good enough, as in --require '{example}'."
+    return Conclusion(_headline(case), reason + ".", step)
+
+
+def _headline(case: Case) -> str:
+    result = case.result
+    if result.task == "regression":
+        if result["mae"].value is None:
+            return "The errors are too large to measure."
+        return f"Predictions are off by {number(float(result['mae']))} on average."
+    if (cells := case.cells()) is not None:
+        tp, fn, fp, tn = cells
+        caught = f"catches {count(tp)} of {count(tp + fn)} cases of {result.positive!r}"
+        return f"The model {caught}, and falsely flags {count(fp)} of the {count(fp + tn)} others."
+    if result.cells is not None:
+        right = percent(float(result["accuracy"]))
+        return f"The model picks the right one of {len(result.labels)} classes {right} of the time."
+    ordered = percent(float(result["roc_auc"]))
+    return f"A case of {result.positive!r} outscores one of the others {ordered} of the time."

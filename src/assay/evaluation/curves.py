@@ -1,0 +1,63 @@
+"""What happens as the threshold moves: ROC and precision-recall curves, and the sweep."""
+
+from __future__ import annotations
+
+from math import ceil
+
+import numpy as np
+
+from assay.base.arrays import Floats, Ints
+from assay.evaluation.parts import Curve, Sweep
+from assay.inference.model import ModelEvidence
+from assay.inference.thresholds import terms_at_levels, threshold_at
+from assay.measures.ranking import at_or_above
+
+_CURVE_POINTS = 2000
+_SWEEP_POINTS = 100
+
+
+def curves(model: ModelEvidence) -> dict[str, tuple[Curve, ...]]:
+    if model.ranks is None:
+        return {}
+    roc, precision_recall = [], []
+    most = max(ceil(_CURVE_POINTS / len(model.ranks.ranks)), 100)
+    for code, ranks in model.ranks.ranks.items():
+        label, own = model.summary.labels[code], ranks.tally.keys["truth"] == code
+        caught, alarms = (at_or_above(ranks.at_levels(side))[::-1] for side in (own, ~own))
+        if not (caught[-1] and alarms[-1]):
+            continue
+        kept = _evenly(caught / caught[-1] + alarms / alarms[-1], most)
+        recall, thresholds = caught[kept] / caught[-1], np.append(np.inf, ranks.values[::-1][kept])
+        precision = caught[kept] / (caught[kept] + alarms[kept])
+        rate, recall = np.append(0.0, alarms[kept] / alarms[-1]), np.append(0.0, recall)
+        roc.append(Curve(label, rate, recall, thresholds))
+        precision_recall.append(Curve(label, recall, np.append(1.0, precision), thresholds))
+    return {"roc": tuple(roc), "precision_recall": tuple(precision_recall)} if roc else {}
+
+
+def sweep(model: ModelEvidence, threshold: float | None) -> Sweep | None:
+    if model.ranks is None or len(model.summary.labels) != 2:
+        return None
+    ranks = model.ranks.ranks[0]
+    levels = _evenly(np.cumsum(ranks.at_levels()), _SWEEP_POINTS)
+    stops = [threshold_at(ranks, int(level)) for level in levels]
+    if model.own.losses is not None:
+        stops += [] if ranks.cut else [step / 100 for step in range(101)]
+        stops += [] if ranks.pin is None else [ranks.pin]
+    thresholds = np.unique(stops if threshold is None else [*stops, threshold])
+    terms = terms_at_levels(ranks, model.settings, at=np.searchsorted(ranks.values, thresholds))
+    labelled = model.at(float(thresholds[0]))
+    formulas = {m.name: m.formula_for(2) for m in labelled.overall_metrics() if m.reads == "labels"}
+    return Sweep(
+        thresholds,
+        {cell: np.asarray(terms.values[cell]) for cell in ("tp", "fn", "fp", "tn")},
+        {name: formula(terms) for name, formula in formulas.items() if formula},
+    )
+
+
+def _evenly(progress: Floats, most: int) -> Ints:
+    """Indexes at even steps of a rising quantity, with both ends; all, if there are few."""
+    if len(progress) <= most:
+        return np.arange(len(progress))
+    steps = np.searchsorted(progress, np.linspace(0, progress[-1], most))
+    return np.unique(np.append(steps.clip(max=len(progress) - 1), len(progress) - 1))
