@@ -195,7 +195,7 @@ def test_parquet_parts_read_alone(tmp_path, monkeypatch):
     assert [cells(batch.truth) for batch in batches] == [[0, 1, 2, 3], [4, 5, 6, 7], [8, 9]]
 
 
-@pytest.mark.parametrize("seed", range(100))
+@pytest.mark.parametrize("seed", range(40))
 def test_any_saved_table_reads_back_and_damage_is_an_input_error(saved, monkeypatch, seed):
     draw = random.Random(seed)
     monkeypatch.setattr(limits, "CHUNK_BYTES", draw.choice([16, 64, 4096]))

@@ -250,8 +250,9 @@ def _utf8_pieces(stream: io.BufferedIOBase, encoding: str, size: int) -> Iterato
         yield from (piece.encode() for piece in iter(lambda: text.read(size), ""))
         text.detach()
         return
-    while piece := stream.read(size):
-        while piece.endswith(b"\r") and len(piece) < 2 * size + 2 and (more := stream.read(1)):
+    # A piece that ends with its line is passed on whole, which saves copying it twice.
+    while piece := stream.read(size) + stream.readline(size):
+        while piece.endswith(b"\r") and len(piece) < 3 * size and (more := stream.read(1)):
             piece += more
         yield piece.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in piece else piece
 
