@@ -87,11 +87,18 @@ class Table:
     brief_rows: int | None = None
     # Rows that the layout itself left out.
     unlisted: int = 0
-    # Text formats are narrow, and show only this many columns.
-    brief_columns: int | None = None
+    # The terminal may leave out this many of the last columns to fit its width.
+    spare_columns: int = 0
     # The column that the rows' spans draw, and what the mark on them is.
     span_column: int | None = None
     mark_title: str = ""
+
+    def interval_widths(self) -> list[int]:
+        """The longest interval in each column, by which the values before them line up."""
+        columns = range(len(self.head))
+        return [
+            max((len(row.cells[at].interval) for row in self.rows), default=0) for at in columns
+        ]
 
     def first(self, most: int | None) -> tuple[Sequence[Row], int]:
         """The first rows, and how many more there are."""

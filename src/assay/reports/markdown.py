@@ -67,7 +67,7 @@ def _block(block: Block) -> str:
             )
         case blocks.Gauge():
             name = f"{_VERDICTS[block.verdict]}: {_escaped(block.requirement)}"
-            return f"- **{name}** — {_escaped(block.reason)}"
+            return f"- **{name}** {_escaped(block.reason)}".rstrip()
         case blocks.Frequencies():
             return "\n".join(
                 "- " + _escaped(f"{item.group}, {item.right} and {item.wrong}.")

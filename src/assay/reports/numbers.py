@@ -104,7 +104,7 @@ class Notation:
             # Percentages keep to one decimal over a wide band, so that a column of them lines up.
             return 0 if margin >= 0.15 else max(1, -_magnitude(50 * margin))
         if margin is None:
-            return _three_digits(value)
+            return 0 if float(value).is_integer() and abs(value) < 1e15 else _three_digits(value)
         # A huge interval still leaves the value two digits of its own.
         return max(1 - _magnitude(margin), min(1, 1 - _magnitude(value)) if value else -400)
 

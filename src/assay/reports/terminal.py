@@ -6,7 +6,6 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from rich.cells import cell_len
 from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
 from rich.table import Table as Grid
@@ -145,34 +144,37 @@ class _Pen:
 
     def table(self, table: blocks.Table) -> RenderableType:
         rows, more = table.first(table.brief_rows)
-        grid = self.grid(table.head[: table.brief_columns], table.align[: table.brief_columns])
-        for row in rows:
-            cells = [
-                self.text(cell.text) + self.text(cell.interval and f" ({cell.interval})", "dim")
-                for cell in row.cells[: table.brief_columns]
-            ]
-            grid.add_row(*cells, style=_TONES[row.tone])
+        columns = [
+            [self.text(title), *self.column([row.cells[at] for row in rows])]
+            for at, title in enumerate(table.head)
+        ]
+        while len(columns) > len(table.head) - table.spare_columns and not self.fits(columns):
+            columns.pop()
+        grid = self.grid(columns, table.align, [_TONES[row.tone] for row in rows])
         return Group(grid, self.text(f"and {more:,} more", "dim")) if more else grid
 
-    def matrix(self, matrix: blocks.Matrix) -> RenderableType | None:
-        if matrix.named:
-            grid = self.grid(["", *(f"Predicted {label}" for label in matrix.labels)], "lll")
-        else:
-            grid = self.grid(["", *matrix.labels], "l" + "r" * len(matrix.labels))
-        digits = [
-            max(len(cell.text) for cell in cells) for cells in zip(*matrix.cells, strict=True)
-        ]
-        for label, cells in zip(matrix.labels, matrix.cells, strict=True):
-            grid.add_row(
-                self.text(f"Actually {label}" if matrix.named else label, "dim"),
-                *map(self.matrix_cell, cells, digits),
+    def column(self, cells: Sequence[blocks.Cell]) -> Iterator[Styled]:
+        """Intervals are padded to one width, so that the values before them line up."""
+        intervals = [cell.interval and f" ({cell.interval})" for cell in cells]
+        width = max(map(len, intervals), default=0)
+        for cell, interval in zip(cells, intervals, strict=True):
+            yield self.text(cell.text) + self.text(interval.rjust(width), "dim")
+
+    def matrix(self, matrix: blocks.Matrix) -> RenderableType:
+        before, beside = ("Predicted ", "Actually ") if matrix.named else ("", "")
+        columns = [[Styled(), *(self.text(beside + label, "dim") for label in matrix.labels)]]
+        for label, cells in zip(matrix.labels, zip(*matrix.cells, strict=True), strict=True):
+            digits = max(len(cell.text) for cell in cells)
+            columns.append(
+                [self.text(before + label), *(self.matrix_cell(c, digits) for c in cells)]
             )
+        plain = [""] * len(matrix.labels)
         if matrix.named:
-            return grid
-        widths = [max(cell_len(str(cell)) for cell in (c.header, *c.cells)) for c in grid.columns]
-        if sum(widths) + 2 * len(widths) > self.console.width:
+            return self.grid(columns, "lll", plain)
+        if not self.fits(columns):
             return self.text("The matrix is too wide to show here; -o report.html has it.", "dim")
-        return Group(self.text("Actual classes are rows; predicted classes, columns.", "dim"), grid)
+        key = self.text("Actual classes are rows; predicted classes, columns.", "dim")
+        return Group(key, self.grid(columns, "l" + "r" * len(plain), plain))
 
     def matrix_cell(self, cell: blocks.MatrixCell, digits: int) -> Styled:
         style = "dim" if not cell.share else "blue" if cell.right else "yellow"
@@ -181,14 +183,31 @@ class _Pen:
         name = self.text(f" {cell.name} ({cell.key.upper()})")
         return self.text(cell.text.rjust(digits), f"bold {style}") + name
 
-    def grid(self, head: Sequence[str], align: str) -> Grid:
+    def fits(self, columns: Sequence[Sequence[Styled]]) -> bool:
+        return sum(map(_width, columns)) <= self.console.width
+
+    def grid(self, columns: Sequence[Sequence[Styled]], align: str, styles: Sequence[str]) -> Grid:
+        """Each column starts with its heading. Words wrap before numbers do."""
+        sides = align[: len(columns)]
+        least = (_width(c) if side == "r" else 12 for c, side in zip(columns, sides, strict=True))
+        room = sum(least) <= self.console.width
         grid = Grid(box=None, pad_edge=False, padding=(0, 1), header_style="dim")
-        for title, side in zip(head, align, strict=True):
+        for column, side in zip(columns, sides, strict=True):
             # Folding, where Rich would cut a cell short: half a number is a wrong number.
             grid.add_column(
-                self.text(title), justify="left" if side == "l" else "right", overflow="fold"
+                column[0],
+                justify="left" if side == "l" else "right",
+                overflow="fold",
+                no_wrap=room and side == "r",
             )
+        for at, style in enumerate(styles, start=1):
+            grid.add_row(*(column[at] for column in columns), style=style)
         return grid
+
+
+def _width(column: Sequence[Styled]) -> int:
+    """With the gap before it."""
+    return 2 + max(text.cell_len for text in column)
 
 
 def _belong_together(first: Block, second: Block) -> bool:

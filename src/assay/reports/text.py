@@ -31,7 +31,7 @@ def label_text(label: object) -> str:
 
 def quoted(label: object) -> str:
     """A label inside a sentence."""
-    return f"'{label}'"
+    return f"'{label}'" if isinstance(label, str) else str(label)
 
 
 def joined(items: Iterable[str]) -> str:

@@ -56,8 +56,8 @@ def series(index: int) -> dict[str, Any]:
 
 
 def title_axes(ax: Axes, x: str, y: str) -> None:
-    ax.set_xlabel(short(x, 52), color=INK, labelpad=6)
-    ax.set_ylabel(y and short(y, 42), color=INK, labelpad=6)
+    ax.set_xlabel(short(x, 52), color=INK, labelpad=6, parse_math=False)
+    ax.set_ylabel(y and short(y, 42), color=INK, labelpad=6, parse_math=False)
 
 
 def number_ticks(axis: Axis, percent: bool = False, whole: bool = False) -> None:

@@ -65,7 +65,7 @@ def _suspects(audit: Audit) -> Section:
         for suspect in suspects[:_MOST_ROWS]
     ]
     head = ["Row", "Labelled", "Suggested", "Doubt", "Evidence", "Nearest rows"]
-    table = Table(head, "lllrll", rows, 5, len(suspects) - len(rows), brief_columns=5)
+    table = Table(head, "lllrll", rows, 5, len(suspects) - len(rows), spare_columns=1)
     note = "Doubt runs from 0 to 1. Check before you relabel: an unusual row may be right."
     figure = Figure("suspects", audit, title, "", on_page=False)
     content: list[Block] = [*_pictures(audit), table, Text(note, quiet=True), Figures([figure])]

@@ -1,16 +1,15 @@
-"""Right and wrong by class: natural frequencies, the confusion matrix and its slider."""
+"""Right and wrong by class: the confusion matrix, its slider, and each class's metrics."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from assay.base.arrays import Floats
 from assay.evaluation.parts import Sweep
 from assay.evaluation.results import Evaluation
-from assay.inference.estimate import Estimate
 from assay.measures.catalogue import METRICS
 from assay.reports import blocks
 from assay.reports.blocks import Block, Figure, Figures, Matrix, MatrixCell, Row, Section, Table
@@ -18,7 +17,6 @@ from assay.reports.layout import shared
 from assay.reports.layout.metrics import caveats
 from assay.reports.numbers import SHARE, Notation, count, threshold_text
 from assay.reports.text import label_text, quoted
-from assay.tables.batch import Label
 
 _CELLS = {
     "tp": "true positives",
@@ -43,52 +41,6 @@ _NOT_HELD_OUT = (
     "In the rest of this page each case is judged at a threshold chosen without it. Here all are "
     "counted at one threshold, which flatters the one that was chosen on them."
 )
-
-
-def frequencies_section(result: Evaluation) -> Section:
-    if result.task == "binary" and len(result.labels) == 2:
-        positive, negative = (_cases(result, label) for label in result.labels)
-        groups = [
-            ("recall", positive, "caught", "missed"),
-            ("specificity", negative, "rightly cleared", "falsely flagged"),
-            ("precision", "cases that it flags", "rightly flagged", "false alarms"),
-        ]
-    else:
-        groups = [("accuracy", "cases", "given the right class", "given a wrong class")]
-    items = [
-        _frequency(value, result.baseline.get(name), *words)
-        for name, *words in groups
-        if name in result.metrics and (value := result.metrics[name].value) is not None
-    ]
-    note = blocks.Text(f"Doing nothing means {result.baseline_description}.", quiet=True)
-    return Section("In plain numbers", [blocks.Frequencies(items), note] if items else [], "page")
-
-
-def _cases(result: Evaluation, label: Label) -> str:
-    column = result.origin.columns.get("truth")
-    if column and not isinstance(label, str):
-        return f"cases where {column} is {label}"
-    return f"cases that are {quoted(label)}"
-
-
-def _frequency(
-    share: float, baseline: float | None, group: str, right: str, wrong: str
-) -> blocks.Frequency:
-    # Out of enough cases that neither the right nor the wrong ones round away.
-    rarer = min(share, 1 - share)
-    base = 100 if rarer < 1e-12 else max(100, 10 ** math.ceil(math.log10(0.51 / rarer)))
-    good = math.floor(share * base + 0.5)
-    dots = good if base == 100 else min(99, max(1, round(share * 100)))
-
-    def said(number: int, what: str) -> str:
-        if number != 1:
-            return f"{number:,} are {what}"
-        return "1 is a false alarm" if what == "false alarms" else f"1 is {what}"
-
-    idle = "" if baseline is None else said(math.floor(baseline * base + 0.5), right)
-    return blocks.Frequency(
-        f"Of {base:,} {group}", said(good, right), said(base - good, wrong), dots, idle
-    )
 
 
 def matrix_sections(result: Evaluation) -> list[Section]:
@@ -181,7 +133,7 @@ def _confused_pairs(result: Evaluation) -> Table:
         )
         for pair in result.confused_pairs
     ]
-    head = ["Most confused: actually", "Taken for", "Cases", "Share of the class"]
+    head = ["Often confused", "Taken for", "Cases", "Of the class"]
     return Table(head, "llrr", rows, brief_rows=3)
 
 
@@ -192,11 +144,10 @@ def classes_section(result: Evaluation) -> Section:
     names = names or list(result.classes[0].metrics)[:2]
     if not names:
         return Section("", [])
-
-    def first(metrics: Mapping[str, Estimate]) -> float:
-        return math.inf if (value := metrics[names[0]].value) is None else value
-
-    ranked = sorted(result.classes, key=lambda item: first(item.metrics))
+    ranked = sorted(
+        result.classes,
+        key=lambda item: -shared.badness(item.metrics[names[0]], names[0], -math.inf),
+    )
     listed = ranked[:_MOST_CLASSES_LISTED]
     axis = shared.axis_for((item.metrics[names[0]] for item in listed), limits=(0.0, 1.0))
     rows = [
@@ -215,6 +166,7 @@ def classes_section(result: Evaluation) -> Section:
         rows,
         brief_rows=len(rows) if len(rows) <= 6 else 5,
         unlisted=len(ranked) - len(listed),
+        spare_columns=len(names) - 1,
         span_column=2,
     )
     notes = [
@@ -222,5 +174,6 @@ def classes_section(result: Evaluation) -> Section:
         for item in listed
         for note in caveats(item.metrics, names, f" of {quoted(item.label)}")
     ]
+    remarks = [shared.interval_note(result.confidence), *shared.a_few(notes)]
     figure = Figure("classes", (table, Notation.of(names[0])), "By class", "", on_page=False)
-    return Section("By class, weakest first", [table, *shared.a_few(notes), Figures([figure])])
+    return Section("By class, weakest first", [table, *remarks, Figures([figure])])

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from math import inf
+
 from assay.evaluation.results import Comparison, Pair
+from assay.inference.estimate import Estimate
 from assay.measures.catalogue import METRICS
 from assay.measures.phrasing import named
 from assay.reports.blocks import Block, Figure, Figures, Report, Row, Section, Step, Table, Text
@@ -24,9 +27,10 @@ def comparison_report(result: Comparison) -> Report:
         conclusion=result.conclusion,
         verdict=result.verdict,
         facts=[
-            *shared.input_facts(first, result.origin),
+            ("Rows", shared.rows_text(first.rows)),
+            *shared.class_facts(first),
             *_threshold_facts(result),
-            *shared.note_facts(result.origin),
+            *shared.reading_facts(result.origin),
         ],
         sections=[
             shared.requirements_section(result, Notation.of(result.metric)),
@@ -56,10 +60,16 @@ def _threshold_facts(result: Comparison) -> list[tuple[str, str]]:
     ]
 
 
+def _best_first(result: Comparison) -> dict[str, Estimate]:
+    estimates = {model.name: model.evaluation.metrics[result.metric] for model in result.models}
+    ranked = sorted(estimates.items(), key=lambda item: shared.badness(item[1], result.metric, inf))
+    return dict(ranked)
+
+
 def _models_section(result: Comparison) -> Section:
     metric, written = METRICS[result.metric], Notation.of(result.metric)
     first = result.models[0].evaluation
-    estimates = {model.name: model.evaluation.metrics[metric.name] for model in result.models}
+    estimates = _best_first(result)
     baseline = first.baseline.get(metric.name)
     axis = shared.axis_for(estimates.values(), limits=metric.range)
     rows = [
@@ -83,7 +93,7 @@ def _models_section(result: Comparison) -> Section:
         for note in caveats(model.evaluation.metrics, [metric.name], f" of {quoted(model.name)}")
     ]
     figure = Figure("models", (table, written), "Each model", "", on_page=False)
-    question = Text(metric.answers, brief=False)
+    question = Text(f"{metric.title} asks: {metric.answers}", brief=False)
     return Section(
         "Each model", [question, table, Text(note.strip(), quiet=True), *notes, Figures([figure])]
     )
@@ -95,6 +105,8 @@ def _difference(result: Comparison) -> Notation:
 
 def _pairs_section(result: Comparison) -> Section:
     written = _difference(result)
+    rank = list(_best_first(result)).index
+    pairs = sorted(result.pairs, key=lambda pair: sorted((rank(pair.a), rank(pair.b))))
     axis = shared.axis_for((pair.difference for pair in result.pairs), 0.0)
     rows = [
         Row.of(
@@ -104,10 +116,12 @@ def _pairs_section(result: Comparison) -> Section:
             pair.winner or "cannot tell",
             span=shared.span(pair.difference, axis, 0.0),
         )
-        for pair in result.pairs
+        for pair in pairs
     ]
     head = ["Pair", "Difference", "p-value", "Better"]
-    table = Table(head, "lrrl", rows, 15, span_column=1, mark_title="no difference")
+    # The terminal keeps to the pairs that hold the leading model.
+    brief = max(3, len(result.models) - 1)
+    table = Table(head, "lrrl", rows, brief, span_column=1, mark_title="no difference")
     method = f"Test: {joined(dict.fromkeys(pair.test for pair in result.pairs))}."
     if len(result.pairs) > 1:
         method += f" The p-values allow for {len(result.pairs)} comparisons (Holm)."

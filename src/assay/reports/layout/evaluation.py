@@ -5,6 +5,7 @@ from __future__ import annotations
 from assay.evaluation.results import Evaluation
 from assay.reports.blocks import Report, Section
 from assay.reports.layout import classes, metrics, plots, shared, weaknesses
+from assay.reports.layout.frequencies import frequencies_section
 from assay.reports.layout.steps import worked_steps
 
 _KINDS = {"binary": "Two classes", "multiclass": "Several classes", "regression": "Regression"}
@@ -18,12 +19,16 @@ def evaluation_report(result: Evaluation) -> Report:
         conclusion=result.conclusion,
         verdict=result.verdict,
         facts=[
-            *shared.input_facts(result, result.origin),
+            ("Rows", shared.rows_text(result.rows)),
+            *shared.class_facts(result),
             *shared.threshold_facts(result),
-            *shared.note_facts(result.origin),
+            *shared.reading_facts(result.origin),
         ],
         sections=[
-            *summary_sections(result),
+            shared.requirements_section(result),
+            frequencies_section(result),
+            metrics.main_section(result),
+            shared.findings_section(result.findings),
             *detail_sections(result),
             Section("Worked steps", steps, "folded"),
             shared.origin_section(result.origin, *shared.row_accounting(result.rows)),
@@ -31,15 +36,6 @@ def evaluation_report(result: Evaluation) -> Report:
         steps=steps,
         main_figures=("predicted", "roc", "confusion"),
     )
-
-
-def summary_sections(result: Evaluation) -> list[Section]:
-    return [
-        shared.requirements_section(result),
-        classes.frequencies_section(result),
-        metrics.main_section(result),
-        shared.findings_section(result.findings),
-    ]
 
 
 def detail_sections(result: Evaluation) -> list[Section]:

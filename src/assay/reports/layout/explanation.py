@@ -161,7 +161,7 @@ def _neighbours(why: Explanation) -> list[Block]:
         "".join(sides),
         [Row.of(*own_cells, tone="strong")] * (len(columns) > fixed) + rows,
         brief_rows=16,
-        brief_columns=fixed + 2,
+        spare_columns=len(columns) - fixed,
         unlisted=why.unlisted + len(why.neighbors) - len(listed),
     )
     tied = [Text("* Tied for the last place, which they share.", quiet=True)]
@@ -188,7 +188,7 @@ def _vote(why: Explanation) -> list[Block]:
         for vote in why.votes
     ]
     head = [why.target or "Class", "Neighbours", "Share of the vote"]
-    return [Table(head, "lrr", rows, brief_rows=8, span_column=2), Text(why.arithmetic, quiet=True)]
+    return [Table(head, "lrr", rows, brief_rows=8, span_column=2)]
 
 
 def _influences(why: Explanation) -> Section:

@@ -6,8 +6,9 @@ from assay.knn.results import Fit, KCurve
 from assay.measures.catalogue import METRICS
 from assay.measures.phrasing import named
 from assay.reports.blocks import Block, Figure, Figures, Report, Row, Section, Table, Text
-from assay.reports.layout import classes, metrics, shared
+from assay.reports.layout import metrics, shared
 from assay.reports.layout.evaluation import detail_sections
+from assay.reports.layout.frequencies import frequencies_section
 from assay.reports.layout.steps import worked_steps
 from assay.reports.numbers import Notation, count, counted
 from assay.reports.text import quoted, some_of
@@ -22,7 +23,7 @@ def fit_report(fit: Fit) -> Report:
     gravest_first = sorted(findings, key=lambda finding: finding.severity != "warning")
     summary, details, accounting = [], [], []
     if evaluation is not None:
-        summary = [classes.frequencies_section(evaluation), metrics.main_section(evaluation)]
+        summary = [frequencies_section(evaluation), metrics.main_section(evaluation)]
         details, accounting = detail_sections(evaluation), shared.row_accounting(evaluation.rows)
     return Report(
         kind="k-nearest neighbours: fit",
@@ -54,14 +55,12 @@ def _facts(fit: Fit) -> list[tuple[str, str]]:
         facts.append(("Left out", some_of([quoted(column.name) for column in fit.left_out])))
     if fit.cleaned:
         facts.append(("Cleaned", f"{counted(len(fit.cleaned), 'suspect row')} left out"))
-    notes = fit.origin.notes
+    notes = () if fit.validation is None else (fit.validation.description,)
     if (evaluation := fit.evaluation) is not None:
         facts.append(("Rows tested", shared.rows_text(evaluation.rows)))
         facts += shared.class_facts(evaluation) + shared.threshold_facts(evaluation)
-        notes += evaluation.origin.notes
-    if fit.validation is not None:
-        notes = (fit.validation.description, *notes)
-    return facts + [("Note", note) for note in dict.fromkeys(notes)]
+        return facts + shared.note_facts(fit.origin, *notes, *evaluation.origin.notes)
+    return facts + shared.note_facts(fit.origin, *notes)
 
 
 def _model_section(fit: Fit) -> Section:

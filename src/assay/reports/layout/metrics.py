@@ -72,7 +72,7 @@ def _cells(result: Evaluation, name: str) -> list[str]:
         METRICS[name].title,
         written.value(estimate),
         written.interval(estimate),
-        written.number(baseline, estimate) if name in result.baseline else "",
+        "n/a" if baseline is None else written.number(baseline, estimate),
     ]
 
 

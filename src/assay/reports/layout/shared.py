@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from assay.base.version import __version__
 from assay.evaluation.parts import Finding, Origin, RequirementResult, RowCounts
@@ -26,8 +27,20 @@ def estimate_cell(estimate: Estimate, written: Notation) -> Cell:
     return Cell(written.value(estimate), written.interval(estimate, units=False))
 
 
+def badness(estimate: Estimate, name: str, undefined: float) -> float:
+    """A sort key that rises as a metric gets worse."""
+    if (value := estimate.value) is None:
+        return undefined
+    return {"higher": -value, "zero": abs(value)}.get(METRICS[name].better, value)
+
+
 def interval_title(confidence: float) -> str:
     return f"{SHARE.exact(confidence)} interval"
+
+
+def interval_note(confidence: float) -> Text:
+    note = f"In brackets, and drawn as a bar, is the {interval_title(confidence)}."
+    return Text(note, quiet=True, brief=False)
 
 
 def axis_for(
@@ -59,12 +72,15 @@ def requirements_section(result: Judged, difference: Notation | None = None) -> 
             written = Notation.of(need.metric, need.target)
         else:
             written = Notation(landmarks=(need.target,))
-        gauges.append(_gauge(need, written))
+        gauge = _gauge(need, written)
+        said_above = need.reason == result.conclusion.reason
+        gauges.append(replace(gauge, reason="") if said_above else gauge)
     if gauges:
         reading = (
             "The dot is what was measured. The bar reaches as far as the true value plausibly "
             f"could, at {SHARE.exact(result.confidence)} confidence. "
-            "A requirement passes only if the whole bar is in the shaded zone."
+            "To pass, it must lie wholly in the green zone. Since it decides a verdict, "
+            "it can reach further than the intervals below."
         )
         gauges.append(Text(reading, quiet=True, brief=False))
     return Section("Requirements", gauges)
@@ -122,12 +138,9 @@ def rows_text(rows: RowCounts) -> str:
     return text if rows.weight is None else f"{text}, total weight {count(rows.weight)}"
 
 
-def input_facts(result: Evaluation, origin: Origin) -> list[tuple[str, str]]:
-    facts = [("Rows", rows_text(result.rows))]
-    if origin.columns:
-        taken = ", ".join(f"{quoted(name)} as {role}" for role, name in origin.columns.items())
-        facts.append(("Columns", taken))
-    return facts + class_facts(result)
+def reading_facts(origin: Origin) -> list[tuple[str, str]]:
+    taken = "; ".join(f"{role} = {name}" for role, name in origin.columns.items())
+    return [("Columns", taken)] * bool(taken) + note_facts(origin)
 
 
 def class_facts(result: Evaluation) -> list[tuple[str, str]]:
@@ -152,8 +165,9 @@ def threshold_facts(result: Evaluation) -> list[tuple[str, str]]:
     return facts
 
 
-def note_facts(origin: Origin) -> list[tuple[str, str]]:
-    return [("Note", note) for note in origin.notes]
+def note_facts(origin: Origin, *first: str) -> list[tuple[str, str]]:
+    notes = " ".join(dict.fromkeys((*first, *origin.notes)))
+    return [("Notes", notes)] if notes else []
 
 
 def origin_section(origin: Origin, *more: tuple[str, str]) -> Section:

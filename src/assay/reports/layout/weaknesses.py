@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from math import inf
 
 from assay.evaluation.parts import Slice, WorstRow
 from assay.evaluation.results import Evaluation
 from assay.measures.catalogue import METRICS
-from assay.measures.phrasing import sentence
+from assay.measures.phrasing import number, sentence
 from assay.reports.blocks import Block, Figure, Figures, Row, Section, Table, Text
 from assay.reports.layout import shared
 from assay.reports.layout.metrics import caveats, main_names
@@ -17,6 +18,7 @@ from assay.reports.text import label_text, quoted
 # Up to this many subgroups keep their own order, which for ranges means something.
 _FEW_SUBGROUPS = 10
 _MOST_SUBGROUPS = 60
+_SCORE = Notation(landmarks=(1.0,))
 
 
 def subgroup_sections(result: Evaluation) -> Iterator[Section]:
@@ -36,7 +38,7 @@ def _subgroups(
 ) -> Section:
     lead, many = METRICS[names[0]], len(parts) > _FEW_SUBGROUPS
     if many:
-        parts = sorted(parts, key=lambda part: (part.thin, -_badness(part, lead.name)))
+        parts = sorted(parts, key=lambda part: _weakest_first(part, lead.name))
     listed = parts[:_MOST_SUBGROUPS]
     overall = result.metrics[lead.name].value if lead.name in result.metrics else None
     # A thin subgroup's interval may be huge, and should not squeeze the others.
@@ -59,6 +61,7 @@ def _subgroups(
         rows,
         brief_rows=6 if many else None,
         unlisted=len(parts) - len(listed),
+        spare_columns=len(names) - 1,
         span_column=2,
         mark_title="all rows",
     )
@@ -67,7 +70,7 @@ def _subgroups(
         for part in listed
         for note in caveats(part.metrics, names, f" for {quoted(label_text(part.value))}")
     ]
-    blocks: list[Block] = [table]
+    blocks: list[Block] = [table, shared.interval_note(result.confidence)]
     if any(part.thin for part in listed):
         seen = any(part.thin for part in listed[: table.brief_rows])
         blocks.append(Text("* Too few cases to conclude much.", quiet=True, brief=seen))
@@ -76,10 +79,8 @@ def _subgroups(
     return Section(title, [*blocks, *shared.a_few(notes), Figures([drawing])])
 
 
-def _badness(part: Slice, name: str) -> float:
-    if (value := part.metrics[name].value) is None:
-        return float("-inf")
-    return {"higher": -value, "zero": abs(value)}.get(METRICS[name].better, value)
+def _weakest_first(part: Slice, name: str) -> tuple[bool, float]:
+    return part.thin, -shared.badness(part.metrics[name], name, -inf)
 
 
 def segments_section(result: Evaluation) -> Section:
@@ -89,13 +90,13 @@ def segments_section(result: Evaluation) -> Section:
     if not segments:
         return Section(title, [Text("No segment is worse than chance would explain.")])
     measure = segments[0].measure
-    written = SHARE if measure.endswith("rate") else Notation()
+    written = SHARE.number if measure.endswith("rate") else number
     rows = [
         Row.of(
             segment.description,
             count(segment.support),
-            written.number(segment.inside),
-            written.number(segment.outside),
+            written(segment.inside),
+            written(segment.outside),
             p_value_text(segment.p_value, result.confidence),
         )
         for segment in segments
@@ -121,8 +122,12 @@ def worst_rows_section(result: Evaluation) -> Section:
     if (share := result.error_share) is not None:
         cause = "worst row causes" if share.rows == 1 else f"worst {share.rows:,} rows cause"
         blocks.insert(0, Text(f"The {cause} {SHARE.number(share.share)} of the squared error."))
-    # Among many equally wrong labels the first few say little, so the terminal leaves them out.
-    return Section("The worst rows", blocks, "brief" if result.task == "regression" else "page")
+    if result.task == "regression":
+        return Section("The worst rows", blocks)
+    # Without scores every wrong label is as wrong as any other.
+    return Section(
+        "The most confident mistakes" if result.curves else "Some mistakes", blocks, "page"
+    )
 
 
 def _outcomes(result: Evaluation, worst: Sequence[WorstRow]) -> dict[str, tuple[str, list[str]]]:
@@ -135,5 +140,5 @@ def _outcomes(result: Evaluation, worst: Sequence[WorstRow]) -> dict[str, tuple[
         }
     actual = {"Actually": ("l", [label_text(row.actual) for row in worst])}
     if result.sweep is not None:
-        return actual | {"Score": ("r", [plain(float(row.predicted)) for row in worst])}
+        return actual | {"Score": ("r", [_SCORE.number(float(row.predicted)) for row in worst])}
     return actual | {"Predicted": ("l", [label_text(row.predicted) for row in worst])}
