@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from assay.measures.formula import Terms
 from assay.measures.label_metrics import label_terms
 from assay.reports.workbook import formulas, styles
 from assay.reports.workbook.data import Column, DataSheet, class_names
-from assay.reports.workbook.grid import Cell, Sheet, number_from, spanning
+from assay.reports.workbook.grid import Book, Cell, Sheet, number_from, spanning
 from assay.reports.workbook.workings import Workings, live
 from assay.summaries.confusion import Confusion
 
@@ -48,7 +49,7 @@ class Classes:
             counts = confusion.dense().tolist()
             self.matrix = [[self._pair(a, p, counts[a][p]) for p in places] for a in places]
             if not work.data:
-                work.checks.append(lambda: formulas.not_numbers(self._whole_matrix(), 0))
+                self._check_matrix()
         self._add_terms(*confusion.class_counts())
 
     def _add_columns(self, data: DataSheet, scores: Sequence[Column]) -> Confusion:
@@ -76,7 +77,7 @@ class Classes:
             "Result",
             which,
             lambda: ('IF({0}*{1}=0,"?",' + choice + ")").format(was.here, called.here),
-            styles.INSET,
+            styles.CENTRED,
             texts=words,
             alarms=(*words[1:3], "?"),
         )
@@ -93,7 +94,7 @@ class Classes:
             "Predicted",
             work.rows.predicted,
             lambda: f"IF({scores[0].here}>={threshold},{positive},{negative})",
-            styles.INSET,
+            styles.CENTRED,
             texts=self.names,
         )
 
@@ -116,8 +117,15 @@ class Classes:
             self.look | (tint if len(self.names) == 2 or actual == predicted else styles.PLAIN),
         )
 
-    def _whole_matrix(self) -> str:
-        return spanning([self.matrix[0][0], self.matrix[-1][-1]])
+    def _check_matrix(self) -> None:
+        (top_left, *_, top_right), *_, (bottom_left, *_, bottom_right) = self.matrix
+        blocks = [(top_left, bottom_right)]
+        if len(self.names) == 2:
+            # The cells' names stand between the two columns.
+            blocks = [(top_left, bottom_left), (top_right, bottom_right)]
+        self.work.checks.append(
+            lambda: "+".join(formulas.not_numbers(spanning(block), 0) for block in blocks)
+        )
 
     def _add_terms(self, tp: Floats, fn: Floats, fp: Floats) -> None:
         work, by_class = self.work, self.work.per_class
@@ -131,7 +139,7 @@ class Classes:
             lambda: f"SUM({spanning(by_class['tp'])},{spanning(by_class['fn'])})",
             self.look,
         )
-        work.totals.append(("n", n))
+        work.totals["n"] = n
         if len(self.names) == 2:
             work.cells |= dict(zip(_COUNTS, (*self.matrix[0], *self.matrix[1]), strict=True))
 
@@ -169,11 +177,21 @@ class Classes:
             sheet.head("Actual ↓   Predicted →", *self.names)
             for name, cells in zip(self.names, self.matrix, strict=True):
                 sheet.add(Cell(name, styles.RULED | styles.STRONG), *cells)
+            sheet.overlays.append(self._tint_errors)
         else:
             self._place_named_cells(sheet)
 
+    def _tint_errors(self, book: Book, page: Any) -> None:
+        (_, top, left), (_, bottom, right) = self.matrix[0][0].place, self.matrix[-1][-1].place
+        corner = str(self.matrix[0][0]).partition("!")[2]
+        here = corner.replace("$", "")
+        off_diagonal = f"ROW({here})-ROW({corner})<>COLUMN({here})-COLUMN({corner})"
+        rule = {"type": "formula", "criteria": f"=AND({here}>0,{off_diagonal})"}
+        look = book.workbook.add_format(styles.WRONG_ANSWER)
+        page.conditional_format(top, left, bottom, right, rule | {"format": look})
+
     def _place_named_cells(self, sheet: Sheet) -> None:
-        centred = styles.HEAD | {"align": "center"}
+        centred = styles.HEAD | styles.CENTRED
         sheet.head("", *(Cell(f"Predicted {name}", centred, span=3) for name in self.names))
         for name, keys in zip(self.names, (("tp", "fn"), ("fp", "tn")), strict=True):
             row = [Cell(f"Actually {name}", styles.RULED | styles.STRONG | styles.WRAPPED)]

@@ -75,7 +75,7 @@ class DataSheet:
         self._helpers: list[Column] = []
         if rows.ids is not None:
             self.add(
-                Column("Id", np.arange(len(rows.ids)), styles.INSET, texts=[*map(str, rows.ids)])
+                Column("Id", np.arange(len(rows.ids)), styles.CENTRED, texts=[*map(str, rows.ids)])
             )
         self.actual = self.add_outcome("Actual", rows.actual)
         # The actual class's number, which the first model to need it adds.
@@ -93,7 +93,7 @@ class DataSheet:
         """An editable column of classes or of numbers, whichever the task has."""
         if not self.names:
             return self.add(input_column(title, values))
-        style = styles.INPUT | styles.TEXT | styles.INSET
+        style = styles.INPUT | styles.TEXT | styles.CENTRED
         return self.add(Column(title, values, style, texts=self.names))
 
     def total(self, column: Column) -> str:
@@ -119,7 +119,8 @@ class DataSheet:
         page.freeze_panes(1, 0)
         page.repeat_rows(0)
         page.autofilter(0, 0, size, len(self._columns) - 1)
-        page.set_row(0, 48)
+        longest = max(len(column.title) for column in self._columns)
+        page.set_row(0, 18 + 15 * min(5, 1 + longest // 15))
         for place, column in enumerate(self._columns):
             _write_head(book, page, place, column)
         writers = [_writer(book, page, place, column) for place, column in enumerate(self._columns)]
@@ -135,8 +136,8 @@ class DataSheet:
 def _write_head(book: Book, page: Any, place: int, column: Column) -> None:
     longest = max(map(len, column.texts or [""]))
     page.set_column(place, place, min(40, max(longest + 3, 15 if place else 9)))
-    # Centred and at the top, a title stays clear of its filter button.
-    look = styles.HEAD | {"align": "center", "valign": "top"}
+    # At the top, a title stays clear of its filter button.
+    look = styles.HEAD | (styles.CENTRED if column.texts else styles.RIGHT) | {"valign": "top"}
     page.write_string(0, place, one_line(column.title), book.format(look))
     rows = (1, place, len(column.values), place)
     if column.accepts:

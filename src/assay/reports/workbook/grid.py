@@ -79,6 +79,8 @@ class Sheet:
     def __init__(self, name: str) -> None:
         self.name, self.prefix = name, f"{quote_sheetname(name)}!"
         self._rows: list[Sequence[Cell]] = []
+        # What lies over the cells, such as a chart. Each is given the book and the worksheet.
+        self.overlays: list[Callable[[Book, Any], None]] = []
 
     def add(self, *cells: Cell) -> None:
         column = 0
@@ -109,6 +111,8 @@ class Sheet:
             page.set_row(row, min(_TALLEST, 3 + max(map(_height, cells), default=9)))
             for cell in cells:
                 self._write_cell(page, cell, book.format(cell.style))
+        for overlay in self.overlays:
+            overlay(book, page)
 
     def _write_cell(self, page: Any, cell: Cell, look: Any) -> None:
         _, row, column = cell.place
@@ -138,5 +142,5 @@ def _height(cell: Cell) -> float:
     if not (isinstance(cell.value, str) and cell.style.get("text_wrap")):
         return float(_LINE_POINTS * scale)
     width = _WIDTH * cell.span + (_FIRST_WIDTH - _WIDTH) * (cell.place[2] == 0)
-    letters = int(width / scale * (1 if cell.style.get("bold") else 1.05))
+    letters = int(width / scale * (1 if cell.style.get("bold") else 1.15))
     return float(_LINE_POINTS * scale * max(1, len(textwrap.wrap(cell.value, letters))))

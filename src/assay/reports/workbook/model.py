@@ -18,6 +18,7 @@ from assay.reports.layout.shared import interval_title, notation
 from assay.reports.numbers import UNDEFINED
 from assay.reports.text import label_text
 from assay.reports.workbook import styles, sums
+from assay.reports.workbook.chart import add_scatter
 from assay.reports.workbook.classes import Classes
 from assay.reports.workbook.data import Column, DataSheet
 from assay.reports.workbook.grid import PAGE, Cell, Sheet
@@ -47,16 +48,15 @@ class LiveModel:
         self.work = work = Workings(result, data, prefix)
         if data and data.weights:
             work.check_numbers(data.weights, 0)
-        if data and result.task == "regression":
-            sums.add_errors(work, data)
+        numeric = result.task == "regression"
+        self.predicted = sums.add_errors(work, data) if data and numeric else None
         scores = self._add_scores() if data else []
         if result.cells is not None:
             self.classes = Classes(work, scores)
             if data and scores and self._has_every_probability(scores):
                 sums.add_losses(work, data, scores)
             for name in filter(result.terms.values.__contains__, _CONSTANTS):
-                title = sentence(formula_text(term(name)))
-                work.cells[name] = work.add_input(title, work.saved(name), _CONSTANTS[name])
+                work.cells[name] = work.add_input(_title(name), work.saved(name), _CONSTANTS[name])
         names = dict.fromkeys((*main_names(result), *relevant_names(result)))
         self.metrics = {name: self._live_metric(name) for name in names}
 
@@ -121,9 +121,10 @@ class LiveModel:
             self.classes.place_table(sheet)
         if work.checks:
             sheet.heading("Totals that the formulas use")
-            for title, cell in (*work.totals, ("Inputs that cannot be read", work.faults)):
-                title = "Number of rows (n)" if title == "n" else title
-                sheet.add(Cell(title, styles.RULED, span=2), cell)
+            for name, cell in (*work.totals.items(), ("inputs that cannot be read", work.faults)):
+                sheet.add(Cell(_title(name), styles.RULED, span=2), cell)
+        if self.predicted and work.data:
+            add_scatter(sheet, work.data.actual, self.predicted, beside=work.totals["n"])
 
     def _place_metrics(self, sheet: Sheet) -> None:
         result, interval = self.result, interval_title(self.result.confidence)
@@ -136,7 +137,7 @@ class LiveModel:
             Cell(None, band, span=5),
         )
         question = Cell("What it answers", styles.HEAD | styles.INSET, span=5)
-        bounds = Cell(interval, styles.HEAD | {"align": "center"}, span=2)
+        bounds = Cell(interval, styles.HEAD | styles.CENTRED, span=2)
         sheet.head("Metric", "Live", "Reported", bounds, "Baseline", question)
         aside = styles.RULED | styles.QUIET
         for name, cell in self.metrics.items():
@@ -165,6 +166,10 @@ class LiveModel:
         if result.task == "binary" and result.cells is None:
             notes.append("These scores only rank. Give --threshold for a live confusion matrix.")
         return [*notes, *(note.text for note in caveats(result.metrics, self.metrics))]
+
+
+def _title(name: str) -> str:
+    return "Number of rows (n)" if name == "n" else sentence(formula_text(term(name)))
 
 
 def _apart_from(scores: Floats, threshold: float | None) -> Floats:

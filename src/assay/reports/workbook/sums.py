@@ -6,9 +6,6 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from assay.measures.formula import term
-from assay.measures.phrasing import sentence
-from assay.measures.working import formula_text
 from assay.reports.workbook import formulas, styles
 from assay.reports.workbook.data import Column, DataSheet
 from assay.reports.workbook.grid import Cell
@@ -19,7 +16,8 @@ from assay.summaries.summarise import LEAST_PROBABILITY
 _LOSS = styles.digits(4)
 
 
-def add_errors(work: Workings, data: DataSheet) -> None:
+def add_errors(work: Workings, data: DataSheet) -> Column:
+    """Returns the column of predictions."""
     rows, actual, weights = work.rows, data.actual, data.weights
     predicted = work.add_input_column("Predicted", rows.predicted)
     work.check_numbers(actual)
@@ -40,7 +38,7 @@ def add_errors(work: Workings, data: DataSheet) -> None:
     _add_total(work, "squared_error", lambda: data.total(squared))
     _add_total(work, "absolute_error", lambda: data.total(size))
     mean = work.guarded(centre, lambda: f"{data.total(actual)}/{n}", _suited_to(centre))
-    work.totals.append(("Mean of actual", mean))
+    work.totals["mean of actual"] = mean
 
     def weighted(expression: str) -> str:
         return f"SUM({data.counted(f'{weights}*{expression}' if weights else expression)})"
@@ -55,6 +53,7 @@ def add_errors(work: Workings, data: DataSheet) -> None:
     work.direct["max_error"] = lambda: f"MAX({data.counted(size)})"
     if weights is None:
         work.direct["median_ae"] = lambda: f"MEDIAN({size})"
+    return predicted
 
 
 def add_losses(work: Workings, data: DataSheet, scores: Sequence[Column]) -> None:
@@ -95,7 +94,7 @@ def _add_total(
 ) -> Cell:
     value = work.saved(name)
     cell = work.cells[name] = work.guarded(value, expression, _suited_to(value), over_ranges)
-    work.totals.append(("n" if name == "n" else sentence(formula_text(term(name))), cell))
+    work.totals[name] = cell
     return cell
 
 

@@ -30,7 +30,7 @@ class Workings:
     # Metrics that are no formula over terms, each as an array expression over the rows.
     direct: dict[str, Callable[[], str]] = field(default_factory=dict)
     inputs: list[tuple[str, Cell, str]] = field(default_factory=list)
-    totals: list[tuple[str, Cell]] = field(default_factory=list)
+    totals: dict[str, Cell] = field(default_factory=dict)
     # Each counts some cells that cannot be read.
     checks: list[Callable[[], str]] = field(default_factory=list)
     faults: Cell = field(init=False)
