@@ -20,6 +20,7 @@ from assay.search.vectors import (
     I8,
     I64,
     Vector,
+    call,
     inlined,
     instruction,
     larger,
@@ -67,22 +68,11 @@ def _compiled(name: str) -> Any:
     return c_function(_ROUTINES[name], signature)
 
 
-@instruction
-def _call(
-    _: Any, routine: Any, x: Any, kind: Any, q: Any, width: Any, mismatch: Any, p: Any
-) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        function = ir.FunctionType(ir.DoubleType(), [argument.type for argument in args[1:]])
-        return builder.call(builder.inttoptr(args[0], function.as_pointer()), args[1:])
-
-    return types.float64(routine, x, kind, q, width, mismatch, p), emit
-
-
 @inlined
 def measure(space: Space, row: int, query: Any) -> Any:
     """The distance between a stored row and the float64 values that `query` points to."""
     x = space.rows + row * space.stride
-    return _call(space.routine, x, space.kind, query, space.width, space.mismatch, space.p)
+    return call(space.routine, (x, space.kind, query, space.width, space.mismatch, space.p))
 
 
 def _reader(count: int) -> Any:

@@ -45,7 +45,7 @@ class Index:
         engine: str = "auto",
         threads: int | None = None,
     ) -> None:
-        rows = checked_rows(X, "X")
+        rows, size = checked_rows(X, "X")
         if rows.size == 0:
             raise InputError(f"X needs at least one row and one column; its shape is {rows.shape}.")
         if engine not in ENGINES:
@@ -57,7 +57,7 @@ class Index:
 
         from assay.search.engines import build  # Loads Numba.
 
-        self._name, self._engine = build(engine, self._rows, self._distance, threads)
+        self._name, self._engine = build(engine, self._rows, self._distance, size, threads)
 
     @property
     def engine(self) -> str:
@@ -125,7 +125,7 @@ class Index:
         return distances, indices, offsets
 
     def _checked_queries(self, values: ArrayLike) -> Array:
-        queries = checked_rows(values, "Q")
+        queries, _ = checked_rows(values, "Q")
         if queries.shape[1] != self.shape[1]:
             raise InputError(
                 f"Q has {queries.shape[1]:,} columns, but the index has {self.shape[1]:,}. "
@@ -156,8 +156,7 @@ class Index:
         distances, indices = np.empty((count, k)), np.empty((count, k), np.int64)
         share = max(_SMALLEST_SHARE, -(-count // threads))
         size = max(1, min(self._engine.batch, _BATCH_VALUES // max(k, self.shape[1]), share))
-        order = self._engine.arrange(queries) if count > _SMALLEST_SHARE else None
-        order = np.arange(count) if order is None else order
+        order = self._by_home(queries) if count > size else np.arange(count)
 
         def search(start: int) -> None:
             which = order[start : start + size]
@@ -168,6 +167,16 @@ class Index:
 
         run_on_threads(search, range(0, count, size), threads)
         return distances, indices
+
+    def _by_home(self, queries: Array) -> Array:
+        """An order in which similar queries share a batch, and so the rows they read."""
+        step = max(1, _BATCH_VALUES // 8 // self.shape[1])
+
+        def locate(start: int) -> Array:
+            return self._engine.homes(np.ascontiguousarray(queries[start : start + step]))
+
+        homes = run_on_threads(locate, range(0, len(queries), step), self._threads)
+        return np.argsort(np.concatenate(homes))
 
 
 def _checked_radii(radius: ArrayLike, count: int) -> Floats:

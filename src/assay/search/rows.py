@@ -1,6 +1,7 @@
 """What is searched: checked rows in their own number type, and the meaning of distance."""
 
 import math
+import mmap
 import numbers
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -16,7 +17,8 @@ Array: TypeAlias = NDArray[Any]
 DISTANCES = ("euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "hamming")
 STORED_TYPES = tuple(map(np.dtype, ("f8", "f4", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8")))
 _POWERS = {"manhattan": 1.0, "euclidean": 2.0, "chebyshev": math.inf}
-_CHUNK = 1 << 18
+_CHUNK = 1 << 16
+_LARGE_MAP = 1 << 26
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,21 +74,33 @@ def as_numbers(values: ArrayLike, name: str) -> Array:
     return array.astype(native if native in STORED_TYPES else "f4" if native == "f2" else "f8")
 
 
-def checked_rows(values: ArrayLike, name: str) -> Array:
-    """A two-dimensional array of finite numbers."""
+def checked_rows(values: ArrayLike, name: str) -> tuple[Array, float]:
+    """A two-dimensional array of finite numbers, and a bound on their size."""
     array = as_numbers(values, name)
     if array.ndim != 2:
         raise InputError(
             f"{name} must have rows and columns, but its shape is {array.shape}. "
             "Use reshape(1, -1) for one row, or reshape(-1, 1) for one column."
         )
-    step = max(1, _CHUNK // max(1, array.shape[1]))
-    for start in range(0, len(array) if array.dtype.kind == "f" else 0, step):
-        finite = np.isfinite(array[start : start + step])
-        if not finite.all():
-            row, column = np.argwhere(~finite)[0] + (start, 0)
+    if array.dtype.kind != "f":
+        return array, float(np.iinfo(array.dtype).max)
+    step, size = max(1, _CHUNK // max(1, array.shape[1])), 0.0
+    for start in range(0, len(array) if array.size else 0, step):
+        chunk = array[start : start + step]
+        low, high = float(chunk.min()), float(chunk.max())
+        if not (math.isfinite(low) and math.isfinite(high)):
+            row, column = np.argwhere(~np.isfinite(chunk))[0] + (start, 0)
             raise InputError(
                 f"{name}[{row}, {column}] is {array[row, column]}, and a distance needs finite "
                 "numbers. Fill it in or leave its row out."
             )
-    return array
+        size = max(size, high, -low)
+    return array, size
+
+
+def is_large_map(rows: Array) -> bool:
+    """Do the rows lie in a file, and might a copy of them not fit in memory?"""
+    owner: Any = rows
+    while isinstance(owner, np.ndarray | memoryview):
+        owner = owner.base if isinstance(owner, np.ndarray) else owner.obj
+    return isinstance(owner, mmap.mmap) and rows.size > _LARGE_MAP

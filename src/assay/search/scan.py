@@ -1,5 +1,7 @@
 """The plain engine: measure every row."""
 
+import numpy as np
+
 from assay.base.arrays import Floats
 from assay.base.jit import kernel
 from assay.search.exact import Space, measure, space_of
@@ -11,12 +13,12 @@ _CACHED_BYTES = 1 << 17
 
 
 class Scan:
-    def __init__(self, rows: Array, distance: Distance, threads: int | None) -> None:
+    def __init__(self, rows: Array, distance: Distance) -> None:
         self._space, self._count = space_of(rows, distance), len(rows)
         self.batch = max(1, min(256, 200_000_000 // (len(rows) * (rows.shape[1] + 16))))
 
-    def arrange(self, queries: Array) -> Array | None:
-        return None
+    def homes(self, queries: Floats) -> Array:
+        return np.zeros(len(queries), np.int64)
 
     def search(self, queries: Floats, distances: Floats, rows: Array) -> None:
         _scan(self._space, self._count, queries, distances, rows)

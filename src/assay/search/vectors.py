@@ -230,3 +230,64 @@ def prefetch(_: Any, address: Any) -> Any:
         emit_call(builder, "llvm.prefetch.p0", ir.VoidType(), place, I32(0), I32(2), I32(1))
 
     return types.void(types.int64), emit
+
+
+@instruction
+def call(_: Any, address: Any, arguments: Any) -> Any:
+    """Call a `c_function` that returns a float64."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        values = cgutils.unpack_tuple(builder, args[1])
+        function = ir.FunctionType(ir.DoubleType(), [value.type for value in values])
+        return builder.call(builder.inttoptr(args[0], function.as_pointer()), values)
+
+    return types.float64(types.int64, arguments), emit
+
+
+@instruction
+def lane(_: Any, vector: Any, index: Any) -> Any:
+    signature = vector.element(vector, types.intp)
+    return signature, lambda _, builder, __, args: builder.extract_element(*args)
+
+
+@instruction
+def reread(_: Any, vector: Any, element: Any) -> Any:
+    """The same bits, as lanes of another integer type."""
+    count = vector.count * vector.element.bitwidth // element.instance_type.bitwidth
+    result = Vector(element.instance_type, count)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(args[0], context.get_value_type(result))
+
+    return result(vector, element), emit
+
+
+@instruction
+def doubled_pairs(_: Any, vector: Any) -> Any:
+    """a b c d becomes a b a b c d c d."""
+    lanes = [pair + i for pair in range(0, vector.count, 2) for i in (0, 1, 0, 1)]
+    signature = Vector(vector.element, len(lanes))(vector)
+    return signature, lambda _, builder, __, args: emit_shuffle(builder, args[0], args[0], lanes)
+
+
+@instruction
+def mask_up_to(_: Any, scores: Any, lowest: Any, span: Any) -> Any:
+    """A bit for each of 64 uint16 values: is it from `lowest` to `lowest + span`?"""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        values = emit_load(builder, args[0], I64(0), ir.VectorType(I16, 64))
+        low, most = (emit_splat(builder, builder.trunc(value, I16), 64) for value in args[1:])
+        return builder.bitcast(builder.icmp_unsigned("<=", builder.sub(values, low), most), I64)
+
+    return types.int64(scores, types.int64, types.int64), emit
+
+
+@instruction
+def count_bits(_: Any, mask: Any) -> Any:
+    return types.int64(types.int64), lambda _, builder, __, args: builder.ctpop(args[0])
+
+
+@instruction
+def lowest_bit(_: Any, mask: Any) -> Any:
+    never_zero = ir.IntType(1)(1)
+    return types.int64(types.int64), lambda _, builder, __, args: builder.cttz(args[0], never_zero)

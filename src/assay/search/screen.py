@@ -1,0 +1,112 @@
+"""The engine for many columns: 8-bit codes rule out nearly every row, and the rest are measured."""
+
+import tempfile
+
+import numpy as np
+
+from assay.base.arrays import Floats
+from assay.base.jit import run_on_threads
+from assay.search.codes import Blocks, encode_block
+from assay.search.coordinates import Coordinates
+from assay.search.exact import space_of
+from assay.search.partition import CHILD, START, homes, partition
+from assay.search.projection import projected
+from assay.search.rows import Array, Distance, is_large_map
+from assay.search.sifting import KEYS, Batch, aligned, new_bench, sift
+from assay.search.tiles import SLOTS, best_layout, tiling
+
+_SEGMENT = 128
+_CHUNK_VALUES = 1 << 17
+_BLOCK_VALUES = 1 << 20
+_SLAB_ROWS = 1 << 20  # Rows split into blocks at once, which bounds the memory for building.
+_BATCH_PAIRS = 2e10
+
+
+def _segments(columns: int) -> tuple[int, int]:
+    """How many segments of equal width, and that width."""
+    count = -(-columns // _SEGMENT)
+    return count, -(-columns // (8 * count)) * 8
+
+
+class Screen:
+    def __init__(self, rows: Array, distance: Distance, size: float, threads: int | None) -> None:
+        norm, (segments, segment) = 1 if distance.p < 1.5 else 2, _segments(rows.shape[1])
+        full = Coordinates(distance, rows.shape[1], float(norm), segments * segment)
+        self._coordinates = projected(full, rows, size)
+        self._space, width = space_of(rows, distance), self._coordinates.width
+        self._tiles = tiling(best_layout(norm), *_segments(width))
+        self._block_size = int(np.clip(min(len(rows) // 16, _BLOCK_VALUES // width), 256, 4096))
+        self.batch = int(np.clip(_BATCH_PAIRS / (len(rows) * width), 5, 8 * SLOTS))
+
+        sample = self._coordinates.leading(rows, np.arange(0, len(rows), len(rows) // 256 + 1))
+        spreads = np.abs(sample - sample.mean(axis=0)).mean(axis=0)
+        self._keys = np.argsort(-spreads, kind="stable")[:KEYS]
+        self._spread = float(spreads.max()) or 1.0
+        self._blocks = self._empty_blocks(rows, *self._split(rows, threads))
+        run_on_threads(lambda block: self._encode(rows, block), range(len(self._boxes)), threads)
+
+    def _keys_of(self, rows: Array) -> Floats:
+        return self._coordinates.leading(rows).take(self._keys, axis=1)
+
+    def _split(self, rows: Array, threads: int | None) -> tuple[Array, Array]:
+        """Set the blocks' boxes, and return the order of the rows and where each block starts."""
+        order, starts, boxes = np.empty(len(rows), np.int64), [], []
+        for first in range(0, len(rows), _SLAB_ROWS):
+            slab = rows[first : first + _SLAB_ROWS]
+            parts = partition(self._slab_keys(slab, threads), self._block_size, threads)
+            order[first : first + len(slab)] = parts.order + first
+            leaves = np.flatnonzero(parts.nodes[:, CHILD] == 0)
+            for leaf in leaves[np.argsort(parts.nodes[leaves, START])]:
+                pieces = range(*parts.nodes[leaf, :2] + first, self._block_size)
+                starts += pieces  # Several, if the keys of too many rows are identical.
+                boxes += [parts.boxes[leaf]] * len(pieces)
+            if first == 0:
+                self._guide = parts._replace(order=order[:0])
+        self._boxes = np.array(boxes)
+        self._block_of_node = np.searchsorted(starts, self._guide.nodes[:, START])
+        return order, np.array(starts)
+
+    def _slab_keys(self, slab: Array, threads: int | None) -> Floats:
+        keys, step = np.empty((len(slab), KEYS)), max(1, _CHUNK_VALUES // slab.shape[1])
+
+        def fill(start: int) -> None:
+            keys[start : start + step] = self._keys_of(slab[start : start + step])
+
+        run_on_threads(fill, range(0, len(slab), step), threads)
+        return keys
+
+    def _empty_blocks(self, rows: Array, order: Array, starts: Array) -> Blocks:
+        width, panel = self._coordinates.width, self._tiles.panel
+        sizes = np.diff(starts, append=len(rows))
+        padded = -(-sizes // panel) * panel
+        spans, count = np.column_stack([starts, sizes, np.cumsum(padded) - padded]), padded.sum()
+        if is_large_map(rows):  # Rows that stay on disk get codes that can.
+            with tempfile.TemporaryFile() as file:
+                codes = np.asarray(np.memmap(file, np.uint8, "w+", shape=count * width))
+        else:
+            codes = aligned(count * width, np.uint8)
+        halves = aligned(count * self._tiles.segments, np.uint16)
+        centres, facts = np.zeros((len(starts), width)), np.empty((len(starts), 4))
+        return Blocks(codes, halves, centres, facts, spans, order)
+
+    def _encode(self, rows: Array, block: int) -> None:
+        start, size, _ = self._blocks.spans[block]
+        which = self._blocks.order[start : start + size]
+        which.sort()
+        points, norm = self._coordinates.of(rows, which)[0], self._coordinates.bound.norm
+        encode_block(self._blocks, block, points, self._tiles, norm, self._spread)
+
+    def homes(self, queries: Floats) -> Array:
+        return self._block_of_node[homes(self._guide, self._keys_of(queries))]
+
+    def search(self, queries: Floats, distances: Floats, rows: Array) -> None:
+        (count, k), (points, slacks) = rows.shape, self._coordinates.of(queries)
+        keys = points.take(self._keys, axis=1)
+        home = self._block_of_node[homes(self._guide, keys)]
+        waiting = count, min(4 * k + 256, 4096)
+        lists = np.zeros(count, np.int64), np.empty(waiting, np.int64), np.empty(waiting)
+        batch = Batch(queries, points, keys, slacks, home, distances, rows, np.empty(count), *lists)
+        middles = self._boxes.sum(axis=1)
+        visits = np.argsort(np.abs(middles - middles[home].mean(axis=0)).sum(axis=1))
+        index = self._space, self._coordinates.bound, self._tiles, self._blocks, self._boxes
+        sift(*index, visits, batch, new_bench(self._tiles, self._block_size))
