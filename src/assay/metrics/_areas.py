@@ -27,6 +27,7 @@ from assay.metrics._checks import (
 from assay.metrics._curves import auc, precision_and_recall, sweep
 from assay.metrics._targets import (
     Coded,
+    as_labels,
     as_target,
     check_columns,
     check_pos_label,
@@ -68,6 +69,8 @@ def roc_auc_score(
     if not isinstance(truth, Coded):
         return _averaged(area, truth, scores, weights, average)
     if len(truth.labels) <= 2 and (scores.ndim == 1 or scores.shape[1] <= 2):
+        if labels is not None:
+            as_labels(labels, [])
         positive = truth.equals(classes_of(truth.labels)[-1])
         return area(positive, as_column(scores, "y_score"), weights)
 

@@ -58,7 +58,8 @@ def deviance(outputs: Outputs, power: float) -> Loss:
         if power == 2:
             return 2 * ((y / mu - 1) - np.log(y / mu))
         one, two = 1 - power, 2 - power
-        return 2 * (y.clip(min=0) ** two / (one * two) - y * mu**one / one + mu**two / two)
+        half: Floats = y.clip(min=0) ** two / (one * two) - y * mu**one / one + mu**two / two
+        return 2 * half
 
     return loss
 

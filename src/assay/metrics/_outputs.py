@@ -60,9 +60,9 @@ class Outputs(NamedTuple):
             check_choice("multioutput", multioutput, "raw_values", "uniform_average", *also)
         else:
             multioutput = as_numbers(multioutput, "multioutput").astype(np.float64)
-            if outputs == 1 or multioutput.shape != (outputs,):
+            if multioutput.shape != (outputs,):
                 raise InputError(
-                    f"multioutput needs a weight for each of several outputs, but it has "
+                    f"multioutput needs a weight for each output, but it has "
                     f"{multioutput.size} and y_true has {outputs}."
                 )
         return cls(actual, predicted, as_weights(sample_weight, len(actual)), multioutput)

@@ -16,7 +16,9 @@ def _removed(loss: Floats, baseline: Floats, force_finite: bool = True) -> Float
     check_flags(force_finite=force_finite)
     if not force_finite:
         return 1 - loss / baseline
-    return 1 - np.divide(loss, baseline, out=(loss != 0).astype(np.float64), where=baseline != 0)
+    left: Floats = (loss != 0).astype(np.float64)
+    np.divide(loss, baseline, out=left, where=baseline != 0)
+    return 1 - left
 
 
 def r2_score(

@@ -1,20 +1,21 @@
 """Passes over many rows: NumPy for most inputs, and a compiled kernel for the largest.
 
-Loading Numba takes about half a second, so `kernels` is imported only past these sizes.
+Loading Numba takes about half a second, so a kernel is called only past these sizes.
 """
 
-import os
-from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from assay.base.arrays import Bools, Floats, Ints
+from assay.base.jit import run_on_threads, thread_count
+from assay.summaries import kernels
 from assay.summaries.grouping import distinct_keys, sum_at
 
 MANY_NUMBERS = 2_000_000
 MANY_TEXTS = 200_000
+_MOST_TEXTS = 1 << 15
 # Codes below this index a table directly.
 SMALL = 256
 # The kernels work through pieces of one size, so the number of threads never shows in a sum.
@@ -22,8 +23,6 @@ _PIECE = 1 << 19
 
 Array: TypeAlias = NDArray[Any]
 Cells: TypeAlias = tuple[Ints, Ints, Floats]
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def count_pairs(first: Ints, second: Ints, weights: Floats | None) -> Cells:
@@ -52,29 +51,26 @@ def _occupied(table: Array, width: int) -> Cells:
 
 
 def _count_many_small_pairs(first: Array, second: Array) -> Cells | None:
-    from assay.summaries.kernels import add_small_pairs
-
     def counted(rows: slice) -> Array | None:
         table = np.zeros(SMALL * SMALL, np.int64)
-        fits = add_small_pairs(_plain(first[rows]), _plain(second[rows]), table, SMALL)
+        fits = kernels.add_small_pairs(_plain(first[rows]), _plain(second[rows]), table, SMALL)
         return table if fits else None
 
-    tables = _in_threads(counted, _pieces(len(first), -(-len(first) // _cores())))
+    tables = run_on_threads(counted, _pieces(len(first), -(-len(first) // thread_count())))
     whole = [table for table in tables if table is not None]
     return _occupied(sum(whole[1:], whole[0]), SMALL) if len(whole) == len(tables) else None
 
 
 def distinct_text(column: Array) -> tuple[Array, Ints]:
     """The distinct values of fixed-width text, in any order, and each row's place among them."""
-    if len(column) < MANY_TEXTS:
-        distinct = np.unique(column)
-        return distinct, np.searchsorted(distinct, column)
-    from assay.summaries.kernels import number_rows
-
-    letters = _plain(column).view(np.uint32).reshape(len(column), -1)
-    codes = np.empty(len(column), np.intp)
-    firsts = number_rows(letters, codes)
-    return column[firsts], codes
+    if len(column) >= MANY_TEXTS and column.itemsize:
+        letters = _plain(column).view(np.uint32).reshape(len(column), -1)
+        codes, firsts = np.empty(len(column), np.intp), np.empty(_MOST_TEXTS, np.intp)
+        count = kernels.number_rows(letters, codes, np.full(4 * _MOST_TEXTS, -1, np.int32), firsts)
+        if count >= 0:
+            return column[firsts[:count]], codes
+    distinct = np.unique(column)
+    return distinct, np.searchsorted(distinct, column)
 
 
 def share_in_order(positive: Bools, scores: Array) -> float:
@@ -90,13 +86,21 @@ def share_in_order(positive: Bools, scores: Array) -> float:
 
 
 def _share_of_many_in_order(positive: Bools, scores: Array) -> float:
-    from assay.summaries.kernels import half_pairs_in_order, split
+    both, pieces = np.empty(len(scores), scores.dtype), _pieces(len(scores))
+    before = np.cumsum([0, *(np.count_nonzero(positive[rows]) for rows in pieces)]).tolist()
+    count = before.pop()
 
-    both = np.empty(len(scores), scores.dtype)
-    count = split(_plain(positive), _plain(scores), both)
+    def split(task: tuple[slice, int]) -> None:
+        rows, front = task
+        back = count + rows.start - front
+        kernels.split(_plain(positive[rows]), _plain(scores[rows]), both, front, back)
+
+    run_on_threads(split, zip(pieces, before, strict=True))
     highs, lows = both[:count], both[count:]
-    _in_threads(np.ndarray.sort, [highs, lows])
-    halves = _in_threads(lambda rows: half_pairs_in_order(highs[rows], lows), _pieces(count))
+    run_on_threads(np.ndarray.sort, [highs, lows])
+    halves = run_on_threads(
+        lambda rows: kernels.half_pairs_in_order(highs[rows], lows), _pieces(count)
+    )
     return int(sum(halves)) / (2 * len(highs) * len(lows))
 
 
@@ -109,12 +113,11 @@ def suits_squared_sums(*tables: Array) -> bool:
 
 def squared_sums(actual: Array, predicted: Array) -> Floats:
     """The sum of squared errors, and that of the truth's squared distances from its mean."""
-    from assay.summaries.kernels import moments
 
     def of_piece(rows: slice) -> Any:
-        return moments(_plain(actual[rows]), _plain(predicted[rows]), float(actual[0]))
+        return kernels.moments(_plain(actual[rows]), _plain(predicted[rows]), float(actual[0]))
 
-    size, error, centre, variation = np.array(_in_threads(of_piece, _pieces(len(actual)))).T
+    size, error, centre, variation = np.array(run_on_threads(of_piece, _pieces(len(actual)))).T
     with np.errstate(invalid="ignore"):
         between = size @ np.square(centre - size @ centre / len(actual))
     return np.array([error.sum(), variation.sum() + between])
@@ -129,14 +132,3 @@ def _plain(array: Array) -> Array:
 
 def _pieces(rows: int, size: int = _PIECE) -> list[slice]:
     return [slice(start, start + size) for start in range(0, rows, size)]
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0))
-
-
-def _in_threads(work: Callable[[Item], Result], items: list[Item]) -> list[Result]:
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(_cores()) as pool:
-        return list(pool.map(work, items))

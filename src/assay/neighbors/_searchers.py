@@ -1,0 +1,173 @@
+"""Finding neighbours: by an `Index` wherever one can serve, and else by blocks of distances."""
+
+import math
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from joblib import effective_n_jobs
+from scipy.sparse import csr_array, issparse
+from sklearn.metrics import DistanceMetric, pairwise_distances
+from sklearn.neighbors import VALID_METRICS
+
+from assay.base.arrays import Floats, Ints
+from assay.base.errors import InputError, listing
+from assay.base.jit import thread_count
+from assay.neighbors._found import Found, check_choice
+from assay.search.index import Index
+from assay.search.rows import DISTANCES
+
+_BLOCK = 1 << 22
+_NAMED_POWERS: dict[Any, str] = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}
+_ALIASES = {
+    "cityblock": "manhattan",
+    "infinity": "chebyshev",
+    "l1": "manhattan",
+    "l2": "euclidean",
+    "p": "minkowski",
+    "sokalmichener": "rogerstanimoto",
+}
+_FOR_SPARSE = ("euclidean", "manhattan", "cosine", "precomputed")
+
+
+def effective_metric(metric: Any, p: Any, params: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """The metric and its parameters, with Minkowski's `p` folded in."""
+    if not (callable(metric) or isinstance(metric, DistanceMetric)):
+        check_choice("metric", metric, *sorted(set().union(*VALID_METRICS.values())))
+    if metric not in ("minkowski", "p"):
+        return metric, dict(params)
+    params = {"p": p, "w": None} | params
+    if not (isinstance(params["p"], Real) and float(params["p"]) > 0):
+        raise InputError(f"p must be a number above 0, not {listing([params['p']])}.")
+    if params["w"] is None and params["p"] in _NAMED_POWERS:
+        return _NAMED_POWERS[params["p"]], {}
+    return "minkowski", params
+
+
+def searcher(rows: Any, metric: Any, params: dict[str, Any], n_jobs: int | None) -> "Searcher":
+    metric = _ALIASES.get(metric, metric) if isinstance(metric, str) else metric
+    params = {name: value for name, value in params.items() if value is not None}
+    if issparse(rows) and isinstance(metric, str) and metric not in _FOR_SPARSE:
+        raise InputError(
+            f"metric={metric!r} cannot search sparse rows. Pass X.toarray(), or choose from "
+            f"{listing(_FOR_SPARSE)}."
+        )
+    if metric == "precomputed" and rows.shape[0] != rows.shape[1]:
+        raise InputError(f"Precomputed distances to fit on must be square, not {rows.shape}.")
+    if not issparse(rows) and metric in DISTANCES and set(params) <= {"p"}:
+        power = params["p"] if metric == "minkowski" else 2
+        return _Indexed(Index(rows, metric, p=power, copy=False, threads=_threads(n_jobs)))
+    if metric == "pyfunc" and "func" in params:
+        metric = params.pop("func")
+    if metric == "mahalanobis" and "V" in params:
+        params["VI"] = np.linalg.inv(params.pop("V"))
+    if metric != "precomputed":
+        rows = rows if rows.dtype == np.bool_ and not issparse(rows) else rows.astype(np.float64)
+    return _Blocked(rows, metric, params, n_jobs)
+
+
+def _threads(n_jobs: int | None) -> int | None:
+    if n_jobs is not None:
+        return int(effective_n_jobs(n_jobs))
+    # A worker of joblib is given its share of the cores in this variable.
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return min(int(limit), thread_count()) or None if limit.isdecimal() else None
+
+
+def _blocks(rows: Any, width: int) -> Iterator[Any]:
+    step = max(1, _BLOCK // width)
+    return (rows[start : start + step] for start in range(0, rows.shape[0], step))
+
+
+@dataclass(frozen=True, eq=False)
+class _Indexed:
+    index: Index
+
+    def nearest(self, queries: Any, k: int) -> Found:
+        if not issparse(queries):
+            return Found.of_table(*self.index.query(queries, k))
+        blocks = _blocks(queries, queries.shape[1])
+        return Found.joined(self.nearest(block.toarray(), k) for block in blocks)
+
+    def within(self, queries: Any, radius: Floats) -> Found:
+        if not issparse(queries):
+            return Found(*self.index.query_radius(queries, radius))
+        width = queries.shape[1]
+        blocks = zip(_blocks(queries, width), _blocks(radius, width), strict=True)
+        return Found.joined(self.within(block.toarray(), radii) for block, radii in blocks)
+
+
+@dataclass(frozen=True, eq=False)
+class _Blocked:
+    rows: Any
+    metric: Any
+    params: dict[str, Any]
+    n_jobs: int | None
+
+    def nearest(self, queries: Any, k: int) -> Found:
+        blocks = _blocks(queries, self.rows.shape[0])
+        found = Found.joined(self._candidates(block, k, None).first(k) for block in blocks)
+        counts = np.diff(found.offsets)
+        if counts.min() < k:
+            row = int(counts.argmin())
+            raise InputError(
+                f"Row {row + 1} of X has a known distance to {counts[row]:,} rows, and {k:,} are "
+                "needed. Fill in its blank features or its row of the graph, or lower n_neighbors."
+            )
+        return found
+
+    def within(self, queries: Any, radius: Floats) -> Found:
+        width = self.rows.shape[0]
+        blocks = zip(_blocks(queries, width), _blocks(radius, width), strict=True)
+        parts = ((self._candidates(block, 0, radii), radii) for block, radii in blocks)
+        return Found.joined(part.where(part.distances <= r[part.owners()]) for part, r in parts)
+
+    def _candidates(self, queries: Any, k: int, radii: Floats | None) -> Found:
+        """Each query's `k` nearest rows, or those within its radius, and perhaps some more."""
+        if self.metric == "precomputed" and issparse(queries):
+            owners = np.repeat(np.arange(queries.shape[0]), np.diff(queries.indptr))
+            return Found.of_pairs(queries.shape[0], owners, queries.indices, queries.data)
+        rounded = self.metric == "euclidean" and issparse(self.rows)
+        least, most = self._euclidean_bounds(queries) if rounded else [self._table(queries)] * 2
+        limits = np.partition(most, k - 1, axis=1)[:, k - 1] if radii is None else radii
+        owners, indices = np.nonzero(least <= np.where(np.isnan(limits), np.inf, limits)[:, None])
+        exact = self._euclidean(queries, owners, indices) if rounded else least[owners, indices]
+        return Found.of_pairs(len(least), owners, indices, exact)
+
+    def _table(self, queries: Any) -> Any:
+        if self.metric == "precomputed":
+            return queries
+        if issparse(queries) and not issparse(self.rows):
+            queries = queries.toarray()
+        if isinstance(self.metric, DistanceMetric):
+            return self.metric.pairwise(queries, self.rows)
+        return pairwise_distances(
+            queries,
+            self.rows,
+            self.metric,
+            n_jobs=self.n_jobs,
+            ensure_all_finite=False,
+            **self.params,
+        )
+
+    def _euclidean_bounds(self, queries: Any) -> list[Floats]:
+        """Dot products lose digits, so they only say which rows deserve a direct distance."""
+        queries, rows = csr_array(queries, dtype=np.float64), csr_array(self.rows)
+        sizes = queries.multiply(queries).sum(axis=1)[:, None] + rows.multiply(rows).sum(axis=1)
+        squares = sizes - 2 * (rows @ queries.T).toarray().T
+        terms = max(np.diff(queries.indptr).max(), np.diff(rows.indptr).max())
+        slack = sizes * (4 * (terms + 4) * np.finfo(np.float64).eps)
+        return [np.sqrt((squares - slack).clip(min=0)), np.sqrt(squares + slack)]
+
+    def _euclidean(self, queries: Any, owners: Ints, indices: Ints) -> Floats:
+        queries, rows = csr_array(queries, dtype=np.float64), csr_array(self.rows)
+        width = 1 + queries.nnz // queries.shape[0] + rows.nnz // rows.shape[0]
+        pairs = zip(_blocks(owners, width), _blocks(indices, width), strict=True)
+        squares = [(queries[own] - rows[other]).power(2).sum(axis=1) for own, other in pairs]
+        return np.asarray(np.sqrt(np.concatenate([[], *squares])))
+
+
+Searcher = _Indexed | _Blocked
