@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import ROUND_HALF_UP, Context, Decimal
 
@@ -132,6 +133,18 @@ def plain(value: float, digits: int = 6) -> str:
     places = digits - 1 - _magnitude(value)
     shown = _rounded(Decimal(repr(float(value))), places if abs(value) >= 1e15 else max(0, places))
     return _written(shown.normalize())
+
+
+def alike(values: Sequence[float], detail: float) -> list[str]:
+    """Numbers with as many decimals each as show three digits of `detail`, unless all are whole.
+
+    >>> alike([1.5, -0.777739], 1.577), alike([50.0, 48.0], 2)
+    (['1.50', '-0.78'], ['50', '48'])
+    """
+    if not 1e-6 < detail < 1e12 or max(map(abs, values)) >= 1e15:
+        return [plain(value) for value in values]
+    places = 0 if all(value.is_integer() for value in values) else _three_digits(detail)
+    return [f"{value:z,.{places}f}" for value in values]
 
 
 def cell_text(value: object) -> str:

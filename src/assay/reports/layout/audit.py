@@ -24,7 +24,7 @@ def audit_report(audit: Audit) -> Report:
     facts.append(("Test rows", unseen if audit.test_rows is None else count(audit.test_rows)))
     return Report(
         kind="k-nearest neighbours: audit of the data",
-        source=audit.origin.source,
+        source=shared.file_name(audit.origin),
         conclusion=audit.conclusion,
         verdict=None,
         facts=[*facts, *shared.note_facts(audit.origin)],

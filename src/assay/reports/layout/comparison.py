@@ -23,7 +23,7 @@ def comparison_report(result: Comparison) -> Report:
     steps = _steps(result)
     return Report(
         kind="Model comparison",
-        source=result.origin.source,
+        source=shared.file_name(result.origin),
         conclusion=result.conclusion,
         verdict=result.verdict,
         facts=[

@@ -15,7 +15,7 @@ def evaluation_report(result: Evaluation) -> Report:
     steps = worked_steps(result)
     return Report(
         kind=f"Model evaluation: {_KINDS[result.task].lower()}",
-        source=result.origin.source,
+        source=shared.file_name(result.origin),
         conclusion=result.conclusion,
         verdict=result.verdict,
         facts=[

@@ -29,7 +29,7 @@ def explanation_report(why: Explanation) -> Report:
     ]
     return Report(
         kind="k-nearest neighbours: one prediction explained",
-        source=why.origin.source,
+        source=shared.file_name(why.origin),
         conclusion=why.conclusion,
         verdict=None,
         facts=_facts(why),

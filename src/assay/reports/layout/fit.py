@@ -27,7 +27,7 @@ def fit_report(fit: Fit) -> Report:
         details, accounting = detail_sections(evaluation), shared.row_accounting(evaluation.rows)
     return Report(
         kind="k-nearest neighbours: fit",
-        source=fit.origin.source,
+        source=shared.file_name(fit.origin),
         conclusion=fit.conclusion,
         verdict=fit.verdict,
         facts=_facts(fit),

@@ -23,7 +23,11 @@ def frequencies_section(result: Evaluation) -> Section:
         for name, share, words in groups
         if share is not None
     ]
-    note = blocks.Text(f"Doing nothing means {result.baseline_description}.", quiet=True)
+    note = blocks.Text(
+        f"Doing nothing means {result.baseline_description}. "
+        "These are the rates seen in this data; the intervals below say how sure they are.",
+        quiet=True,
+    )
     return Section(_TITLE, [blocks.Frequencies(items), note] if items else [], "page")
 
 

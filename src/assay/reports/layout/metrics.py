@@ -24,6 +24,9 @@ _AVERAGES = ("_macro", "_micro", "_weighted")
 
 def main_names(result: Evaluation) -> list[str]:
     names = dict.fromkeys((*result.leading, *_USUAL[result.task]))
+    # An MSE in the millions is a wall of digits that says no more than its root.
+    if "mse" in result and "mse" not in result.leading and float(result["mse"]) >= 1e6:
+        del names["mse"]
     return [name for name in names if name in result.metrics]
 
 

@@ -138,6 +138,11 @@ def rows_text(rows: RowCounts) -> str:
     return text if rows.weight is None else f"{text}, total weight {count(rows.weight)}"
 
 
+def file_name(origin: Origin) -> str | None:
+    """Data that came from memory has no checksum, and no name worth a page's heading."""
+    return origin.source if origin.sha256 else None
+
+
 def reading_facts(origin: Origin) -> list[tuple[str, str]]:
     taken = "; ".join(f"{role} = {name}" for role, name in origin.columns.items())
     return [("Columns", taken)] * bool(taken) + note_facts(origin)

@@ -12,7 +12,7 @@ from assay.measures.phrasing import number, sentence
 from assay.reports.blocks import Block, Figure, Figures, Row, Section, Table, Text
 from assay.reports.layout import shared
 from assay.reports.layout.metrics import caveats, main_names
-from assay.reports.numbers import SHARE, Notation, count, p_value_text, plain
+from assay.reports.numbers import SHARE, Notation, alike, count, p_value_text
 from assay.reports.text import label_text, quoted
 
 # Up to this many subgroups keep their own order, which for ranges means something.
@@ -132,12 +132,13 @@ def worst_rows_section(result: Evaluation) -> Section:
 
 def _outcomes(result: Evaluation, worst: Sequence[WorstRow]) -> dict[str, tuple[str, list[str]]]:
     if result.task == "regression":
-        pairs = [(float(row.actual), float(row.predicted)) for row in worst]
-        return {
-            "Actual": ("r", [plain(actual) for actual, _ in pairs]),
-            "Predicted": ("r", [plain(predicted) for _, predicted in pairs]),
-            "Error": ("r", [plain(predicted - actual, 4) for actual, predicted in pairs]),
+        numbers = {
+            "Actual": [float(row.actual) for row in worst],
+            "Predicted": [float(row.predicted) for row in worst],
+            "Error": [float(row.predicted) - float(row.actual) for row in worst],
         }
+        detail = max(map(abs, numbers["Error"]))
+        return {title: ("r", alike(values, detail)) for title, values in numbers.items()}
     actual = {"Actually": ("l", [label_text(row.actual) for row in worst])}
     if result.sweep is not None:
         return actual | {"Score": ("r", [_SCORE.number(float(row.predicted)) for row in worst])}
