@@ -28,7 +28,7 @@ def _escaped(text: str) -> str:
 
 def _paragraphs(report: Report) -> Iterator[str]:
     conclusion = report.conclusion
-    badge = f"{_VERDICTS[report.verdict]}: " if report.verdict else ""
+    badge = f"{_VERDICTS[report.verdict]} · " if report.verdict else ""
     yield f"## {badge}{_escaped(conclusion.headline)}"
     if conclusion.reason:
         yield _escaped(conclusion.reason)
@@ -91,7 +91,10 @@ def _facts(pairs: Sequence[tuple[str, str]]) -> str:
 
 def _table(table: blocks.Table) -> str:
     rows, more = table.first(_MOST_ROWS)
-    body = ([_cell(cell, row.tone == "strong") for cell in row.cells] for row in rows)
+    body = (
+        [_cell(cell, row.tone == "strong" and at < 2) for at, cell in enumerate(row.cells)]
+        for row in rows
+    )
     grid = _grid(map(_escaped, table.head), table.align, body)
     return f"{grid}\n\nAnd {more:,} more." if more else grid
 

@@ -180,7 +180,8 @@ class _Pen:
         style = "dim" if not cell.share else "blue" if cell.right else "yellow"
         if not cell.name:
             return self.text(cell.text, style)
-        name = self.text(f" {cell.name} ({cell.key.upper()})")
+        words = cell.name.removesuffix("s") if cell.text == "1" else cell.name
+        name = self.text(f" {words} ({cell.key.upper()})")
         return self.text(cell.text.rjust(digits), f"bold {style}") + name
 
     def fits(self, columns: Sequence[Sequence[Styled]]) -> bool:

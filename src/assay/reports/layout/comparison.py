@@ -122,7 +122,8 @@ def _pairs_section(result: Comparison) -> Section:
     # The terminal keeps to the pairs that hold the leading model.
     brief = max(3, len(result.models) - 1)
     table = Table(head, "lrrl", rows, brief, span_column=1, mark_title="no difference")
-    method = f"Test: {joined(dict.fromkeys(pair.test for pair in result.pairs))}."
+    tests = dict.fromkeys(pair.test for pair in result.pairs if pair.p_value is not None)
+    method = f"Test: {joined(tests)}." if tests else "No test could be made."
     if len(result.pairs) > 1:
         method += f" The p-values allow for {len(result.pairs)} comparisons (Holm)."
     reading = (

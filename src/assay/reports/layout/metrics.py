@@ -101,10 +101,13 @@ def caveats(estimates: Mapping[str, Estimate], names: Iterable[str], whose: str 
 def methods_section(result: Evaluation) -> Section:
     head = ["Metric", "Model", interval_title(result.confidence), "Baseline", "Method"]
     rows = [
-        Row.of(*_cells(result, name), estimate.method or "", hint=METRICS[name].answers)
-        for name, estimate in result.metrics.items()
+        Row.of(*_cells(result, name), result[name].method or "", hint=METRICS[name].answers)
+        for name in relevant_names(result)
     ]
-    blocks: list[Block] = [Table(head, "lrrrl", rows), *caveats(result.metrics, result.metrics)]
+    blocks: list[Block] = [
+        Table(head, "lrrrl", rows),
+        *caveats(result.metrics, relevant_names(result)),
+    ]
     return Section("Every metric, with the method of its interval", blocks, "folded")
 
 

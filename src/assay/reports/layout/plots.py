@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from assay.evaluation.results import Evaluation
 from assay.reports.blocks import Block, Figure, Figures, Section, Text
 from assay.reports.numbers import count
@@ -42,7 +44,8 @@ def scores_section(result: Evaluation) -> Section:
 
 
 def errors_section(result: Evaluation) -> Section:
-    if result.task != "regression":
+    # Errors too large to square are too large for an axis.
+    if result.task != "regression" or not math.isfinite(float(result["mse"])):
         return Section("", [])
     rows = result.scored_rows
     offered = [

@@ -86,8 +86,11 @@ def _error_table(result: Evaluation, scored: ScoredRows | None) -> list[Block]:
         actual, predicted = float(scored.actual[index]), float(scored.predicted[index])
         error = predicted - actual
         weight = [] if scored.weights is None else [float(scored.weights[index])]
-        numbers = (actual, predicted, error, error * error, *weight)
-        rows.append(Row.of(str(scored.row_numbers[index]), *map(plain, numbers)))
+        # Close numbers get the digits that it takes to see them differ.
+        digits = 12 if abs(error) < 1e-3 * abs(actual) else 6
+        given = (plain(actual, digits), plain(predicted, digits))
+        worked = map(plain, (error, error * error, *weight))
+        rows.append(Row.of(str(scored.row_numbers[index]), *given, *worked))
     net, squared, size = (
         plain(float(np.asarray(result.terms.values[term])))
         for term in ("error", "squared_error", "n")
