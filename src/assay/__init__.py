@@ -1,5 +1,7 @@
 """Is this model good enough to use?"""
 
+from typing import TYPE_CHECKING
+
 from assay.base.errors import InputError
 from assay.base.version import __version__
 from assay.evaluation.compare import compare
@@ -8,7 +10,11 @@ from assay.evaluation.evaluate import evaluate
 from assay.evaluation.results import Comparison, Evaluation
 from assay.inference.estimate import Estimate
 
+if TYPE_CHECKING:
+    from assay.knn.model import KNN
+
 __all__ = [
+    "KNN",
     "Comparison",
     "Estimate",
     "Evaluation",
@@ -18,3 +24,12 @@ __all__ = [
     "evaluate",
     "from_counts",
 ]
+
+
+def __getattr__(name: str) -> object:
+    # Loaded on first use, since it brings Polars with it.
+    if name == "KNN":
+        from assay.knn.model import KNN
+
+        return KNN
+    raise AttributeError(f"module 'assay' has no attribute {name!r}")

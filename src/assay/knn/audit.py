@@ -1,0 +1,162 @@
+"""What looks wrong in the training rows: labels, duplicates, leaks and outliers."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from assay.base.arrays import Ints
+from assay.evaluation.parts import Conclusion, Finding, Origin
+from assay.knn.batches import Reader
+from assay.knn.cells import categories_of
+from assay.knn.outliers import Outliers
+from assay.knn.predictor import Predictor, nearest_rows
+from assay.knn.results import Audit, Cell, Duplicates, Leak, Neighbor, Suspect
+from assay.knn.rows import Matrix, Rows, Schema, blocks
+from assay.knn.suspects import find_doubts
+from assay.knn.twins import first_twins, row_hashes
+from assay.knn.wording import counted, figure, named
+
+# The rows' own values are given for this many suspects, which is more than a page shows.
+_ILLUSTRATED = 100
+
+
+def audit(
+    model: Predictor,
+    outliers: Outliers,
+    leaks: tuple[Leak, ...],
+    test_rows: int | None,
+    image: tuple[int, int] | None,
+    origin: Origin,
+) -> Audit:
+    schema = model.schema
+    suspects, duplicates, remote = _suspects(model), find_duplicates(model), outliers.listed()
+    conflicts = sum(group.conflicting for group in duplicates)
+    found = [
+        (len(leaks), "test row", "also in the training rows", "Take the leaked rows out of the "
+         "test set, or its score will flatter."),
+        (len(suspects), "likely wrong label", "", "Check the suspects against their source, from "
+         "the top. `assay knn fit --clean` leaves them out."),
+        (len(duplicates), "group", f"of duplicates ({conflicts:,} with conflicting labels)"
+         if schema.task else "of duplicates", "Check whether the duplicates are one case entered "
+         "twice."),
+        (len(remote), "outlier", "", "Check the outliers for slips of entry or of units."),
+    ]  # fmt: skip
+    faults = [f"{counted(count, noun)} {rest}".strip() for count, noun, rest, _ in found if count]
+    reason = f"Each of the {len(model.rows):,} training rows was compared with its nearest rows."
+    if test_rows is None:
+        reason += " Give --test to look for leaks too."
+    return Audit(
+        conclusion=Conclusion(
+            f"Found {', '.join(faults)}." if faults else "Nothing looks wrong.",
+            reason,
+            next((step for count, *_, step in found if count), "Use the rows as they are."),
+        ),
+        origin=origin,
+        findings=_caveats(model, len(suspects)),
+        target=schema.target,
+        task=schema.task,
+        rows=len(model.rows),
+        test_rows=test_rows,
+        columns=schema.names,
+        suspects=suspects,
+        duplicates=duplicates,
+        leaks=leaks,
+        outliers=remote,
+        image=image,
+    )
+
+
+def find_duplicates(model: Predictor) -> tuple[Duplicates, ...]:
+    """Groups of rows with the same features: the conflicting first, then the largest."""
+    schema, rows = model.schema, model.rows
+    first, truth = first_twins(rows.values), rows.truth
+    repeated = np.flatnonzero(np.bincount(first)[first] > 1)
+    repeated = repeated[np.argsort(first[repeated], kind="stable")]
+    groups = []
+    for members in np.split(repeated, np.flatnonzero(np.diff(first[repeated])) + 1):
+        if len(members):
+            labels = tuple(map(schema.label, np.unique(truth[members]))) if schema.task else ()
+            groups.append(
+                Duplicates(tuple(rows.numbers[members].tolist()), labels, len(labels) > 1)
+            )
+    return tuple(sorted(groups, key=lambda group: (not group.conflicting, -len(group.rows))))
+
+
+class LeakFinder:
+    """Looks up rows among the training rows by their exact values."""
+
+    def __init__(self, schema: Schema, rows: Rows) -> None:
+        self._schema, self._rows = schema, rows
+        self._columns = None if schema.used.all() else np.flatnonzero(schema.used)
+        hashes = row_hashes(rows.values, self._columns)
+        self._hashes, self._firsts = np.unique(hashes, return_index=True)
+
+    def twins(self, values: Matrix) -> Ints:
+        """The index of the first training row equal to each row, or -1."""
+        at = np.searchsorted(self._hashes, row_hashes(values, self._columns))
+        twins: Ints = self._firsts[at.clip(max=len(self._firsts) - 1)]
+        for part in blocks(len(values), values.shape[1]):
+            ours, theirs = values[part], self._rows.values[twins[part]]
+            same = (ours == theirs) | ((ours != ours) & (theirs != theirs)) | ~self._schema.used
+            twins[part] = np.where(same.all(axis=1), twins[part], -1)
+        return twins
+
+
+def find_leaks(model: Predictor, reader: Reader) -> tuple[tuple[Leak, ...], int]:
+    """The test rows that are also training rows, and how many test rows there are."""
+    schema, rows, leaks, count = model.schema, model.rows, [], 0
+    lookup, truth = LeakFinder(schema, rows), reader.find(schema.target)
+    for batch in reader.batches([truth]):
+        twins, count = lookup.twins(batch.values), count + len(batch.values)
+        leaked = np.flatnonzero(twins >= 0)
+        labels: list[Cell] = [None] * len(leaked)
+        if truth and batch.chunk and len(leaked):
+            spellings, codes = categories_of(batch.chunk.take(leaked), truth)
+            labels = [spellings[code] for code in codes]
+        theirs = rows.take(twins[leaked])
+        pairs = zip(batch.numbers[leaked].tolist(), theirs.numbers.tolist(), strict=True)
+        for pair, label, target in zip(pairs, labels, theirs.truth, strict=True):
+            leaks.append(Leak(*pair, None if label is None else label == schema.label(target)))
+    return tuple(leaks), count
+
+
+def _suspects(model: Predictor) -> tuple[Suspect, ...]:
+    doubts, schema = find_doubts(model), model.schema
+    rows, is_class = doubts.finder.rows, bool(schema.labels)
+    doubted, truth = rows.take(doubts.indexes), rows.truth
+    distances, nearest = nearest_rows(doubts.finder, doubted.values, doubts.k, doubted.units)
+    suspects = []
+    for rank, index in enumerate(doubts.indexes.tolist()):
+        cells = schema.cells if rank < _ILLUSTRATED else lambda row: ()
+        evidence = tuple(
+            Neighbor(
+                int(rows.numbers[other]),
+                rows.id(other),
+                schema.label(truth[other]),
+                distance,
+                1 / doubts.k,
+                cells(rows.values[other]),
+            )
+            for other, distance in zip(nearest[rank], distances[rank].tolist(), strict=True)
+        )
+        label, suggested = schema.label(truth[index]), schema.label(doubts.suggested[rank])
+        if is_class:
+            agreeing = sum(near.label == suggested for near in evidence)
+            reason = f"{agreeing} of its {doubts.k} nearest rows are {named(suggested, True)}"
+        else:
+            low, high = (figure(bound(truth[nearest[rank]])) for bound in (np.min, np.max))
+            reason = f"its {doubts.k} nearest rows run from {low} to {high}"
+        who = (int(rows.numbers[index]), rows.id(index))
+        score, values = float(doubts.scores[rank]), cells(rows.values[index])
+        suspects.append(Suspect(*who, label, suggested, score, reason, evidence, values))
+    return tuple(suspects)
+
+
+def _caveats(model: Predictor, suspects: int) -> tuple[Finding, ...]:
+    if not suspects:
+        return ()
+    message = (
+        "A suspect is a row that its neighbours contradict. Where the columns do not decide "
+        f"{model.schema.target!r}, some of those are simply unusual and rightly labelled."
+    )
+    return (Finding("suspects-are-leads", message, "note"),)

@@ -1,0 +1,106 @@
+"""Adding training rows to a model. Its settings, scaling and weights stay as they are."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from assay.base.errors import InputError, listing
+from assay.evaluation.parts import Finding
+from assay.knn.batches import Reader
+from assay.knn.cells import categories_of, with_categories
+from assay.knn.intake import read_clusters, read_ids, require_values, usable_rows
+from assay.knn.rows import Matrix, Rows, Schema, Texts, narrowed
+from assay.knn.source import Source, single_column
+from assay.knn.targets import read_targets
+from assay.knn.training import Trained
+from assay.tables import Chunk
+
+
+def grow(
+    trained: Trained, source: Source, apart: dict[str, Any], data: Any, drop_missing: bool
+) -> tuple[Trained, list[Finding]]:
+    """`apart` holds the "target" and "cluster" values that are not columns of the source."""
+    model, old = trained.predictor, trained.predictor.rows
+    source = Source(source.as_table(), named=source.named)
+    reader, chunk = Reader(model.schema, source), source.as_table().read()
+    if not len(chunk):
+        raise InputError(f"There are no rows in {source.name}.")
+    schema = _with_new_categories(model.schema, reader, chunk)
+    batch = Reader(schema, source).batch_of(chunk, trained.rows_read)
+    new, missing = Rows(narrowed(batch.values), batch.numbers), np.zeros(len(chunk), bool)
+
+    def column(role: str, name: str) -> tuple[Chunk, str]:
+        if apart[role] is None:
+            return chunk, source.as_table().find(name, f"the model's {role}")
+        return single_column(name, apart[role], data, len(chunk)), name
+
+    if schema.task is not None and schema.target is not None:
+        holder, name = column("target", schema.target)
+        targets, labels = read_targets(holder, name, schema.task, schema.labels)
+        missing = require_values(holder, name, np.isnan(targets), drop_missing)
+        if labels != schema.labels:
+            recoded = np.array([labels.index(label) for label in schema.labels])
+            old = replace(old, targets=narrowed(recoded)[old.truth.astype(np.int64)])
+        schema, new = replace(schema, labels=labels), replace(new, targets=targets)
+    if schema.cluster is not None:
+        holder, name = column("cluster", schema.cluster)
+        clusters, blank = read_clusters(holder, name)
+        missing = missing | require_values(holder, name, blank, drop_missing)
+        new = replace(new, clusters=clusters)
+    new, findings = usable_rows(new, missing, batch.empty)
+    findings += _novelties(model.schema, schema, new, model.space.profile.median)
+
+    id_name, ids = reader.find(schema.id), None
+    if old.ids is not None:
+        ids = old.ids + (read_ids(chunk, id_name) if id_name else Texts.of([""] * len(chunk)))
+    rows = Rows(
+        np.concatenate([old.values, new.values]),
+        np.concatenate([old.numbers, new.numbers]),
+        _joined(old.targets, new.targets),
+        ids,
+        _joined(old.clusters, new.clusters),
+    )
+    profile = model.space.profile
+    whole = profile.whole & ~(np.floor(batch.values) < batch.values).any(axis=0)
+    space = replace(model.space, schema=schema, profile=profile._replace(whole=whole))
+    blanks = np.array(trained.blanks) + _blanks(schema, new.values)
+    grown = replace(
+        trained,
+        predictor=model.holding(rows, trained.options, space),
+        rows_read=trained.rows_read + len(chunk),
+        blanks=tuple(blanks.tolist()),
+    )
+    return grown, findings
+
+
+def _joined(old: Matrix | None, new: Matrix | None) -> Matrix | None:
+    return None if old is None or new is None else np.concatenate([old, new])
+
+
+def _with_new_categories(schema: Schema, reader: Reader, chunk: Chunk) -> Schema:
+    columns = tuple(
+        with_categories(column, categories_of(chunk, name)[0])
+        if column.kind == "category" and name
+        else column
+        for column, name in zip(schema.columns, reader.names, strict=True)
+    )
+    return replace(schema, columns=columns)
+
+
+def _blanks(schema: Schema, values: Matrix) -> Matrix:
+    codes = [c.categories.index(None) if None in c.categories else np.nan for c in schema.columns]
+    return np.asarray(((values != values) | (values == np.array(codes))).sum(axis=0))
+
+
+def _novelties(before: Schema, after: Schema, new: Rows, constants: Matrix) -> list[Finding]:
+    findings = []
+    if labels := [label for label in after.labels if label not in set(before.labels)]:
+        findings.append(Finding("new-class", f"New in {after.target!r}: {listing(labels)}."))
+    varying = ~after.used & (np.abs(new.values - constants) > 0).any(axis=0)
+    if names := [after.names[at] for at in np.flatnonzero(varying)]:
+        message = f"{listing(names)} had one value at fitting. Fit again to make use of them."
+        findings.append(Finding("column-now-varies", message, "note"))
+    return findings

@@ -1,0 +1,106 @@
+"""A fitted model in use: what its file holds, and what is worked out from that on demand."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from assay.base.errors import InputError
+from assay.knn import assessment
+from assay.knn.giveaways import giveaways
+from assay.knn.intake import Roles, read_training
+from assay.knn.options import Options, Resources, check_k
+from assay.knn.outliers import Outliers
+from assay.knn.results import Fit
+from assay.knn.rows import Rows
+from assay.knn.source import Source
+from assay.knn.summary import summarise
+from assay.knn.training import HeldOut, Trained, hold_out, train
+from assay.tables.positive import named_positive
+
+
+@dataclass(frozen=True, eq=False)
+class Session:
+    trained: Trained
+    # Known only where the model was fitted: its table, and its rows before any cleaning.
+    source: Source | None = None
+    uncleaned: Rows | None = None
+
+    @classmethod
+    def fitted(
+        cls, source: Source, roles: Roles, data: Any, options: Options, resources: Resources
+    ) -> Session:
+        roles = replace(roles, keep_constants=options.distance == "cosine")
+        intake = read_training(source, roles, data)
+        schema, rows = intake.schema, intake.rows
+        _check_options(options, roles, schema.task, len(rows))
+        if options.positive is not None and len(schema.labels) > 1:
+            named_positive(options.positive, schema.labels)
+        trained = replace(
+            train(schema, rows, options, resources),
+            rows_read=intake.rows_read,
+            blanks=intake.blanks,
+            findings=(*giveaways(schema, rows), *intake.findings),
+            origin=source.origin(),
+        )
+        return cls(trained, source if source.table else None, rows if options.clean else None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"trained": self.trained, "source": None, "uncleaned": self.uncleaned}
+
+    @cached_property
+    def outliers(self) -> Outliers:
+        return Outliers(self.trained.predictor)
+
+    def report(self, test: Source | None, apart: tuple[Any, Any], given: Mapping[str, Any]) -> Fit:
+        trained, model, options = self.trained, self.trained.predictor, self.trained.options
+        judging = {"positive": options.positive, "cost": options.cost, "seed": options.seed}
+        judging |= {name: value for name, value in given.items() if value is not None}
+        drop_missing = bool(judging.pop("drop_missing", False))
+        if model.schema.task is None:
+            if test is not None or judging.get("require") or judging.get("by"):
+                raise InputError("--test, --require and --by judge predictions. Give --target.")
+            return summarise(trained, None)
+        if test is not None:
+            return summarise(
+                trained, assessment.on_test_rows(model, test, apart, judging, drop_missing)
+            )
+        rows = self._all_rows
+        groups = assessment.subgroup_columns(model.schema, rows, self.source, judging)
+        held = self._held_out
+        if groups.width:
+            groups = groups[np.searchsorted(rows.numbers, held.rows.numbers)]
+        judged = assessment.on_training_rows(model.schema, held, groups, judging, trained.origin)
+        return summarise(trained, judged)
+
+    @property
+    def _all_rows(self) -> Rows:
+        if self.uncleaned is None and self.trained.cleaned:
+            raise InputError(
+                "This model no longer has the rows that --clean left out, and the rest would "
+                "flatter it. Give test rows."
+            )
+        return self.trained.predictor.rows if self.uncleaned is None else self.uncleaned
+
+    @cached_property
+    def _held_out(self) -> HeldOut:
+        return hold_out(self.trained, self._all_rows)
+
+
+def _check_options(options: Options, roles: Roles, task: str | None, rows: int) -> None:
+    check_k(options.k, 1, rows)
+    for_classes = {
+        "--balance": options.balance,
+        "--positive": options.positive,
+        "--cost": options.cost,
+    }
+    for_targets = {"--clean": options.clean, "--metric": options.metric, "--task": roles.task}
+    unfit = {} if task == "classification" else for_classes | ({} if task else for_targets)
+    for flag, value in unfit.items():
+        if value is not None and value is not False:
+            wanted = "is for classes, and the target is a number" if task else "needs --target"
+            raise InputError(f"{flag} {wanted}.")

@@ -1,0 +1,122 @@
+"""Telling what was fitted and why."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from assay.evaluation.parts import Conclusion, Finding
+from assay.knn.assessment import Assessment
+from assay.knn.explain import SCALINGS
+from assay.knn.options import AUTO
+from assay.knn.regions import has_regions, map_regions
+from assay.knn.results import Choice, Fit, UsedColumn
+from assay.knn.training import Trained
+from assay.knn.wording import counted
+from assay.measures.catalogue import METRICS
+
+_VOTES = {
+    "uniform": "Each neighbour counts the same",
+    "distance": "Nearer rows count for more, by 1 / distance",
+}
+_TIES = {
+    "share": "Rows tied for the last place share it, and a tied vote goes to the nearer class.",
+    "first": "Ties go to the earlier row, and a tied vote to the lowest label.",
+}
+
+
+def summarise(trained: Trained, judged: Assessment | None) -> Fit:
+    evaluation = judged.evaluation if judged else None
+    model, schema = trained.predictor, trained.predictor.schema
+    weights = model.space.weights / model.space.weights.max()
+    columns = tuple(
+        UsedColumn(column.name, column.kind, weight, blanks, len(column.categories) or None)
+        for column, weight, blanks in zip(
+            schema.columns, weights.tolist(), trained.blanks, strict=True
+        )
+        if column.used
+    )
+    findings = (*(judged.findings if judged else ()), *trained.findings, *_tuning_findings(trained))
+    return Fit(
+        conclusion=evaluation.conclusion if evaluation else _without_target(trained),
+        origin=replace(trained.origin, seed=trained.options.seed),
+        confidence=evaluation.confidence if evaluation else 0.95,
+        findings=tuple(sorted(findings, key=lambda finding: finding.severity != "warning")),
+        requirements=evaluation.requirements if evaluation else (),
+        target=schema.target,
+        task=schema.task,
+        rows=len(model.rows),
+        settings=model.settings,
+        choices=tuple(_choices(trained)),
+        columns=columns,
+        left_out=schema.left_out,
+        curve=trained.tuning.curve,
+        candidates=trained.tuning.candidates,
+        evaluation=evaluation,
+        validation=judged.validation if judged else None,
+        cleaned=trained.cleaned,
+        map_regions=partial(map_regions, model) if has_regions(model) else None,
+    )
+
+
+def _without_target(trained: Trained) -> Conclusion:
+    model = trained.predictor
+    return Conclusion(
+        f"The model holds {counted(len(model.rows), 'row')} of "
+        f"{counted(int(model.schema.used.sum()), 'column')}, and has no target.",
+        "It lists neighbours and scores outliers. To predict a column, name it with --target.",
+        "Save it with --save, then run `assay knn neighbors` or `assay knn audit` on the file.",
+    )
+
+
+def _choices(trained: Trained) -> Iterator[Choice]:
+    settings, options, tuning = trained.predictor.settings, trained.options, trained.tuning
+    curve, tried = tuning.curve, len(tuning.candidates)
+    by = f"by {METRICS[curve.metric].title} on held-out rows" if curve else ""
+    if curve and options.k is None:
+        unit = "row" if trained.predictor.rows.clusters is None else "cluster"
+        reason = f"The best of 1 to {curve.ks[-1]} {by}, leaving one {unit} out at a time."
+    else:
+        reason = "As given." if options.k else "The default where there is nothing to tune by."
+    yield Choice("k", str(settings.k), reason, bool(curve and options.k is None))
+    power = f" (p = {settings.p:g})" if settings.p else ""
+    tuned = bool(tried and options.distance == AUTO)
+    reason = (
+        f"The better of Euclidean and Manhattan {by}." if tuned else "Change it with --distance."
+    )
+    yield Choice("distance", settings.distance + power, reason, tuned)
+    tuned = tried > 1 and options.tunes_scale
+    ending = f". The best of {tried} ways to compare rows, {by}." if tuned else "."
+    yield Choice("scale", settings.scale, SCALINGS[settings.scale] + ending, tuned)
+    if settings.weighted:
+        kept, used = len(trained.predictor.space.active), int(trained.predictor.schema.used.sum())
+        reason = "Columns count by how much each, taken alone, says about the target."
+        yield Choice("columns", f"{kept} of {used}", reason, True)
+    if settings.components:
+        reason = "Principal components stand in for the numeric columns, which smooths out noise."
+        yield Choice("components", str(settings.components), reason, True)
+    if trained.predictor.schema.task is not None:
+        tuned = bool(curve and options.vote == AUTO)
+        ending = f". The better of the two votes {by}." if tuned else "."
+        yield Choice("vote", settings.vote, _VOTES[settings.vote] + ending, tuned)
+        yield Choice("ties", settings.ties, _TIES[settings.ties], False)
+    if settings.balance:
+        yield Choice("balance", "on", "Each class has the same total vote, however rare.", False)
+
+
+def _tuning_findings(trained: Trained) -> Iterator[Finding]:
+    model, options, sizes = trained.predictor, trained.options, trained.predictor.electorate.sizes
+    if options.k is None and trained.tuning.curve and model.k == options.max_k > 1:
+        message = f"The best k is the largest tried, {model.k}. Try more with --max-k."
+        yield Finding("k-at-limit", message, "note")
+    if len(sizes) and not options.balance and 0 < 5 * sizes.min() <= sizes.max():
+        rarest = model.schema.labels[int(sizes.argmin())]
+        message = (
+            f"Class {rarest!r} has {counted(int(sizes.min()), 'row')} against {sizes.max():,} in "
+            "the largest, and is easily outvoted. If it matters as much, try --balance."
+        )
+        yield Finding("rare-class", message, "note")
+    if options.clean:
+        message = f"--clean left out {counted(len(trained.cleaned), 'row')} with a doubtful label."
+        yield Finding("cleaned", message, "note")

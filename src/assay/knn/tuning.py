@@ -1,0 +1,253 @@
+"""Choosing k, the vote and the way rows are compared, from held-out predictions.
+
+One search of the training rows for themselves scores every k and vote at once.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from assay.base.arrays import Floats, Ints
+from assay.base.progress import progress
+from assay.knn import splits
+from assay.knn.neighborhood import Neighborhood, interleave
+from assay.knn.options import AUTO, OWN_SCALE, SCALES, VOTES, Options, Resources
+from assay.knn.predictor import EVERY, Find, Predictor, decide, electorate_of, searching
+from assay.knn.profile import Profile
+from assay.knn.relevance import Binned
+from assay.knn.results import Candidate, KCurve
+from assay.knn.rows import Rows, Schema
+from assay.knn.scoring import Scorer
+from assay.knn.shards import Finder
+from assay.knn.space import Space
+from assay.knn.voting import vote
+
+# Ways of comparing rows are tried on this many rows; k is then tuned against all of them.
+_TRIAL_ROWS = 4000
+# How many rows are held out to tune k: as many as this many multiplications allow, within limits.
+_SWEEP_WORK, _SWEEP_ROWS = 4e11, (4000, 30_000)
+_FOLDS = 5
+_LEAST_ROWS_TO_LEARN_FROM = 40
+_PCA_COLUMNS = (10, 5000)
+_PCA_SHARES = (0.95, 0.8)
+# A column's weight is its strength to this power. 0 keeps or drops it.
+_EMPHASES = {
+    0.0: "columns unrelated to the target left out",
+    0.25: "columns mildly weighted by relevance",
+    0.5: "columns weighted by relevance",
+}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """One way of comparing rows."""
+
+    distance: str
+    scale: str
+    emphasis: float | None = None
+    variance: float | None = None
+
+    def describe(self, with_distance: bool) -> str:
+        parts = [self.distance] if with_distance else []
+        parts.append("no scaling" if self.scale == "none" else f"{self.scale} scaling")
+        if self.emphasis is not None:
+            parts.append(_EMPHASES[self.emphasis])
+        if self.variance is not None:
+            parts.append(f"principal components keeping {self.variance:.0%} of the variance")
+        return ", ".join(parts)
+
+
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    """The record of a choice. `held_out` rows were predicted to draw the curve."""
+
+    curve: KCurve | None = None
+    candidates: tuple[Candidate, ...] = ()
+    held_out: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    recipe: Recipe
+    # By vote and k.
+    values: Floats
+    best: tuple[int, int]
+    merit: float
+
+
+def tune(
+    schema: Schema, rows: Rows, options: Options, resources: Resources
+) -> tuple[Predictor, Tuning]:
+    profile, recipe = Profile.of(rows.values), _plain_recipe(options)
+    electorate = electorate_of(schema, rows, options)
+    if schema.task is None or not options.tunes or not splits.rows_beside_largest_unit(rows):
+        space = Space(
+            schema, profile, recipe.distance, options.p, recipe.scale, schema.even_weights
+        )
+        k = min(options.k or 10, len(rows)) if options.k or schema.task is None else 1
+        name = VOTES[0] if options.vote == AUTO else options.vote
+        return Predictor(Finder(space, rows, resources), electorate, k, name), Tuning()
+
+    scorer = Scorer.of(schema, rows, options)
+    bench = whole = _Bench(schema, rows, profile, options, resources, scorer)
+    trials: list[_Trial] = []
+    if options.tunes_scale or options.distance == AUTO:
+        some = splits.sample(schema, rows, _TRIAL_ROWS, options.seed)
+        if some is not rows and splits.rows_beside_largest_unit(some):
+            bench = _Bench(schema, some, profile, options, resources, scorer)
+        trials = bench.try_recipes()
+        recipe = _best(trials).recipe
+    finder = Finder(bench.space(recipe), rows, resources)
+    if trials and bench is whole:
+        final, held_out = _best(trials), rows
+    else:
+        most = np.clip(_SWEEP_WORK / rows.values.size, *_SWEEP_ROWS)
+        held_out = splits.sample(schema, rows, int(most), options.seed)
+        final = whole.trial(recipe, whole.held_out_search(finder, held_out), held_out)
+    by_vote = dict(zip(whole.votes, final.values, strict=True))
+    curve = KCurve(
+        scorer.metric.name, scorer.metric.better == "higher", np.array(whole.ks), by_vote
+    )
+    candidates = tuple(bench.candidate(trial, trial.recipe == recipe) for trial in trials)
+    predictor = Predictor(finder, electorate, whole.ks[final.best[1]], whole.votes[final.best[0]])
+    return predictor, Tuning(curve, candidates, len(held_out))
+
+
+def _plain_recipe(options: Options) -> Recipe:
+    distance = "euclidean" if options.distance == AUTO else options.distance
+    usual = OWN_SCALE.get(distance, "none" if distance == "cosine" else "standard")
+    return Recipe(distance, usual if options.scale == AUTO else options.scale)
+
+
+def _best(trials: Sequence[_Trial]) -> _Trial:
+    # Of equals the first, which is the plainest.
+    return max(trials, key=lambda trial: trial.merit)
+
+
+class _Bench:
+    """Some training rows, on which recipes are tried."""
+
+    def __init__(
+        self,
+        schema: Schema,
+        rows: Rows,
+        profile: Profile,
+        options: Options,
+        resources: Resources,
+        scorer: Scorer,
+    ) -> None:
+        self._schema, self._rows, self._profile = schema, rows, profile
+        self._options, self._resources, self._scorer = options, resources, scorer
+        self._electorate = electorate_of(schema, rows, options)
+        most = min(options.max_k, splits.rows_beside_largest_unit(rows))
+        self.ks = [min(options.k, len(rows))] if options.k else list(range(1, most + 1))
+        self.votes = VOTES if options.vote == AUTO else (options.vote,)
+        self._strengths: dict[int | None, Floats] = {}
+        self._folds: Ints = np.empty(0, np.int64)
+
+    def try_recipes(self) -> list[_Trial]:
+        trials: list[_Trial] = []
+        with progress("Tuning", None) as advance:
+            for recipe in self._recipes(trials):
+                if recipe.emphasis is None:
+                    finder = Finder(self.space(recipe), self._rows, self._resources)
+                    find = self.held_out_search(finder, self._rows)
+                else:
+                    find = self._cross_fitted_search(recipe)
+                trials.append(self.trial(recipe, find, self._rows))
+                advance(1)
+        return trials
+
+    def space(self, recipe: Recipe, without_fold: int | None = None) -> Space:
+        weights = self._schema.even_weights
+        if recipe.emphasis is not None and (strengths := self._strengths[without_fold]).any():
+            weights = (strengths > 0) * (strengths / strengths.max()) ** recipe.emphasis
+        power = self._options.p
+        space = Space(self._schema, self._profile, recipe.distance, power, recipe.scale, weights)
+        if recipe.variance is not None:
+            return space.with_components(self._rows.values, recipe.variance)
+        return space
+
+    def held_out_search(self, finder: Finder, held_out: Rows) -> Find:
+        queries = replace(finder.space.encode(held_out.values), units=held_out.units)
+        return searching(finder, queries, self._options.ties)
+
+    def trial(self, recipe: Recipe, find: Find, held_out: Rows) -> _Trial:
+        values = self._sweep(find, held_out.truth)
+        merit = self._scorer.merit(values)
+        # Among equally good ks, the one whose own neighbours on the curve are best.
+        padded = np.pad(values, ((0, 0), (2, 2)), mode="edge")
+        smooth = np.lib.stride_tricks.sliding_window_view(padded, 5, axis=1).mean(axis=-1)
+        best = np.lexsort((-self._scorer.merit(smooth).ravel(), -merit.ravel()))[0]
+        return _Trial(recipe, values, divmod(int(best), len(self.ks)), float(merit.max()))
+
+    def candidate(self, trial: _Trial, chosen: bool) -> Candidate:
+        (vote_at, k_at), value = trial.best, float(trial.values[trial.best])
+        description = trial.recipe.describe(self._options.distance == AUTO)
+        defined = value if np.isfinite(value) else None
+        return Candidate(description, self.ks[k_at], self.votes[vote_at], defined, chosen)
+
+    def _sweep(self, find: Find, truth: Floats) -> Floats:
+        scorer, shape = self._scorer, (len(self.votes), len(self.ks))
+        if not scorer.needs_shares:
+            predictions = decide(find, self._electorate, self.ks, self.votes).predictions
+            return scorer.of_predictions(truth, predictions.reshape(len(truth), -1)).reshape(shape)
+        near = find(EVERY, self.ks[-1])
+        values = [
+            scorer.of_shares(truth, vote(near, self._electorate, [k], [name], True).shares)
+            for name in self.votes
+            for k in self.ks
+        ]
+        return np.reshape(values, shape)
+
+    def _recipes(self, trials: list[_Trial]) -> Iterator[Recipe]:
+        """Scalings first, then refinements of the best so far; `trials` grows meanwhile."""
+        plain, options, schema = _plain_recipe(self._options), self._options, self._schema
+        numeric = np.count_nonzero(schema.used & ~schema.categorical)
+        yield plain
+        if options.tunes_scale and numeric and schema.used.sum() > 1:
+            yield from (replace(plain, scale=scale) for scale in SCALES if scale != plain.scale)
+        if options.tunes_scale and len(self._rows) >= _LEAST_ROWS_TO_LEARN_FROM:
+            scaled = _best(trials).recipe
+            if schema.used.sum() > 1 and (strengths := self._measure_columns()).any():
+                drops = (strengths[schema.used] == 0).any()
+                emphases = [emphasis for emphasis in _EMPHASES if emphasis or drops]
+                yield from (replace(scaled, emphasis=emphasis) for emphasis in emphases)
+                # Noise may have hidden which scaling suits the columns that matter.
+                if (weighted := _best(trials).recipe).emphasis is not None:
+                    others = (scale for scale in SCALES if scale != weighted.scale and numeric)
+                    yield from (replace(weighted, scale=scale) for scale in others)
+            if plain.distance == "euclidean" and _PCA_COLUMNS[0] <= numeric <= _PCA_COLUMNS[1]:
+                yield from (replace(scaled, variance=share) for share in _PCA_SHARES)
+        if options.distance == AUTO:
+            whole = [trial for trial in trials if trial.recipe.variance is None]
+            yield replace(_best(whole).recipe, distance="manhattan")
+
+    def _measure_columns(self) -> Floats:
+        binned = Binned.of(self._schema, self._rows)
+        self._folds = splits.folds(self._schema, self._rows, _FOLDS, self._options.seed)
+        self._strengths[None] = binned.strengths(EVERY) * self._schema.used
+        for fold in np.unique(self._folds).tolist():
+            self._strengths[fold] = binned.strengths(self._folds != fold) * self._schema.used
+        return self._strengths[None]
+
+    def _cross_fitted_search(self, recipe: Recipe) -> Find:
+        """Each row's neighbours under weights that were learnt without its own label."""
+
+        def find(which: Ints | slice, depth: int) -> Neighborhood:
+            asked, folds, pieces = self._rows.take(which), self._folds[which], []
+            slack = np.empty(len(asked))
+            for fold in np.unique(folds).tolist():
+                if fold not in finders:
+                    finders[fold] = Finder(self.space(recipe, fold), self._rows, self._resources)
+                where = np.flatnonzero(folds == fold)
+                near = self.held_out_search(finders[fold], asked.take(where))(EVERY, depth)
+                slack[where] = near.slack
+                pieces.append((where, near))
+            return interleave(pieces, slack)
+
+        finders: dict[int, Finder] = {}
+        return find
