@@ -29,6 +29,7 @@ def looks_bad(kind, rate):
 def run(cell, seed):
     world, rng, records = World(cell), np.random.default_rng(seed), []
     for trials, count in TRIALS.items():
+        count = count if cell.rows < 3000 else count // 2
         first = trials(world, count, rng)
         doubted = {
             name

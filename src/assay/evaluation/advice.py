@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 
 from assay.evaluation.findings import Case, findings
 from assay.evaluation.options import Options
@@ -72,9 +73,16 @@ def _described(case: Case) -> Conclusion:
         reason += f" (likely {amount(metric, estimate.low)} to {amount(metric, estimate.high)})"
     if lazy is not None:
         reason += f", against {amount(metric, lazy)} for {result.baseline_description}"
-    example = f"{name}{'<=' if metric.better == 'lower' else '>='}TARGET"
+    lower = metric.better == "lower"
+    end = estimate.high if lower else estimate.low
+    example = f"{name}{'<=' if lower else '>='}{'TARGET' if end is None else _round_bar(end, lower)}"
     step = f"For a verdict, say what is good enough, as in --require '{example}'."
     return Conclusion(_headline(case), reason + ".", step)
+
+
+def _round_bar(end: float, upward: bool) -> str:
+    """A round target that the interval clears, as an example to edit."""
+    return f"{Context(2, ROUND_CEILING if upward else ROUND_FLOOR).plus(Decimal(end)):f}"
 
 
 def _headline(case: Case) -> str:

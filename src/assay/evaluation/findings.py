@@ -256,9 +256,8 @@ def _one_error_dominates(case: Case) -> Iterator[Finding]:
         )
     )
     subject = "Most of the cost is" if case.options.costs else "Most errors are"
-    lever = f", which a {way} threshold would do" if case.model.ranks else ""
-    if case.options.threshold == "auto":
-        lever = ", which now takes a better model"
+    movable = case.model.ranks and case.options.threshold != "auto"
+    lever = f", which a {way} threshold would do" if movable else ""
     yield Finding(
         code,
         f"{subject} {kind}: {count(own)}, against {other}. "
@@ -288,7 +287,8 @@ def _heavy_tails(case: Case) -> Iterator[Finding]:
     for name in ("mse", "mae", "mape") if case.model.errors else ("log_loss",):
         if case.result[name].value is None or not evidence.residuals(METRICS[name]).any():
             continue
-        squares = evidence.residuals(METRICS[name]) ** 2
+        pulls = evidence.residuals(METRICS[name])
+        squares = (pulls / np.abs(pulls).max()) ** 2
         # An interval is as good as the number of rows that its variance rests on.
         if effective_count(squares) < min(10, len(squares) / 35):
             shaky += ["mse", "rmse", "r2"] if name == "mse" else [name]

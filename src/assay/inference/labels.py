@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,11 @@ _MOST_UNIT_COUNTS = 2**21
 # A class that is predicted but absent from this many rows is taken not to occur.
 _ENOUGH_ROWS = 500
 _EVERY_CLASS = slice(None)
+
+
+@lru_cache(maxsize=32)
+def _phantom_sizes(seed: int, which: int, part: float, count: int) -> Floats:
+    return np.random.default_rng([seed, 1 + which]).gamma(part, 1, count)
 
 
 class LabelEvidence(Evidence):
@@ -70,7 +75,10 @@ class LabelEvidence(Evidence):
 
     def reach(self, metric: Metric, focus: int = 0) -> float:
         statistic, value = self.statistic(metric, focus), self.value(metric, focus)
-        phantoms = [self._phantom(statistic, self._unit_weights, side, focus) for side in (-1, 1)]
+        phantoms = [
+            self._phantom(statistic, self._unit_weights, side, focus, self.counts)
+            for side in (-1, 1)
+        ]
         return float(max(abs(statistic(self.counts + row) - value) for row in phantoms))
 
     def method(self, metric: Metric, focus: int = 0) -> str:
@@ -150,19 +158,29 @@ class LabelEvidence(Evidence):
 
     def _drawn_bound(self, metric: Metric, tail: Tail, focus: int) -> float:
         statistic = self.statistic(metric, focus)
-        draws, weights = self._redraw(1.0), self._row_weights
+        # The Bayesian bootstrap is too tight on few rows, and an average rests on each class's.
+        sizes = self.support / self._row_weights
+        thin = float(np.mean(1 / (sizes[self._present > 0] + 1)))
+        thin *= self.classes > 2 and self._is_average(metric)
+        least = 1 + max(3 * thin, 4 / sizes.sum())
+        draws, weights = self._redraw(least), self._row_weights
         if self.summary.clustered:
             residuals = self.residuals(metric, focus)
             clusters = bounds.effective_count(self.unit_counts[:2].sum(axis=(0, 2)))
             freedom = min(clusters - 1, 2 * bounds.effective_count(residuals**2) + 2)
             variance = residuals @ residuals * (tail.t(freedom) / tail.z) ** 2
             effect = float(np.clip(np.nan_to_num(variance / np.nanvar(statistic(draws))), 1, 1e12))
-            draws = self._redraw(effect)
+            draws = self._redraw(least * effect)
             share = bounds.phantom_units(1 / weights, 1 / self._unit_weights, residuals, tail)
             weights = np.maximum(1 / share, weights * effect)
-        phantom = self._phantom(statistic, weights, tail.side, focus)
-        sizes = np.random.default_rng([self.settings.seed, 1]).gamma(tail.phantom, 1, len(draws[0]))
-        values = statistic(draws + phantom[:, None] * sizes[:, None])
+        counts = self.counts
+        # Among thin classes, more than one may have hidden something.
+        for each in range(1 + int(5 * thin)):
+            phantom = self._phantom(statistic, weights, tail.side, focus, counts)
+            counts = counts + phantom
+            sizes = _phantom_sizes(self.settings.seed, each, tail.phantom, len(draws[0]))
+            draws = draws + (phantom[..., None] * sizes).mT
+        values = statistic(draws)
         values = np.sort(values[~np.isnan(values)])
         return float(values[int(tail.level * len(values))]) if len(values) else np.nan
 
@@ -177,7 +195,7 @@ class LabelEvidence(Evidence):
         squares = self.terms(self._square_counts, focus)
         rows = units = total**2 / trials(squares)
         variance = (hits(squares) * (1 - 2 * share) + trials(squares) * share**2) / total**2
-        variance = variance * rows / (rows + 1)
+        variance = variance * rows / (rows + 1) * (tail.t(rows + 1) / tail.z) ** 2
         if self.summary.clustered:
             of_units = self.terms(self.unit_counts, focus)
             sizes = trials(of_units) + np.zeros_like(share)
@@ -191,8 +209,10 @@ class LabelEvidence(Evidence):
         tail = replace(tail, gate=True) if self.settings.exact else tail
         return bounds.beta_bound(share, variance, np.minimum(units, effective), tail)
 
-    def _phantom(self, statistic: Statistic, weights: Floats, side: int, focus: int) -> Counts:
-        actual, predicted = tables.extreme_cell(statistic, self.counts, weights, side, focus)
+    def _phantom(
+        self, statistic: Statistic, weights: Floats, side: int, focus: int, counts: Counts
+    ) -> Counts:
+        actual, predicted = tables.extreme_cell(statistic, counts, weights, side, focus)
         row = tables.one_row(self.classes, np.array([actual]), np.array([predicted]))
         return np.asarray(row[:, 0] * weights[actual])
 
@@ -201,7 +221,7 @@ class LabelEvidence(Evidence):
 
     def _redraw(self, effect: float) -> Counts:
         # Design effects within 8% of each other share their draws.
-        step = int(np.ceil(np.log(effect) / 0.08))
+        step = round(np.log(effect) / 0.08)
         if step not in self._redrawn:
             rng = np.random.default_rng(self.settings.seed)
             weights = self._row_weights * np.exp(step * 0.08)

@@ -19,7 +19,7 @@ from assay.summaries.summary import Summary
 from assay.summaries.tally import Tally
 
 # A loss has no worst case, so the phantom is this many times the largest pull that was seen.
-_PHANTOM_OF_INTERVAL, _PHANTOM_OF_GATE = 0.8, 1.4
+_PHANTOM_OF_INTERVAL, _PHANTOM_OF_GATE = 1.25, 1.4
 
 
 class MeanEvidence(Evidence):

@@ -72,4 +72,5 @@ def redraw(
     actual, predicted = np.nonzero(shapes)
     count = 4000 if classes == 2 else 2000
     draws = rng.gamma(shapes[actual, predicted], row_weights[actual], (count, len(actual)))
-    return np.asarray(draws @ one_row(classes, actual, predicted))
+    # Each class's draws lie together in memory, which makes sums over few classes quick.
+    return np.asarray(one_row(classes, actual, predicted).mT @ draws.T).mT
