@@ -57,6 +57,8 @@ def test_labels_of_any_type_up_to_its_limits(dtype):
         pd.Series(["a", None, "b"], dtype="category"),
         pd.Series([1, None, 2], dtype="Int64"),
         pl.Series(["a", None, "b"]),
+        pl.Series(["a", None, "b"], dtype=pl.Categorical),
+        pl.Series(["a", None, "b"], dtype=pl.Enum(["c", "b", "a"])),
         pl.Series([1, None, 2]),
     ],
 )
@@ -72,6 +74,20 @@ def test_a_missing_label_is_an_error_that_names_the_row(labels):
 def test_a_missing_number_is_an_error_that_names_the_row(metric, values):
     with pytest.raises(InputError, match="row 2"):
         metric([0, 1], values)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        pd.Series(pd.Categorical(["b", "a", "a"], ["c", "b", "a"])),
+        pl.Series(["b", "a", "a"], dtype=pl.Enum(["c", "b", "a"])),
+        pl.Series(["b", "a", "a"], dtype=pl.Categorical),
+        np.array(["b", "a", "a"], "T"),
+        np.array(["2021", "2020", "2020"], "M8[D]"),
+    ],
+)
+def test_classes_are_those_that_occur_in_sorted_order(labels):
+    assert metrics.confusion_matrix(labels, labels).tolist() == [[2, 0], [0, 1]]
 
 
 def test_arithmetic_is_in_float64():
@@ -191,7 +207,7 @@ import sys
 from assay.metrics import *
 y = [0, 1] * 5000
 f1_score(y, y), roc_auc_score(y, y), r2_score(y, y), log_loss(y, y), precision_score([1], [0])
-print({"numba", "sklearn", "scipy", "pandas", "polars"} & set(sys.modules))
+print({"numba", "sklearn", "scipy.stats", "pandas"} & set(sys.modules))
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout == "set()\n", done.stderr

@@ -1,5 +1,6 @@
 """The estimators inside scikit-learn's machinery, and against its own."""
 
+import copy
 import inspect
 import multiprocessing
 import pickle
@@ -65,7 +66,7 @@ def answers(model, queries):
 def both(name, rows, outputs=0, **parameters):
     targets = (CLASSES if "Classifier" in name else NUMBERS)[:, outputs]
     known = inspect.signature(getattr(theirs, name)).parameters
-    given = {key: value for key, value in parameters.items() if key in known}
+    given = {key: copy.deepcopy(value) for key, value in parameters.items() if key in known}
     return [getattr(library, name)(**given).fit(rows, targets) for library in (ours, theirs)]
 
 
@@ -175,7 +176,7 @@ def nearness(model, X, y):
 @every_estimator
 def test_pipeline_in_a_parallel_grid_search(name):
     rows, classes = load_wine(return_X_y=True)
-    grid = {"radius": [8, 9]} if "Radius" in name else {"n_neighbors": [6, 7]}
+    grid = {"radius": [10, 12]} if "Radius" in name else {"n_neighbors": [6, 7]}
 
     def searched(library, n_jobs):
         last = [library.KNeighborsClassifier(metric="precomputed")] * ("Transformer" in name)

@@ -140,6 +140,7 @@ def multilabel_confusion_matrix(
     counted = count(y_true, y_pred, sample_weight)
     chosen = chosen_labels(counted, labels)
     total: Any
+    kind: type[np.number[Any]]
     if not samplewise:
         (tp, fn, fp), total = counted.outcomes(chosen), counted.total()
         kind = np.int64 if sample_weight is None else np.float64
@@ -147,7 +148,7 @@ def multilabel_confusion_matrix(
         tp, fn, fp = counted.outcomes(chosen, by_row=True)
         total = len(counted.classes if chosen is None else chosen)
         total *= 1 if counted.weights is None else counted.weights
-        kind = _count_type(sample_weight)  # type: ignore[assignment]
+        kind = _count_type(sample_weight)
     else:
         raise InputError("samplewise=True needs a table of 0 and 1, with a column for each label.")
     return np.stack([total - tp - fn - fp, fp, fn, tp], axis=1).reshape(-1, 2, 2).astype(kind)

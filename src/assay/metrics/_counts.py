@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,13 +15,8 @@ from assay.metrics._targets import Coded, as_labels, as_target, classes_of, enco
 from assay.summaries.bulk import count_pairs, count_small_pairs
 from assay.summaries.confusion import Confusion
 
-
-class Outcomes(NamedTuple):
-    """TP, FN and FP, for each class or for each row."""
-
-    tp: Floats
-    fn: Floats
-    fp: Floats
+# Three rows, TP, FN and FP, with a column for each class or for each case.
+Outcomes: TypeAlias = Floats
 
 
 class Pairs(NamedTuple):
@@ -32,13 +27,13 @@ class Pairs(NamedTuple):
     weights: Floats | None
 
     def outcomes(self, labels: Sequence[Any] | None = None) -> Outcomes:
-        counts = self.confusion.class_counts()
+        counts = np.array(self.confusion.class_counts())
         if labels is None:
-            return Outcomes(*counts)
-        # A label that no row has reads the zero at the end.
-        padded = np.zeros((3, len(self.classes) + 1))
-        padded[:, :-1] = counts
-        return Outcomes(*padded[:, places(labels, self.classes)])
+            return counts
+        if len(labels) == 1 and labels[0] in self.classes:
+            return counts[:, self.classes.index(labels[0]), None]
+        place = places(labels, self.classes)
+        return np.where(place < 0, 0.0, counts[:, place])
 
     def between(self, labels: Sequence[Any]) -> Confusion:
         """The confusion among these labels alone, in their order."""
@@ -73,7 +68,7 @@ class Indicators(NamedTuple):
             columns = np.array(labels, np.intp)
             truth, pred = truth[:, columns], pred[:, columns]
         cells = (truth * pred, truth > pred, pred > truth)
-        return Outcomes(*(self._summed(cell, by_row) for cell in cells))
+        return np.array([self._summed(cell, by_row) for cell in cells])
 
     def _summed(self, cell: Any, by_row: bool) -> Floats:
         if self.weights is None:

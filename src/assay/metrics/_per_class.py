@@ -21,24 +21,31 @@ from assay.metrics._targets import check_pos_label
 
 
 class Ratio(NamedTuple):
+    """A formula whose top and bottom are each a sum of multiples of TP, FN and FP."""
+
     title: str
-    formula: Formula | None
+    multiples: Floats
     # What a class or row has none of, when the ratio is undefined.
     needs: str
-    beta: float = 1.0
+
+    @classmethod
+    def of(cls, title: str, formula: Formula | None, needs: str, beta: float = 1) -> Ratio:
+        assert formula is not None
+        units = Terms({"tp": [1, 0, 0], "fn": [0, 1, 0], "fp": [0, 0, 1], "beta": beta})
+        return cls(title, np.array([side(units) for side in formula.operands]), needs)
 
 
-PRECISION = Ratio("Precision", METRICS["precision"].formula, "predicted")
-RECALL = Ratio("Recall", METRICS["recall"].formula, "actual")
-F1 = Ratio("F-score", METRICS["f1"].formula, "actual or predicted")
-_JACCARD = Ratio("Jaccard", tp / (tp + fp + fn), "actual or predicted")
+PRECISION = Ratio.of("Precision", METRICS["precision"].formula, "predicted")
+RECALL = Ratio.of("Recall", METRICS["recall"].formula, "actual")
+F1 = Ratio.of("F-score", METRICS["f1"].formula, "actual or predicted")
+_JACCARD = Ratio.of("Jaccard", tp / (tp + fp + fn), F1.needs)
 
 
 def _f_beta(beta: float) -> Ratio:
     check_range("beta", beta, 0)
     if beta in (0, math.inf):
         return RECALL if beta else PRECISION
-    return F1._replace(formula=METRICS["fbeta"].formula, beta=beta)
+    return Ratio.of(F1.title, METRICS["fbeta"].formula, F1.needs, beta)
 
 
 class Averaging(NamedTuple):
@@ -61,22 +68,22 @@ class Averaging(NamedTuple):
             return cls(counted.outcomes(labels, by_row=True), average, counted.weights)
         outcomes = counted.outcomes(labels)
         if average == "micro":
-            outcomes = Outcomes(*(counts.sum(keepdims=True) for counts in outcomes))
-        return cls(outcomes, average, outcomes.tp + outcomes.fn if average == "weighted" else None)
+            outcomes = outcomes.sum(axis=1, keepdims=True)
+        return cls(outcomes, average, outcomes[:2].sum(axis=0) if average == "weighted" else None)
 
     def score(self, ratio: Ratio, zero_division: str | float, quiet: bool = False) -> Any:
-        assert ratio.formula is not None
-        stand_in = _stand_in(zero_division)
-        tp, fn, fp = self.outcomes
-        values = ratio.formula(Terms({"tp": tp, "fn": fn, "fp": fp, "beta": ratio.beta}))
-        weights, undefined = self.weights, np.isnan(values)
-        if lacking := np.count_nonzero(undefined):
+        stand_in, weights = _stand_in(zero_division), self.weights
+        sides = ratio.multiples.dot(self.outcomes)
+        top, bottom = sides[0], sides[1]
+        if lacking := len(bottom) - np.count_nonzero(bottom):
             if zero_division == "warn" and not quiet:
                 warn_undefined(self._complaint(ratio, int(lacking)))
-            values[undefined] = stand_in
+            defined = bottom != 0
+            values = np.divide(top, bottom, out=np.full(len(top), stand_in), where=defined)
             if math.isnan(stand_in) and self.average is not None:
-                values = values[~undefined]
-                weights = None if weights is None else weights[~undefined]
+                values, weights = values[defined], None if weights is None else weights[defined]
+        else:
+            values = top / bottom
         if self.average is None:
             return values
         if len(values) < 2:
@@ -86,12 +93,12 @@ class Averaging(NamedTuple):
         return float((values * weights).sum() / weights.sum())
 
     def support(self, weighted: bool) -> Array:
-        support = self.outcomes.tp + self.outcomes.fn
+        support: Floats = self.outcomes[:2].sum(axis=0)
         return support if weighted else support.astype(np.int64)
 
     def _complaint(self, ratio: Ratio, lacking: int) -> str:
         units, parts = ("rows", "labels") if self.average == "samples" else ("classes", "rows")
-        size = len(self.outcomes.tp)
+        size = self.outcomes.shape[1]
         where = f" for {lacking:,} of {size:,} {units}" if size > 1 else ""
         return (
             f"{ratio.title} is undefined{where}, with no {ratio.needs} {parts} to go on, and "

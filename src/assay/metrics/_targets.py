@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import math
+import sys
 from collections.abc import Iterable, Sequence
 from numbers import Real
 from typing import Any, NamedTuple
@@ -24,6 +25,7 @@ from assay.metrics._checks import (
 from assay.summaries.bulk import distinct_text
 from assay.summaries.grouping import distinct_codes
 
+_ONE_LABEL = (int, str, type(None), Real, np.bool_)
 _FILL_IN = "Give the row a label, or drop it."
 
 
@@ -56,17 +58,33 @@ def as_target(values: Any, name: str) -> Any:
     if type(values) is not np.ndarray:
         if is_sparse(values):
             return _sparse_indicators(values, name)
-        if hasattr(values, "factorize") and not isinstance(values.dtype, np.dtype):
-            # pandas' own types: as an array, text is slow and large integers may be rounded.
-            codes, distinct = values.factorize()
+        if coded := _by_its_library(values):
+            labels, codes = coded
             refuse_any(name, np.broadcast_to(np.nan, len(codes)), codes < 0, _FILL_IN)
-            return _checked(distinct.tolist(), as_array(codes, name), name)
+            return _checked(labels, as_array(codes, name), name)
         if isinstance(values, list | tuple):
             values = _from_sequence(values, name)
     array = as_array(values, name)
     if array.ndim == 1 or array.shape[1] == 1:
         return as_column(array, name)
     return as_indicators(array, name)
+
+
+def _by_its_library(values: Any) -> Coded | None:
+    """As an array, a Series of text is slow, and nullable integers may be rounded."""
+    if hasattr(values, "factorize") and not isinstance(values.dtype, np.dtype):
+        codes, distinct = values.factorize()
+        return Coded(distinct.tolist(), codes)
+    pl = sys.modules.get("polars")
+    if (
+        pl
+        and isinstance(values, pl.Series)
+        and values.dtype in (pl.String, pl.Categorical, pl.Enum)
+    ):
+        labels = values.unique().drop_nulls().to_list()
+        codes = values.cast(pl.Enum(labels)).to_physical().cast(pl.Int64).fill_null(-1)
+        return Coded(labels, codes.to_numpy())
+    return None
 
 
 def _from_sequence(values: Sequence[Any], name: str) -> Array:
@@ -130,10 +148,8 @@ def _distinct(column: Array) -> tuple[Array, Ints]:
 
 def _encode_integers(column: Array) -> Coded:
     low, high = int(column.min()), int(column.max())
-    if column.dtype.kind == "b":
-        column, kind = column.view(np.uint8), bool
-    else:
-        kind = int  # type: ignore[assignment]
+    kind = bool if column.dtype.kind == "b" else int
+    column = column.view(np.uint8) if kind is bool else column
     if low == 0 and high <= 1 and column.dtype != np.uint64:
         return Coded([kind(label) for label in range(high + 1)], column)
     if max(-low, high) >= 2**62:
@@ -239,7 +255,7 @@ def check_columns(scores: Array, classes: Sequence[Any], name: str) -> None:
 
 def check_pos_label(pos_label: object, classes: Sequence[Any] = ()) -> None:
     """With a single class in sight, the positive one may be the other."""
-    if not (pos_label is None or isinstance(pos_label, str | int | Real | np.bool_)):
+    if not isinstance(pos_label, _ONE_LABEL):
         raise InputError(f"pos_label must be one label, not {listing([pos_label])}.")
     if len(classes) > 1 and pos_label not in classes:
         raise InputError(
