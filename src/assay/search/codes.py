@@ -51,6 +51,7 @@ SHRINK, QUERY_ERROR, ROUNDED_SQUARE, SQUARE, OFFSET = range(5)
 class Blocks(NamedTuple):
     codes: Array
     halves: Array
+    boxes: Floats
     centres: Floats
     facts: Floats
     spans: Array  # For each block: its first place in `order`, its size, its first row of codes.
@@ -82,7 +83,7 @@ def encode_block(
                 a = rounded(y)
                 errors = errors + abs(y - a) if norm == 1 else multiply_add(y - a, y - a, errors)
                 squares = multiply_add(a, a, squares)
-                _scatter(at(out, j * tiles.panel), convert(a + offset, np.uint8), tiles)
+                _scatter(at(out, j * tiles.panel), convert(a + offset, np.int8), tiles)
             part = total(squares)
             blocks.halves[panel * tiles.segments + s * tiles.panel + seat] = np.int64(part) >> 1
             square, segment_radius = square + part, larger(segment_radius, part)
@@ -200,7 +201,7 @@ def encode_query(
 @inlined
 def _offset(square: float, shrink: float, expand: float, radius: float) -> Any:
     """K: enough to keep a segment's score from going below 0, whatever the row."""
-    if square <= (shrink * radius) ** 2:
+    if square <= shrink * radius * shrink * radius:
         return np.int64(square * expand / 2) + 3
     return np.int64(math.sqrt(square) * radius - shrink * radius * radius / 2) + 3
 
@@ -241,8 +242,11 @@ def highest_score(facts: Any, view: Any, shift: int, norm: float, reach: float) 
     elif view[SHRINK] == 0:
         return TOP_SCORE
     else:
-        by_triangle = (near + view[QUERY_ERROR]) ** 2 - view[ROUNDED_SQUARE] * (1 - MARGIN)
-        by_product = near**2 - view[SQUARE] * (1 - MARGIN) + 2 * facts[RADIUS] * view[QUERY_ERROR]
+        wider = near + view[QUERY_ERROR]
+        by_triangle = wider * wider - view[ROUNDED_SQUARE] * (1 - MARGIN)
+        by_product = (
+            near * near - view[SQUARE] * (1 - MARGIN) + 2 * facts[RADIUS] * view[QUERY_ERROR]
+        )
         score = smaller(by_triangle, by_product) * view[SHRINK] / 2 + view[OFFSET]
     whole = np.int64(larger(smaller(score + 1, 1e15), -1.0)) >> shift
     return whole if whole < TOP_SCORE else TOP_SCORE
@@ -256,7 +260,8 @@ def gap_for(facts: Any, view: Any, shift: int, norm: float, score: int) -> Any:
     if norm == 1:
         gap = (score << shift) + view[SQUARE]
     else:
-        twice = 2 * ((score << shift) - 1 - view[OFFSET]) / view[SHRINK]
+        twice = 2 * ((score << shift) - 1 - view[OFFSET]) * (1 / view[SHRINK])
         gap = math.sqrt(larger(twice + view[ROUNDED_SQUARE] * (1 - MARGIN), 0.0))
     least = gap * (1 - MARGIN) - facts[ROW_ERROR] - view[QUERY_ERROR]
-    return gap / facts[ZOOM], least / facts[ZOOM]
+    scale = 1 / facts[ZOOM]
+    return gap * scale, least * scale

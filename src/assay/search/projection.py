@@ -12,6 +12,7 @@ from assay.base.arrays import Floats
 from assay.base.jit import kernel
 from assay.search.coordinates import Coordinates
 from assay.search.rows import Array
+from assay.search.sketch import Sketches, draw
 from assay.search.vectors import at, convert, load, multiply_add, splat, store, total
 
 WIDTH = 128
@@ -26,11 +27,12 @@ class Projection(Coordinates):
     def __init__(self, full: Coordinates, centre: Floats, zoom: float, basis: Array) -> None:
         self.width, self._full, self._centre, self._zoom = WIDTH, full, centre, zoom
         self._strips = np.ascontiguousarray(basis.reshape(len(basis), -1, _STRIP).swapaxes(0, 1))
+        self.sketch_width = -(-full.width // 32) * 32
         gram = basis.T.astype(np.float64) @ basis
         # Gershgorin's bound on the matrix's norm, and the error of float32 products.
         norm = math.sqrt(np.abs(gram).sum(axis=1).max()) * (1 + 2.0**-20)
         self._error = (full.width + 8) * 2.0**-23 * math.sqrt(gram.trace())
-        self._gain = norm + self._error
+        self._gain = max(1.0, norm + self._error)
         self.bound = full.bound._replace(stretch=full.bound.stretch * self._gain)
 
     def of(self, rows: Array, which: Array | None = None) -> tuple[Floats, Floats]:
@@ -38,6 +40,17 @@ class Projection(Coordinates):
 
     def leading(self, rows: Array, which: Array | None = None) -> Floats:
         return self._project(rows, which, self._strips[:1])[0]
+
+    def sketch_rows(self, rows: Array, out: Array) -> None:
+        draw(self._full.of(rows)[0], self._centre, self._zoom, out, out.view(np.float32))
+
+    def sketch_queries(self, queries: Floats, rows: Array) -> tuple[Sketches, Array]:
+        """What `least_gap` needs, and the array that it addresses, to be kept alive."""
+        points = np.zeros((len(queries), self.sketch_width), np.float32)
+        with np.errstate(over="ignore"):  # Such a query has infinite slack.
+            centred = (self._full.of(queries)[0] - self._centre) * self._zoom
+            points[:, : self._full.width] = centred
+        return Sketches(rows.ctypes.data, points.ctypes.data, self.sketch_width, self._zoom), points
 
     def _project(self, rows: Array, which: Array | None, strips: Array) -> tuple[Floats, Floats]:
         which = np.arange(len(rows)) if which is None else which
@@ -113,7 +126,7 @@ def _multiply(
                 squares = multiply_add(x, x, squares)
                 store(room, r * width + j, convert(x, np.float32))
             length = math.sqrt(total(squares))
-            lengths[first + r] = (length + 1e-25) / zoom if length < 1e30 else math.inf
+            lengths[first + r] = (length + 1e-25) / zoom if length < 1e15 else math.inf
         for strip in range(strips.shape[0]):
             a = b = c = d = splat(np.float32(0), _STRIP)
             for j in range(width):

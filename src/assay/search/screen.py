@@ -10,9 +10,11 @@ from assay.search.codes import Blocks, encode_block
 from assay.search.coordinates import Coordinates
 from assay.search.exact import space_of
 from assay.search.partition import CHILD, START, homes, partition
-from assay.search.projection import projected
+from assay.search.projection import Projection, projected
 from assay.search.rows import Array, Distance, is_large_map
-from assay.search.sifting import KEYS, Batch, aligned, new_bench, sift
+from assay.search.sifting import KEYS, Places, aligned, new_bench, sift
+from assay.search.sketch import HEADER, NO_SKETCHES
+from assay.search.survivors import new_lists
 from assay.search.tiles import SLOTS, best_layout, tiling
 
 _SEGMENT = 128
@@ -28,6 +30,20 @@ def _segments(columns: int) -> tuple[int, int]:
     return count, -(-columns // (8 * count)) * 8
 
 
+def _chunks(rows: Array) -> list[slice]:
+    step = max(1, _CHUNK_VALUES // rows.shape[1])
+    return [slice(start, start + step) for start in range(0, len(rows), step)]
+
+
+def _room(rows: Array, size: int) -> Array:
+    """Bytes of zeros. Rows that stay on disk get codes that can, too."""
+    if not is_large_map(rows):
+        return aligned(size, np.int8)
+    with tempfile.TemporaryFile() as file:
+        file.truncate(size)
+        return np.asarray(np.memmap(file, np.int8, "r+"))
+
+
 class Screen:
     def __init__(self, rows: Array, distance: Distance, size: float, threads: int | None) -> None:
         norm, (segments, segment) = 1 if distance.p < 1.5 else 2, _segments(rows.shape[1])
@@ -36,7 +52,7 @@ class Screen:
         self._space, width = space_of(rows, distance), self._coordinates.width
         self._tiles = tiling(best_layout(norm), *_segments(width))
         self._block_size = int(np.clip(min(len(rows) // 16, _BLOCK_VALUES // width), 256, 4096))
-        self.batch = int(np.clip(_BATCH_PAIRS / (len(rows) * width), 5, 8 * SLOTS))
+        self.batch = int(np.clip(_BATCH_PAIRS / (len(rows) * width), 5, 24 * SLOTS))
 
         sample = self._coordinates.leading(rows, np.arange(0, len(rows), len(rows) // 256 + 1))
         spreads = np.abs(sample - sample.mean(axis=0)).mean(axis=0)
@@ -44,6 +60,7 @@ class Screen:
         self._spread = float(spreads.max()) or 1.0
         self._blocks = self._empty_blocks(rows, *self._split(rows, threads))
         run_on_threads(lambda block: self._encode(rows, block), range(len(self._boxes)), threads)
+        self._sketches = self._sketch(rows, threads)
 
     def _keys_of(self, rows: Array) -> Floats:
         return self._coordinates.leading(rows).take(self._keys, axis=1)
@@ -67,12 +84,12 @@ class Screen:
         return order, np.array(starts)
 
     def _slab_keys(self, slab: Array, threads: int | None) -> Floats:
-        keys, step = np.empty((len(slab), KEYS)), max(1, _CHUNK_VALUES // slab.shape[1])
+        keys = np.empty((len(slab), KEYS))
 
-        def fill(start: int) -> None:
-            keys[start : start + step] = self._keys_of(slab[start : start + step])
+        def fill(part: slice) -> None:
+            keys[part] = self._keys_of(slab[part])
 
-        run_on_threads(fill, range(0, len(slab), step), threads)
+        run_on_threads(fill, _chunks(slab), threads)
         return keys
 
     def _empty_blocks(self, rows: Array, order: Array, starts: Array) -> Blocks:
@@ -80,14 +97,10 @@ class Screen:
         sizes = np.diff(starts, append=len(rows))
         padded = -(-sizes // panel) * panel
         spans, count = np.column_stack([starts, sizes, np.cumsum(padded) - padded]), padded.sum()
-        if is_large_map(rows):  # Rows that stay on disk get codes that can.
-            with tempfile.TemporaryFile() as file:
-                codes = np.asarray(np.memmap(file, np.uint8, "w+", shape=count * width))
-        else:
-            codes = aligned(count * width, np.uint8)
+        codes = _room(rows, count * width)
         halves = aligned(count * self._tiles.segments, np.uint16)
         centres, facts = np.zeros((len(starts), width)), np.empty((len(starts), 4))
-        return Blocks(codes, halves, centres, facts, spans, order)
+        return Blocks(codes, halves, self._boxes, centres, facts, spans, order)
 
     def _encode(self, rows: Array, block: int) -> None:
         start, size, _ = self._blocks.spans[block]
@@ -96,17 +109,31 @@ class Screen:
         points, norm = self._coordinates.of(rows, which)[0], self._coordinates.bound.norm
         encode_block(self._blocks, block, points, self._tiles, norm, self._spread)
 
+    def _sketch(self, rows: Array, threads: int | None) -> Array | None:
+        projection = self._coordinates
+        if not isinstance(projection, Projection) or rows.itemsize < 4:
+            return None
+        sketches = _room(rows, len(rows) * (HEADER + projection.sketch_width)).reshape(
+            len(rows), -1
+        )
+        parts = _chunks(rows)
+        run_on_threads(
+            lambda part: projection.sketch_rows(rows[part], sketches[part]), parts, threads
+        )
+        return sketches
+
     def homes(self, queries: Floats) -> Array:
         return self._block_of_node[homes(self._guide, self._keys_of(queries))]
 
     def search(self, queries: Floats, distances: Floats, rows: Array) -> None:
-        (count, k), (points, slacks) = rows.shape, self._coordinates.of(queries)
+        points, slacks = self._coordinates.of(queries)
         keys = points.take(self._keys, axis=1)
-        home = self._block_of_node[homes(self._guide, keys)]
-        waiting = count, min(4 * k + 256, 4096)
-        lists = np.zeros(count, np.int64), np.empty(waiting, np.int64), np.empty(waiting)
-        batch = Batch(queries, points, keys, slacks, home, distances, rows, np.empty(count), *lists)
+        places = Places(points, keys, self._block_of_node[homes(self._guide, keys)])
         middles = self._boxes.sum(axis=1)
-        visits = np.argsort(np.abs(middles - middles[home].mean(axis=0)).sum(axis=1))
-        index = self._space, self._coordinates.bound, self._tiles, self._blocks, self._boxes
-        sift(*index, visits, batch, new_bench(self._tiles, self._block_size))
+        visits = np.argsort(np.abs(middles - middles[places.homes].mean(axis=0)).sum(axis=1))
+        sketches = NO_SKETCHES
+        if self._sketches is not None and isinstance(self._coordinates, Projection):
+            sketches, _kept_alive = self._coordinates.sketch_queries(queries, self._sketches)
+        index = self._space, self._coordinates.bound, sketches, self._tiles, self._blocks
+        lists = new_lists(queries, slacks, distances, rows, self._block_size)
+        sift(*index, visits, places, lists, new_bench(self._tiles, self._block_size))

@@ -36,7 +36,7 @@ from assay.search.vectors import (
     pointer_to,
 )
 
-SLOTS = 60  # Queries scored in one call: a multiple of every layout's `queries`.
+SLOTS = 20  # Queries scored in one call: a multiple of every layout's `queries`.
 ROW_LIMITS = {1: 127, 2: 90}  # By norm. 2 * (2 * 90) * 90 cannot saturate 16 bits.
 
 
@@ -107,7 +107,7 @@ def _plain_differences(builder: Any, sums: Any, rows: Any, query: Any) -> Any:
 
 LAYOUTS = {  # The fastest first.
     "avx512-vnni": Layout(2, "+avx512vnni", _vnni, lanes=16, group=4, vectors=4, queries=5),
-    "avx-vnni": Layout(2, "+avxvnni", _vnni, lanes=8, group=4, vectors=2, queries=6),
+    "avx-vnni": Layout(2, "+avxvnni", _vnni, lanes=8, group=4, vectors=2, queries=5),
     "avx2": Layout(2, "+avx2", _avx2("pmadd.ub.sw"), lanes=16, group=2, vectors=2, queries=5),
     "portable": Layout(2, "", _plain_dot, lanes=8, group=2, vectors=2, queries=4),
     "avx2-manhattan": Layout(1, "+avx2", _avx2("psad.bw"), lanes=4, group=8, vectors=2, queries=5),

@@ -16,6 +16,7 @@ from numba.core.typing import templates
 from numba.extending import intrinsic, lower_builtin, models, register_jitable, register_model
 
 I8, I16, I32, I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
+_PART = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def instruction(define: Callable[..., Any]) -> Any:
@@ -25,12 +26,12 @@ def instruction(define: Callable[..., Any]) -> Any:
 
 def inlined(function: Callable[..., Any]) -> Any:
     """Declare a small part of a kernel. It may not allocate, and so counts no references."""
-    return register_jitable(_nrt=False, forceinline=True, error_model="numpy")(function)
+    return register_jitable(forceinline=True, **_PART)(function)
 
 
 def outlined(function: Callable[..., Any]) -> Any:
     """Declare a larger part of a kernel, which LLVM need not copy into its callers."""
-    return register_jitable(_nrt=False, error_model="numpy")(function)
+    return register_jitable(**_PART)(function)
 
 
 class Vector(types.Type):
@@ -160,11 +161,13 @@ def splat(_: Any, value: Any, count: Any) -> Any:
 
 @instruction
 def convert(_: Any, vector: Any, element: Any) -> Any:
-    """Floats to floats of another size, or whole floats to integers, which wrap."""
+    """Signed integers or floats to floats, or whole floats to integers, which wrap."""
     result = Vector(element.instance_type, vector.count)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = context.get_value_type(result)
+        if isinstance(vector.element, types.Integer):
+            return builder.sitofp(args[0], kind)
         if isinstance(result.element, types.Integer):
             return builder.trunc(builder.fptosi(args[0], ir.VectorType(I32, kind.count)), kind)
         resize = builder.fpext if result.element == types.float64 else builder.fptrunc
@@ -280,6 +283,24 @@ def mask_up_to(_: Any, scores: Any, lowest: Any, span: Any) -> Any:
         return builder.bitcast(builder.icmp_unsigned("<=", builder.sub(values, low), most), I64)
 
     return types.int64(scores, types.int64, types.int64), emit
+
+
+@instruction
+def any_up_to(_: Any, scores: Any, top: Any) -> Any:
+    """Is one of 64 uint16 values at most `top`? This takes half the work of a mask."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.VectorType(I16, 16)
+        least = emit_load(builder, args[0], I64(0), kind)
+        for start in (16, 32, 48):
+            more = emit_load(builder, args[0], I64(start), kind)
+            least = emit_call(builder, "llvm.umin.v16i16", kind, least, more)
+        hits = builder.icmp_unsigned(
+            "<=", least, emit_splat(builder, builder.trunc(args[1], I16), 16)
+        )
+        return builder.icmp_unsigned("!=", builder.bitcast(hits, I16), I16(0))
+
+    return types.boolean(scores, types.int64), emit
 
 
 @instruction
