@@ -136,6 +136,7 @@ def test_steps_beside_json_leave_stdout_as_json(assay):
         "report kept.xlsx -o kept.xlsx",
         "report kept.xlsx -o new.md -o ./kept.xlsx",
         "report 'k*.xlsx' -o kept.xlsx",
+        "report . -o kept.xlsx",
         "report diagnosis.csv --truth-file kept.xlsx --id id -o kept.xlsx",
         "compare diagnosis.csv kept.xlsx --id id -o kept.xlsx",
         "report kept.xlsx --config out.toml",
@@ -175,3 +176,14 @@ def test_each_keyword_is_a_flag_of_the_same_name(command, function):
     keywords = set(inspect.signature(getattr(library, function)).parameters) - {"data"}
     flags = {flag for option in COMMANDS[command].params for flag in option.opts}
     assert {f"--{name.replace('_', '-')}" for name in keywords} <= flags
+
+
+def test_knn_commands_have_the_same_checks(assay):
+    before = Path("penguins.csv").read_bytes()
+    for line in (
+        "knn fit penguins.csv --target species --save penguins.csv",
+        "knn predict model.knn penguins.csv -o penguins.csv",
+    ):
+        assert "would overwrite" in assay(line).err
+    assert Path("penguins.csv").read_bytes() == before
+    assert "more than once" in assay("knn fit penguins.csv -k 1 -k 2").err

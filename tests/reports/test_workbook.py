@@ -125,3 +125,21 @@ def test_its_rows_read_back_to_the_same_result(tmp_path):
     result.save(tmp_path / "book.xlsx")
     again = assay.evaluate(tmp_path / "book.xlsx", sheet="Data")
     assert (again.labels, again.confusion.tolist()) == (result.labels, result.confusion.tolist())
+
+
+def test_every_knn_result_is_a_workbook():
+    table = {
+        "height": [150, 152, 155, 158, 161, 176, 178, 181, 184, 184],
+        "=size": ["=S"] * 4 + ["L", "L", "L", "=S", "L", "L"],
+    }
+    model = assay.KNN(k=3, scale="none", vote="uniform").fit(table, target="=size")
+    fit = opened(model.report())
+    assert fit.sheetnames == ["Report", "Summary", "Data"]
+    # Left out in turn, only the rows of 161 and 181 are outvoted.
+    assert beside(fit["Summary"])["Accuracy"][:2] == [0.8, 0.8]
+    for result in (model.explain({"height": 151}), model.audit()):
+        book = opened(result, stored=False)
+        assert book.sheetnames == ["Report"]
+        assert result.conclusion.headline in all_text(book["Report"])
+        assert "=S" in all_text(book["Report"])
+        assert not [cell for row in book["Report"] for cell in row if cell.data_type == "f"]

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from assay.base.version import __version__
-from assay.cli import shared
+from assay.cli import knn, merging, shared
 from assay.cli.invocation import adopt
 from assay.cli.shared import argument, examples, finish, given, panel
 
@@ -89,10 +89,12 @@ def report(
     drop_missing: shared.DropMissing = False,
     encoding: shared.Encoding = None,
     sheet: shared.Sheet = None,
+    scheduler: shared.Scheduler = None,
     config: shared.Config = None,
     steps: shared.Steps = False,
     json: shared.Json = False,
     output: shared.Output = None,
+    save_summary: shared.SaveSummary = None,
 ) -> None:
     """Measure one model's predictions, and judge them against requirements."""
     arguments = given(locals())
@@ -197,6 +199,7 @@ def compare(
     drop_missing: shared.DropMissing = False,
     encoding: shared.Encoding = None,
     sheet: shared.Sheet = None,
+    scheduler: shared.Scheduler = None,
     config: shared.Config = None,
     steps: shared.Steps = False,
     json: shared.Json = False,
@@ -226,4 +229,7 @@ def describe(
     print(entry_text(look_up(" ".join(words))) if words else index_text())
 
 
+app.command(epilog=merging.EXAMPLES)(merging.merge)
+app.add_typer(knn.app, name="knn")
 adopt(app)
+adopt(knn.app)

@@ -5,6 +5,7 @@ import os
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from contextvars import ContextVar
 from typing import Any
 
@@ -17,7 +18,7 @@ from assay.base.errors import InputError
 command_line: ContextVar[str | None] = ContextVar("command_line", default=None)
 
 # The parameters that name files to write, each with the inputs that it is meant to replace.
-_WRITTEN = {"output": (), "save": ("model",)}
+_WRITTEN = {"output": (), "save": ("model",), "save_summary": ("summaries",)}
 
 
 class Command(TyperCommand):
@@ -62,8 +63,8 @@ def _protect_inputs(params: Mapping[str, Any]) -> None:
         for target in filter(os.path.isfile, _paths(params.get(name))):
             if any(os.path.samefile(target, source) for source in _files(others)):
                 raise InputError(
-                    f"{target!r} is an input of this command, and --{name} would overwrite it. "
-                    "Choose another name."
+                    f"{target!r} is an input of this command, and --{name.replace('_', '-')} "
+                    "would overwrite it. Choose another name."
                 )
 
 
@@ -76,9 +77,14 @@ def _paths(value: Any) -> Iterator[str]:
 
 
 def _files(values: list[Any]) -> Iterator[str]:
-    """The files that these values name, outright or as patterns with an ending."""
+    """The files that these values name, outright, as folders of parts, or as patterns."""
     for path in _paths(values):
         if os.path.isfile(path):
             yield path
+        elif os.path.isdir(path):
+            from assay.tables.storage import find_files
+
+            with suppress(InputError):
+                yield from (os.fspath(part.path) for part in find_files(path))
         elif os.path.splitext(path)[1] or os.path.dirname(path):
             yield from filter(os.path.isfile, glob.iglob(path, recursive=True))

@@ -127,6 +127,9 @@ DropMissing = Annotated[
 ]
 Encoding = Annotated[str | None, _reading("NAME", "Of text files, such as cp1252. Default UTF-8.")]
 Sheet = Annotated[str | None, _reading("NAME", "The sheet of a workbook to read.")]
+Scheduler = Annotated[
+    str | None, _reading("ADDRESS", "Work on a Dask cluster; local starts one on this machine.")
+]
 Config = Annotated[
     str | None,
     _reading(
@@ -140,6 +143,9 @@ Config = Annotated[
 _output = panel("Output")
 Steps = Annotated[bool, _output(None, "Show each formula with its numbers put in.", "--steps")]
 Json = Annotated[bool, _output(None, "Print JSON in place of the report.", "--json")]
+SaveSummary = Annotated[
+    str | None, _output("FILE", "Save a summary of the rows, which assay merge can add to others.")
+]
 Output = Annotated[
     list[str] | None,
     _output(

@@ -30,7 +30,7 @@ def add_scatter(sheet: Sheet, actual: Column, predicted: Column, beside: Cell) -
         chart.set_chartarea({"border": {"none": True}})
         chart.set_size({"width": 560, "height": 380})
         _, row, column = beside.place
-        page.insert_chart(row - 1, column + 2, chart, {"description": "Predicted against actual"})
+        page.insert_chart(row - 1, column + 3, chart, {"description": "Predicted against actual"})
 
     if len(actual.values) <= _MOST_POINTS:
         sheet.overlays.append(draw)

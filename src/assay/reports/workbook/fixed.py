@@ -63,6 +63,9 @@ def _place(sheet: Sheet, block: Block) -> None:
         case blocks.Frequencies():
             for each in block.items:
                 sheet.say(f"{each.group}, {each.right} and {each.wrong}.")
+        case blocks.Pictures():
+            for picture in block.items:
+                _named(sheet, picture.title, picture.caption)
         case blocks.Step():
             _named(sheet, block.title, " = ".join(block.lines))
         case blocks.Table():

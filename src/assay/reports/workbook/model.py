@@ -100,7 +100,7 @@ class LiveModel:
         if METRICS[name].unit == "share":
             return styles.digits(max(1, places), percent=True)
         size = abs(estimate.value or 0.5)
-        if not 1e-6 <= size < 1e12:
+        if not 1e-6 <= size < 1e10:
             return styles.RIGHT | {"num_format": "0.000E+00"}
         return styles.digits(max(places, 2 - math.floor(math.log10(size))))
 
@@ -122,7 +122,8 @@ class LiveModel:
         if work.checks:
             sheet.heading("Totals that the formulas use")
             for name, cell in (*work.totals.items(), ("inputs that cannot be read", work.faults)):
-                sheet.add(Cell(_title(name), styles.RULED, span=2), cell)
+                cell.span = 2
+                sheet.add(Cell(_title(name), styles.RULED), cell)
         if self.predicted and work.data:
             add_scatter(sheet, work.data.actual, self.predicted, beside=work.totals["n"])
 

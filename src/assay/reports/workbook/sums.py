@@ -93,15 +93,15 @@ def _add_total(
     work: Workings, name: str, expression: Callable[[], str], over_ranges: bool = False
 ) -> Cell:
     value = work.saved(name)
-    cell = work.cells[name] = work.guarded(value, expression, _suited_to(value), over_ranges)
-    work.totals[name] = cell
+    cell = work.guarded(value, expression, _suited_to(value, most=1e15), over_ranges)
+    work.cells[name] = work.totals[name] = cell
     return cell
 
 
-def _suited_to(values: object) -> Style:
+def _suited_to(values: object, most: float = 1e9) -> Style:
     """Four digits of a typical value; whole or extreme numbers are left to the spreadsheet."""
     sizes = np.abs(np.asarray(values, dtype=np.float64))
     typical = sizes.mean()
-    if not 1e-4 <= typical < 1e11 or (typical < 1e3 and (sizes % 1 == 0).all()):
+    if not 1e-4 <= typical < most or (typical < 1e3 and (sizes % 1 == 0).all()):
         return styles.RIGHT
     return styles.digits(max(0, 3 - int(np.floor(np.log10(typical)))))
