@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -17,7 +19,7 @@ from assay.evaluation.results import Evaluation
 from assay.summaries.rows import places
 from assay.summaries.summary import ModelSummary, Summary
 from assay.summaries.tally import Tally
-from assay.tables import Label, conventional_positive, read_matrix
+from assay.tables import Label, Matrix, conventional_positive, read_matrix
 from assay.tables.positive import named_positive
 
 
@@ -44,7 +46,8 @@ def from_counts(
 
     Args:
         matrix: Nested lists, an array, a frame, pasted text or a file.
-        labels: The classes, in the matrix's order. With four counts: positive, then negative.
+        labels: The classes, in the matrix's order. Of two, the first is positive, unless custom
+            says otherwise (0 and 1, no and yes).
         rows: What the matrix's rows are: "actual" (the default) or "predicted".
 
     The other options are those of `evaluate`.
@@ -64,6 +67,7 @@ def from_counts(
         seed=seed,
     )
     cells = {"tp": tp, "fn": fn, "fp": fp, "tn": tn}
+    warnings: tuple[tuple[str, str], ...] = ()
     if matrix is None:
         table = read_matrix(_two_by_two(cells), labels or ("positive", "negative"), "actual")
         notes, first = [], table.labels[0]
@@ -72,6 +76,13 @@ def from_counts(
     else:
         table = read_matrix(matrix, labels, rows)
         notes, first = list(table.notes), None
+        if len(table.labels) == 2 and positive is None:
+            if not table.named:
+                table, warning = _unnamed_two(table, _is_from_numpy(matrix))
+                warnings = (("matrix-order-assumed", warning),)
+            elif labels is not None and conventional_positive(table.labels) is None:
+                first = table.labels[0]
+                notes.append(f"Took the first label, {first!r}, as positive; see --positive.")
     names, counts = tuple(table.labels), np.asarray(table.counts, dtype=np.float64)
     if not counts.any():
         raise InputError("Every count is 0, so there is nothing to evaluate.")
@@ -84,7 +95,29 @@ def from_counts(
     total = float(counts.sum())
     summary = Summary(order, round(total), total, None, False, (ModelSummary(pairs),))
     origin = Origin(notes=tuple(notes), seed=seed)
-    return assess(Subject(summary, origin, positive_guessed=guessed), options)[0]
+    return assess(Subject(summary, origin, warnings=warnings, positive_guessed=guessed), options)[0]
+
+
+def _is_from_numpy(matrix: Any) -> bool:
+    """An array, or one as NumPy prints it: what scikit-learn's `confusion_matrix` gives."""
+    if isinstance(matrix, str):
+        return re.match(r"\s*(array\(|\[\[[^,]*$)", matrix) is not None
+    return hasattr(matrix, "shape")
+
+
+def _unnamed_two(table: Matrix, from_numpy: bool) -> tuple[Matrix, str]:
+    """Textbooks put the positive class first and scikit-learn last, so spell out the reading."""
+    counts = table.counts[::-1, ::-1] if from_numpy else table.counts
+    said = "TP = {:,.0f}, FN = {:,.0f}, FP = {:,.0f}, TN = {:,.0f}".format(*counts.ravel())
+    if from_numpy:
+        return table, (
+            f"The matrix names no classes, so its second was taken as positive, as scikit-learn "
+            f"has it: {said}. If the first is positive, pass --labels 1,0."
+        )
+    return replace(table, labels=("positive", "negative")), (
+        f"The matrix names no classes, so its first was taken as positive: {said}. If it comes "
+        "from scikit-learn, which puts the positive class second, pass --labels 0,1."
+    )
 
 
 def _two_by_two(cells: Mapping[str, Any]) -> list[list[int]]:

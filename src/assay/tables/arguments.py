@@ -52,7 +52,7 @@ class Arguments:
             self.models.append(ModelColumns(name, self._column(value, name)))
         for name, value in self._several(request.score, "model"):
             scores = self._scores(value, name)
-            name = scores[0] if name == value_text(value) else name
+            name = scores[0] if name == _text(value) else name
             same = [at for at, model in enumerate(self.models) if model.name == name]
             if same and not self.models[same[0]].scores:
                 self.models[same[0]] = self.models[same[0]]._replace(scores=scores)
@@ -87,9 +87,9 @@ class Arguments:
         listed = isinstance(value, list | tuple) and not all(map(_is_scalar, value))
         entries = list(value) if listed or self._are_names(value) else [value]
         numbered = [f"{stem} {at}" for at in range(1, len(entries) + 1)] if listed else [stem]
-        names = [value_text(each) or _own_name(each) for each in entries]
+        names = [_text(each) or _own_name(each) for each in entries]
         if not all(names) or (listed and len(set(names)) < len(names)):
-            names = [value_text(e) or n for e, n in zip(entries, numbered, strict=True)]
+            names = [_text(e) or n for e, n in zip(entries, numbered, strict=True)]
         return list(zip(names, entries, strict=True))
 
     def _scores(self, value: Any, stem: str) -> tuple[str, ...]:
@@ -102,7 +102,11 @@ class Arguments:
             self.classes.update(zip(names, map(parse_label, value), strict=True))
             return tuple(names)
         if (columns := frame_columns(value)) is not None:
-            return tuple(self._column(column, str(name)) for name, column in columns)
+            names = [self._column(column, str(name)) for name, column in columns]
+            # A frame made from an array numbers its columns, whatever the classes are.
+            if [name for name, _ in columns] == list(range(len(columns))):
+                self.positional += names
+            return tuple(names)
         nested = isinstance(value, list | tuple) and len(value) and not _is_scalar(value[0])
         if nested or len(getattr(value, "shape", ())) == 2:
             array = to_array(stem, value)
@@ -124,7 +128,7 @@ class Arguments:
         return name
 
 
-def value_text(value: Any) -> str:
+def _text(value: Any) -> str:
     return value if isinstance(value, str) else ""
 
 

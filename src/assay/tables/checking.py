@@ -80,11 +80,11 @@ class _Reader:
     unusable: Bools | None = None
 
     def batch(self, rows: Aligned, columns: Columns) -> Batch:
-        truth = self._scored(rows.holding(columns.truth), columns.truth)
+        truth = self._scored(rows.holding(columns.truth), columns.truth, columns)
         outputs = tuple(
             Output(
                 model.name,
-                None if model.pred is None else self._scored(chunk, model.pred),
+                None if model.pred is None else self._scored(chunk, model.pred, columns),
                 {name: self._numbers(chunk, name) for name in model.scores},
             )
             for model, chunk in zip(
@@ -114,9 +114,10 @@ class _Reader:
             tuple(_descriptive(rows.holding(name), name) for name in columns.others),
         )
 
-    def _scored(self, chunk: Chunk, name: str) -> Values:
+    def _scored(self, chunk: Chunk, name: str, columns: Columns) -> Values:
         values = chunk.values(name)
-        if self.request.task == "regression" and values.numbers is None:
+        measured = self.request.task == "regression" or name in columns.measured
+        if measured and values.numbers is None:
             self._numbers(chunk, name)
         elif values.missing is not None:
             self._reject(chunk, name, values.missing)

@@ -115,8 +115,8 @@ def not_a_number(place: Place) -> str:
     message = f"{place}: {listing([place.text])} is not a number."
     if is_dressed_number(place.text):
         message += (
-            " Save numbers in plain digits with one kind of decimal mark, and no thousands "
-            "separator, currency or percent sign."
+            " Save numbers in plain digits with a leading - if negative, one kind of decimal "
+            "mark, and no thousands separator, currency or percent sign."
         )
     return message
 

@@ -8,7 +8,8 @@ import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -16,10 +17,11 @@ import numpy as np
 from assay.base.errors import InputError, listing
 from assay.tables import limits
 from assay.tables.chunk import Chunk
-from assay.tables.layout import Layout, find_layout, not_data, refuse_totals, with_decimal_points
+from assay.tables.layout import Layout, find_layout, not_data, with_decimal_points
 from assay.tables.lazy import pl
 from assay.tables.parts import Part
 from assay.tables.storage import File, decoding
+from assay.tables.totals import refuse_totals
 
 _SEPARATORS = "\t;,|"
 _SEP_LINE = re.compile(r'"?sep=([\t -~])"?[\t;, ]*\n', re.IGNORECASE)
@@ -44,20 +46,29 @@ class TextPart(Part):
     def _read(
         self, columns: Sequence[str], numeric: Collection[str]
     ) -> Iterator[tuple[Chunk, float]]:
+        for count, (chunk, done) in enumerate(self._parsed(columns, numeric)):
+            if done == 1:
+                earlier = partial(self._first_chunks, count) if count else None
+                refuse_totals(chunk, earlier)
+            yield replace(chunk, frame=pl.DataFrame([chunk.frame[name] for name in columns])), done
+
+    def _first_chunks(self, count: int, columns: Sequence[str]) -> Iterator[Chunk]:
+        return (chunk for chunk, _ in islice(self._parsed(columns, columns), count))
+
+    def _parsed(
+        self, columns: Sequence[str], numeric: Collection[str]
+    ) -> Iterator[tuple[Chunk, float]]:
+        """The last chunk has every column, since a totals row may say so in any."""
         before = 0
-        numeric = () if self.layout.decimal_comma else numeric
+        numeric = () if self.layout.decimal_comma else set(numeric) - self.layout.thousands
         for block, done in _blocks(self.file, self.encoding, self.skip, limits.CHUNK_BYTES):
-            # A totals row may say so in any column.
-            wanted = self.names if done == 1 else columns
-            frame = self._parse(block, wanted, numeric, before)
+            frame = self._parse(block, self.names if done == 1 else columns, numeric, before)
             if self._may_hold_other_rows(frame):
                 frame = self._parse(block, self.names, (), before)
                 frame = frame.filter(~not_data(self.columns, frame))
-            chunk = self._chunk(pl.DataFrame([frame[name] for name in columns]), before)
-            chunk = with_decimal_points(chunk, self.layout)
-            if done == 1:
-                refuse_totals(frame.with_columns(chunk.frame), before, self.name)
-            yield chunk, done
+            wanted = self._chunk(pl.DataFrame([frame[name] for name in columns]), before)
+            wanted = with_decimal_points(wanted, self.layout)
+            yield replace(wanted, frame=frame.with_columns(wanted.frame)), done
             before += frame.height
 
     def _may_hold_other_rows(self, frame: pl.DataFrame) -> bool:

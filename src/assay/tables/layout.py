@@ -5,23 +5,17 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-
-import numpy as np
+from dataclasses import dataclass, replace
 
 from assay.base.errors import InputError, listing
-from assay.tables.cells import as_numbers
 from assay.tables.chunk import Chunk
-from assay.tables.labels import BLANKS, fold, is_number
+from assay.tables.labels import BLANKS, is_number
 from assay.tables.lazy import pl
 from assay.tables.limits import MAX_COLUMNS
 from assay.tables.names import header_names, role
 
 Row = Sequence[str]
 
-TOTALS = {"total", "totals", "grandtotal", "subtotal", "sum", "summe", "gesamt", "totale", "totaal"}
-# These may well be classes, so they mark a summary only in a column of numbers or ids.
-_SUMMARIES = {"mean", "average", "avg", "median", "overall", "all", "count"}
 _MOST_ROWS_ABOVE = 50
 _COMMA_NUMBER = r"^\s*([+-]?[0-9]+),([0-9]+(?:[eE][+-]?[0-9]+)?)\s*$"
 _POINT_NUMBER = r"^\s*[+-]?[0-9]*\.[0-9]+(?:[eE][+-]?[0-9]+)?\s*$"
@@ -40,6 +34,8 @@ class Layout:
     # The columns in which a comma may be a decimal mark, and whether the first rows show it is.
     comma_columns: frozenset[str]
     decimal_comma: bool
+    # The columns whose points look like thousands separators.
+    thousands: frozenset[str]
     notes: tuple[str, ...]
 
 
@@ -51,10 +47,12 @@ def find_layout(grid: Sequence[Row], where: str, separator: str = "") -> Layout:
         raise InputError(f"{where} has {width:,} columns, and the limit is {MAX_COLUMNS:,}.")
     header = _header_place(grid)
     cells = grid[header]
-    names = header_names(cells)
     rows = [row for row in grid[header + 1 :] if any(row) and row != cells]
+    if _has_row_names(cells, rows):
+        cells = ["", *cells]
+    names = header_names(cells)
     body = [[row[at] if at < len(row) else "" for row in rows] for at in range(len(cells))]
-    _refuse_headerless(cells, where)
+    _refuse_headerless(cells, body, where)
     _refuse_units(body, where)
     notes = []
     if above := sum(map(any, grid[:header])):
@@ -64,10 +62,31 @@ def find_layout(grid: Sequence[Row], where: str, separator: str = "") -> Layout:
     if len(cells) > 1 and cells[0] in ("", "Unnamed: 0") and any(body[0]):
         unnamed.append(names[0])
         notes.append(f"Left out the unnamed index column; to use it, call it {names[0]!r}.")
-    columns, comma = _decimal_marks(dict(zip(names, body, strict=True)), separator)
+    named = dict(zip(names, body, strict=True))
+    columns, comma = _decimal_marks(named, separator)
+    doubtful = [name for name in names if name in columns and _may_be_thousands(named[name])]
     if comma:
         notes.append("Read commas in numbers as decimal marks.")
-    return Layout(header, tuple(names), tuple(unnamed), columns, comma, tuple(notes))
+    elif doubtful and separator == ";" and len(columns) == len(names):
+        notes.append(f"Read the points in {listing(doubtful, 3)} as decimal marks, not thousands.")
+    thousands = frozenset(name for name in doubtful if separator and _pads_only_some(named[name]))
+    return Layout(header, tuple(names), tuple(unnamed), columns, comma, thousands, tuple(notes))
+
+
+def _has_row_names(header: Row, rows: Sequence[Row]) -> bool:
+    """R's write.table numbers the rows, and leaves that column out of the header."""
+    numbered = (row[0] == str(number) and row[-1] for number, row in enumerate(rows, 1))
+    return len(rows) > 1 and all(len(row) == len(header) + 1 for row in rows) and all(numbered)
+
+
+def _may_be_thousands(cells: Row) -> bool:
+    return any("." in cell and re.match(_GROUPED, cell) for cell in cells)
+
+
+def _pads_only_some(cells: Row) -> bool:
+    """Whatever writes 1.2 as 1.200 also writes 950 as 950.000."""
+    padded = any(cell.endswith("0") and re.match(_GROUPED, cell) for cell in cells)
+    return padded and any(re.fullmatch("-?[1-9][0-9]{1,2}", cell) for cell in cells)
 
 
 def _is_quantity(cell: str) -> bool:
@@ -109,12 +128,13 @@ def _header_place(grid: Sequence[Row]) -> int:
     return max([spanning[0], *filter(only_names, spanning[1:])], key=claim)
 
 
-def _refuse_headerless(cells: Row, where: str) -> None:
+def _refuse_headerless(cells: Row, body: Sequence[Row], where: str) -> None:
     named = [cell for cell in cells if cell]
     counting = [str(place) for place in range(len(named))]
-    if all(map(_is_quantity, named)) and named != counting:
+    recurring = (cell in column for cell, column in zip(cells, body, strict=True))
+    if named != counting and (all(map(_is_quantity, named)) or (named[1:] and all(recurring))):
         raise InputError(
-            f"{where} has no header: its first row holds the numbers {listing(named, 4)}. "
+            f"{where} has no header: its first row holds the values {listing(named, 4)}. "
             "Add a first row that names the columns, such as truth,prediction."
         )
 
@@ -158,23 +178,21 @@ def with_decimal_points(chunk: Chunk, layout: Layout) -> Chunk:
     for text in chunk.frame:
         if text.name not in layout.comma_columns or text.dtype != pl.String:
             continue
-        if not (layout.decimal_comma or text.str.contains(",", literal=True).any()):
+        pointless = layout.decimal_comma or text.name in layout.thousands
+        if not (pointless or text.str.contains(",", literal=True).any()):
             continue
         pointed = text.str.replace(_COMMA_NUMBER, "${1}.${2}")
         grouped = text.str.contains(_GROUPED).fill_null(False)
-        if not layout.decimal_comma:
+        if not pointless:
             pointed = text.zip_with(grouped, pointed)
         elif len(doubtful := (grouped & text.str.contains(".", literal=True)).arg_true()):
             place = chunk.place(text.name, doubtful[0])
             raise InputError(
-                f"{place}: the point in {place.text!r} may separate thousands, since the file has "
-                "decimal commas. Save it without thousands separators."
+                f"{place}: the point in {place.text!r} may separate thousands, judging by the "
+                "other numbers. Save the file without thousands separators."
             )
         respelled.append(pointed)
-    if not respelled:
-        return chunk
-    frame = chunk.frame.with_columns(respelled)
-    return Chunk(frame, chunk.row_numbers, chunk.part, chunk.part_name)
+    return replace(chunk, frame=chunk.frame.with_columns(respelled)) if respelled else chunk
 
 
 def not_data(names: Collection[str], frame: pl.DataFrame) -> pl.Series:
@@ -188,44 +206,3 @@ def not_data(names: Collection[str], frame: pl.DataFrame) -> pl.Series:
     ]
     again = pl.all_horizontal(named) if named else pl.lit(False)
     return frame.select(empty | again).to_series()
-
-
-def refuse_totals(frame: pl.DataFrame, rows_before: int, where: str) -> None:
-    """Stop at a last row that sums up the others, whether it says so or not."""
-    if frame.height < 3:
-        return
-    last = {name: str(cell).strip() for name, cell in frame.row(-1, named=True).items() if cell}
-    marks = (cell for name, cell in last.items() if _marks_a_summary(cell, frame[name]))
-    reason = next((f"it says {mark!r}" for mark in marks), None)
-    if reason is None and not rows_before and _sums_up(frame, last):
-        reason = "its numbers are the sums of those above"
-    if reason:
-        raise InputError(
-            f"{where}, row {rows_before + frame.height} looks like a totals row, not data: "
-            f"{reason}. Delete that row; if it is data, move it up."
-        )
-
-
-def _marks_a_summary(cell: str, column: pl.Series) -> bool:
-    word = fold(cell)
-    if word not in TOTALS | _SUMMARIES or column.dtype != pl.String:
-        return False
-    above = column.head(-1).str.strip_chars()
-    if (above == cell).any():
-        return False
-    return word in TOTALS or as_numbers(above)[1] is None or above.n_unique() == len(above) > 20
-
-
-def _sums_up(frame: pl.DataFrame, last: dict[str, str]) -> bool:
-    summed = 0
-    for name, cell in last.items():
-        if not is_number(cell):
-            continue
-        # Most last rows are ruled out by the first few above them.
-        above = np.nan_to_num(as_numbers(frame[name].head(-1).head(1000))[0], posinf=0, neginf=0)
-        if frame.height > 1001 and abs(float(cell)) > np.abs(above).max():
-            above = np.nan_to_num(as_numbers(frame[name].head(-1))[0], posinf=0, neginf=0)
-        total = float(above.sum())
-        beyond = np.count_nonzero(above) > 3 and abs(total) > np.abs(above).max()
-        summed += bool(beyond and abs(float(cell) - total) <= 1e-4 * abs(total))
-    return summed > 1

@@ -15,12 +15,12 @@ from assay.base.arrays import Floats
 from assay.base.errors import InputError, listing
 from assay.tables.batch import Label
 from assay.tables.labels import fold, is_number, parse_label
-from assay.tables.layout import TOTALS
 from assay.tables.limits import MAX_MATRIX_CLASSES
 from assay.tables.memory import frame_columns, library, to_array, to_series
 from assay.tables.names import words
 from assay.tables.storage import decoding, find_files
 from assay.tables.table import WORKBOOK_SIGNATURES
+from assay.tables.totals import TOTALS
 from assay.tables.workbook import grid_rows, read_sheet
 
 Grid = list[list[str]]
@@ -39,6 +39,8 @@ class Matrix:
     labels: tuple[Label, ...]
     counts: Floats
     notes: tuple[str, ...]
+    # False where the classes have only been numbered from 0.
+    named: bool = True
 
 
 def read_matrix(
@@ -74,10 +76,10 @@ def read_matrix(
     names, counts = _aligned(top, side, counts)
     if labels is not None:
         names, counts = _labelled(labels, names, counts)
-    elif not names:
-        names = list(range(len(counts)))
-        notes.append(f"Named the classes {listing(names)} in order; --labels names them.")
-    return Matrix(tuple(names), counts if axis == "actual" else counts.T, tuple(notes))
+    counts = counts if axis == "actual" else counts.T
+    if not names and len(counts) > 2:
+        notes.append(f"Numbered the classes from 0 to {len(counts) - 1}; --labels names them.")
+    return Matrix(tuple(names or range(len(counts))), counts, tuple(notes), bool(names))
 
 
 def _grid(matrix: Any, encoding: str, sheet: str | None) -> Grid:

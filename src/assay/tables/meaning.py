@@ -86,6 +86,8 @@ class _Classification:
         self.survey, self.columns, self.request = survey, columns, request
         self.notes: list[str] = []
         self.warnings: list[tuple[str, str]] = []
+        # The score columns that are not probabilities, by the reason.
+        self.ranking: dict[str, list[str]] = {}
         self.actual = _classes(survey.truth)
 
     def meaning(self) -> Meaning:
@@ -94,7 +96,7 @@ class _Classification:
         preds = [m.pred for m, moved in zip(models, as_score, strict=True) if m.pred and not moved]
         seen = self._seen(preds)
         scores = [
-            (m.pred,) if m.pred and moved else m.scores
+            (m.pred,) if m.pred and moved else self._usable_scores(m)
             for m, moved in zip(models, as_score, strict=True)
         ]
         named = [
@@ -112,8 +114,10 @@ class _Classification:
             for each in zip(models, as_score, scores, named, strict=True)
         )
         task = "multiclass" if positive is None else "binary"
+        self._note_scores(readings, named)
         self._warn_of_look_alikes(labels)
-        if self.request.task is None and positive is None and self.survey.truth.numeric and preds:
+        numeric = self.survey.truth.numeric and all(pred.numeric for pred in preds)
+        if self.request.task is None and positive is None and numeric and not any(scores):
             self.notes.append(
                 f"Read the numbers in {self.survey.truth.name!r} as {len(labels):,} classes; for "
                 "quantities, pass --task regression."
@@ -139,7 +143,6 @@ class _Classification:
                 "classes with --pred, or scores with --score (one column for each class, if they "
                 "are more than two)."
             )
-        self.notes.append(f"Read {pred.name!r} as a score, since the truth has two classes.")
         if model.scores:
             self.notes.append(f"Did not use {listing(s.name for s in model.scores)}; see --score.")
         return True
@@ -241,7 +244,6 @@ class _Classification:
         names = listing(score.name for score in scores)
         if positive is not None and not named:
             named = {scores[0].name: positive}
-            self.notes.append(f"A high {names} points to {positive!r}.")
         lacking = [label for label in self.actual if label not in set(named.values())]
         if (positive is None or len(scores) > 1) and lacking:
             if self.columns.scores_found and model.pred and not as_score:
@@ -255,19 +257,39 @@ class _Classification:
         if not probabilities:
             inside = all(score.within_unit for score in scores)
             why = "do not add up to 1" if inside else "go outside 0..1"
-            self.notes.append(f"The scores in {names} {why}: they rank, but are not probabilities.")
-        elif len(scores) == 1 and scores[0].low >= 0.5 and not as_score and model.pred:
-            self._warn_of_confidence(model.pred, names)
+            self.ranking.setdefault(why, []).extend(score.name for score in scores)
         return Reading(as_score, named, probabilities)
 
-    def _warn_of_confidence(self, pred: ColumnFacts, names: str) -> None:
-        if len(pred.labels) > 1:
-            self._warn(
-                "score-is-confidence",
-                f"{names} is never below 0.5 although both classes are predicted. If it is the "
-                "confidence in each prediction, and not the score of one class, leave it out by "
-                "naming only --pred.",
-            )
+    def _usable_scores(self, model: ModelFacts) -> tuple[ColumnFacts, ...]:
+        """A confidence in each prediction is often called a score, but would rank wrongly."""
+        pred, scores = model.pred, model.scores
+        if not (pred and len(pred.labels) == len(self.actual) == 2 and len(scores) == 1):
+            return scores
+        if not (scores[0].within_unit and scores[0].low >= 0.5):
+            return scores
+        fact = f"{scores[0].name!r} is never below 0.5 although both classes are predicted"
+        if self.columns.scores_found:
+            self.notes.append(f"{fact}, like a confidence, so it was not used; --score uses it.")
+            return ()
+        self._warn(
+            "score-is-confidence",
+            f"{fact}. If it is the confidence in each prediction, and not the score of one "
+            "class, leave it out by naming only --pred.",
+        )
+        return scores
+
+    def _note_scores(self, readings: Sequence[Reading], named: Sequence[dict[str, Label]]) -> None:
+        """One sentence for all the models that were read alike."""
+        alike: dict[Label, list[str]] = {}
+        for reading, by_name in zip(readings, named, strict=True):
+            if reading.pred_is_score or not by_name:
+                for name, label in reading.score_classes.items():
+                    alike.setdefault(label, []).append(name)
+        for label, names in alike.items():
+            self.notes.append(f"Read {listing(dict.fromkeys(names))} as scores for {label!r}.")
+        for why, names in self.ranking.items():
+            shown = listing(dict.fromkeys(names))
+            self.notes.append(f"The scores in {shown} {why}: they rank, but are not probabilities.")
 
     def _warn_of_look_alikes(self, labels: Sequence[Label]) -> None:
         groups: dict[str, list[Label]] = {}

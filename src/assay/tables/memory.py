@@ -30,6 +30,8 @@ def frame_columns(data: Any) -> list[tuple[object, Any]] | None:
     if source == "polars" and not isinstance(data, pl.Series):
         frame = data.collect() if isinstance(data, pl.LazyFrame) else data
         return [(column.name, column) for column in frame]
+    if source == "pyarrow" and hasattr(data, "read_all"):
+        data = data.read_all()
     if source == "pyarrow" and hasattr(data, "column_names"):
         return list(zip(data.column_names, data.columns, strict=True))
     if isinstance(data, np.ndarray) and data.dtype.names:
@@ -38,6 +40,16 @@ def frame_columns(data: Any) -> list[tuple[object, Any]] | None:
         names = dict.fromkeys(name for record in data for name in record)
         return [(name, [record.get(name) for record in data]) for name in names]
     return None
+
+
+def index_columns(data: Any) -> list[tuple[object, Any]]:
+    """The named levels of a pandas frame's index."""
+    names = data.index.names if library(data) == "pandas" else ()
+    return [
+        (name, data.index.get_level_values(level))
+        for level, name in enumerate(names)
+        if name is not None and name not in data.columns
+    ]
 
 
 def check_indexes(columns: Iterable[tuple[object, Any]]) -> None:

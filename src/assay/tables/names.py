@@ -32,6 +32,8 @@ def role(name: str) -> tuple[str, int] | None:
     said = set(words(name))
     core = said - _FILLER
     if core & _SCORE:
+        if core - {"score", "scores"} in ({"actual"}, {"true"}, {"observed"}):
+            return "truth", 2
         if core <= _SCORE | _PRED | {"risk", "decision", "anomaly"}:
             return "score", 0
         return ("score", 1) if core & _PROBABILITY else None
@@ -51,9 +53,9 @@ def usual(kind: str, columns: Iterable[str]) -> list[str]:
     return [name for name, rank in ranks.items() if rank == best]
 
 
-def without_pred_words(name: str) -> str:
-    """'price' for 'predicted_price'."""
-    return "".join(word for word in words(name) if word not in _PRED)
+def without_role_words(name: str) -> str:
+    """'price' for 'predicted_price' or 'actual_price'."""
+    return "".join(word for word in words(name) if word not in _PRED | _TRUTH)
 
 
 def matches(name: str, columns: Sequence[str]) -> list[str]:

@@ -62,6 +62,8 @@ class Columns:
     # Whether the scores were found by their names, and so may be set aside if they do not fit.
     scores_found: bool = False
     others: tuple[str, ...] = ()
+    # The truth and predictions in which --drop-missing takes any text for a slip.
+    measured: tuple[str, ...] = ()
 
     def shared(self) -> list[str]:
         """The columns that belong to no one model."""
@@ -81,7 +83,7 @@ class Columns:
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Columns:
         """Undo `dataclasses.asdict` and a trip through JSON."""
-        lists = {key: tuple(saved[key]) for key in ("by", "positional", "others")}
+        lists = {key: tuple(saved[key]) for key in ("by", "positional", "others", "measured")}
         models = tuple(ModelColumns(name, pred, tuple(s)) for name, pred, s in saved["models"])
         classes = tuple((name, label) for name, label in saved["score_classes"])
         return cls(**{**saved, **lists, "models": models, "score_classes": classes})

@@ -7,6 +7,7 @@ import glob
 import gzip
 import io
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -20,18 +21,7 @@ from typing import Any
 from assay.base.errors import InputError
 from assay.tables.labels import natural_order
 
-_ENDINGS: tuple[str, ...] = (
-    ".csv",
-    ".tsv",
-    ".parquet",
-    ".pq",
-    ".arrow",
-    ".feather",
-    ".ipc",
-    ".jsonl",
-    ".ndjson",
-)
-_ENDINGS += (".xlsx",)
+_ENDINGS = re.compile(r"\.(csv|tsv|parquet|pq|arrow|feather|ipc|jsonl|ndjson|xlsx)(\.gz)?$")
 
 
 @dataclass(frozen=True)
@@ -108,9 +98,7 @@ def _files_at(name: str) -> list[File]:
 def _is_part(path: Path, folder: Path) -> bool:
     # Spark, Jupyter and Excel keep their own files under these prefixes.
     hidden = any(step.startswith((".", "_", "~$")) for step in path.relative_to(folder).parts)
-    return (
-        not hidden and path.name.lower().removesuffix(".gz").endswith(_ENDINGS) and path.is_file()
-    )
+    return not hidden and bool(_ENDINGS.search(path.name.lower())) and path.is_file()
 
 
 def _spooled(stream: Any, name: str) -> File:

@@ -90,22 +90,27 @@ class ModelFacts:
     hits: int | None = None
     # How far the scores of a row are from adding up to 1, at most.
     off_one: float = 0.0
+    # The sum of the gaps between truth and prediction, wherever `hits` are counted.
+    gaps: float = 0.0
 
     @classmethod
     def of(cls, output: Output, truth: Values, whole_truth: bool) -> ModelFacts:
         pred = None if output.pred is None else ColumnFacts.of(output.pred)
-        hits = None
+        hits, gaps = None, 0.0
         if output.pred and pred and whole_truth and pred.numeric and pred.whole:
-            hits = int(np.count_nonzero(output.pred.numbers == truth.numbers))
+            with np.errstate(over="ignore"):
+                apart = np.asarray(output.pred.numbers) - np.asarray(truth.numbers)
+                hits = len(apart) - int(np.count_nonzero(apart != 0))
+                gaps = float(np.abs(apart, out=apart).sum())
         scores = tuple(
             ColumnFacts(name, None, True, False, *_range(numbers))
             for name, numbers in output.scores.items()
         )
         if len(scores) < 2:
-            return cls(pred, scores, hits)
+            return cls(pred, scores, hits, gaps=gaps)
         with np.errstate(over="ignore"):
             off = np.abs(sum(output.scores.values(), start=np.float64(-1)))
-        return cls(pred, scores, hits, float(off.max(initial=0)))
+        return cls(pred, scores, hits, float(off.max(initial=0)), gaps)
 
     def merge(self, other: ModelFacts) -> ModelFacts:
         return ModelFacts(
@@ -113,6 +118,7 @@ class ModelFacts:
             tuple(a.merge(b) for a, b in zip(self.scores, other.scores, strict=True)),
             None if self.hits is None or other.hits is None else self.hits + other.hits,
             max(self.off_one, other.off_one),
+            0.0 if self.hits is None or other.hits is None else self.gaps + other.gaps,
         )
 
 

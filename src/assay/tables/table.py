@@ -8,7 +8,7 @@ import json
 import os
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from assay.tables.cells import plain
 from assay.tables.chunk import Chunk
 from assay.tables.delimited import text_part
 from assay.tables.lazy import pl
-from assay.tables.memory import check_indexes, frame_columns
+from assay.tables.memory import check_indexes, frame_columns, index_columns
 from assay.tables.names import find_column, matches
 from assay.tables.parts import Part, memory_part, parquet_parts, reading
 from assay.tables.storage import File, ReadOptions, decoding, find_files, is_location
@@ -123,7 +123,9 @@ def open_table(data: Any, options: ReadOptions | None = None) -> Table:
             f"{type(data).__name__}. Pass arrays by keyword, such as truth=y, pred=p."
         )
     check_indexes(columns)
-    return Table("the data", (memory_part(columns, "the data"),))
+    # An index is there for those who name it, and is never taken unasked.
+    part = memory_part([*columns, *index_columns(data)], "the data")
+    return Table(part.name, (replace(part, unnamed=part.unnamed + part.names[len(columns) :]),))
 
 
 def as_locations(data: Any) -> list[Any]:

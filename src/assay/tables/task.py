@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from assay.base.errors import InputError, listing
 from assay.tables.chunk import is_dressed_number, not_a_number
-from assay.tables.labels import label_number
+from assay.tables.labels import fold, label_number
+from assay.tables.limits import MAX_CLASSES
 from assay.tables.request import Request
 from assay.tables.survey import ColumnFacts, ModelFacts, Survey
 
 # Whole numbers with up to this many values are classes unless something speaks against it.
 FEW_CLASSES = 20
+_SURELY_FEW = 12
 _FLAGS = ({0, 1}, {-1, 1})
 
 
@@ -54,7 +58,12 @@ def _has_stray_text(column: ColumnFacts, survey: Survey) -> bool:
     numbers, text_rows = len(column.counts) - len(text), sum(n for _, n in text)
     if column is not survey.truth and survey.truth.fractional:
         return True
-    if all(is_dressed_number(label) for label, _ in text) and 2 * len(text) > text_rows > 2:
+    if all(is_dressed_number(label) for label, _ in text) and 2 * len(text) > text_rows:
+        return True
+    # A placeholder such as ? or None, which the other side never holds.
+    other = [survey.truth] if column is not survey.truth else [m.pred for m in survey.models]
+    blank = all(fold(label) in ("", "none") for label, _ in text)
+    if blank and numbers and all(each is None or each.numeric for each in other):
         return True
     if sum(isinstance(label, float) for label in column.labels) > len(text):
         return True
@@ -69,7 +78,8 @@ def _stray_text(column: ColumnFacts) -> InputError:
     else:
         other = "If it is a class, pass --task multiclass (or binary)."
     return InputError(
-        f"{fault} Correct it, or leave out such rows with --task regression --drop-missing. {other}"
+        f"{fault} Correct it; to leave the row out, empty the cell and pass --drop-missing, which "
+        f"with --task regression drops any text. {other}"
     )
 
 
@@ -102,17 +112,50 @@ def _predicts_quantities(model: ModelFacts, survey: Survey) -> bool | None:
         return True
     if any(isinstance(label, str) for label in actual | said):
         return False
-    return _whole_quantities(truth, pred, (model.hits or 0) / survey.rows)
+    if len(actual | said) <= _SURELY_FEW:
+        return _few_are_quantities(truth, pred, survey.rows)
+    return _many_are_quantities(truth, pred, model, survey.rows)
 
 
-def _whole_quantities(truth: ColumnFacts, pred: ColumnFacts, hit_rate: float) -> bool | None:
+def _counted_up(truth: ColumnFacts, pred: ColumnFacts) -> bool:
+    """Whether the values run from about 0 with few gaps, as class codes do."""
+    classes = len({*truth.labels, *pred.labels})
+    return -1 <= min(truth.low, pred.low) <= 1 and max(truth.high, pred.high) <= 1.25 * classes + 1
+
+
+def _few_are_quantities(truth: ColumnFacts, pred: ColumnFacts, rows: int) -> bool:
     actual, said = set(truth.labels), set(pred.labels)
-    classes = len(actual | said)
-    low, high = min(truth.low, pred.low), max(truth.high, pred.high)
-    counted_up = low >= -1 and high <= 1.25 * classes + 1
-    if classes <= FEW_CLASSES:
-        return not (counted_up or 2 * len(said & actual) > len(said))
-    if hit_rate >= 0.5:
+    if _counted_up(truth, pred) or said == actual:
+        return False
+    if len(actual) == rows and (said - actual or truth.high > MAX_CLASSES):
+        return True
+    return 2 * len(said & actual) <= len(said)
+
+
+def _many_are_quantities(
+    truth: ColumnFacts, pred: ColumnFacts, model: ModelFacts, rows: int
+) -> bool | None:
+    """A wrong quantity lands near the truth, and a wrong class anywhere."""
+    actual, said = set(truth.labels), set(pred.labels)
+    hits, coded = model.hits or 0, _counted_up(truth, pred)
+    few = len(actual | said) <= FEW_CLASSES
+    if 2 * hits >= rows:
         # Counts that are mostly 0 match often too, but trail off with gaps.
-        return False if counted_up or said <= actual else None
-    return None if (counted_up and low <= 1) or hit_rate >= 0.2 else True
+        return False if coded or few or said <= actual else None
+    values, counts = np.array(truth.counts, dtype=np.float64).T
+    with np.errstate(over="ignore", invalid="ignore"):
+        spread = np.average(np.abs(values - np.average(values, weights=counts)), weights=counts)
+    miss = model.gaps / (rows - hits)
+    # Guessing at random misses by about 4/3 of the spread, and guessing the mean by the spread.
+    near, far = miss < 0.95 * spread, miss > 1.1 * spread
+    # Errors of that size hit exactly about once in 2 * miss rows, the commonest value aside.
+    too_exact = (hits - counts.max()) * miss > 2 * rows
+    if too_exact and (coded or far):
+        return False
+    if coded and far:
+        return False if len(actual) < 0.9 * rows else None
+    if near and hits * miss < rows:
+        return True
+    if few:
+        return _few_are_quantities(truth, pred, rows)
+    return None if coded or 5 * hits >= rows else True

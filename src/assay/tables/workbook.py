@@ -12,11 +12,12 @@ import numpy as np
 from assay.base.errors import InputError, listing
 from assay.tables import limits
 from assay.tables.chunk import Chunk
-from assay.tables.layout import find_layout, not_data, refuse_totals, with_decimal_points
+from assay.tables.layout import find_layout, not_data, with_decimal_points
 from assay.tables.lazy import pl
 from assay.tables.names import matches
 from assay.tables.parts import Part, memory_part
 from assay.tables.storage import File
+from assay.tables.totals import refuse_totals
 
 _EXTENT = re.compile(rb'<dimension ref="(?:[A-Z]+[0-9]+:)?([A-Z]{1,3})([0-9]{1,9})"')
 
@@ -28,9 +29,9 @@ def workbook_part(file: File, index: int, sheet: str | int | None) -> Part:
     frame.columns = list(layout.names)
     frame = frame.filter(~not_data(set(layout.names) - set(layout.unnamed), frame))
     chunk = Chunk(frame, np.arange(1, frame.height + 1), index, file.name)
-    frame = with_decimal_points(chunk, layout).frame
-    refuse_totals(frame, 0, file.name)
-    part = memory_part(list(frame.to_dict().items()), file.name, index)
+    chunk = with_decimal_points(chunk, layout)
+    refuse_totals(chunk)
+    part = memory_part(list(chunk.frame.to_dict().items()), file.name, index)
     return replace(part, unnamed=layout.unnamed, notes=(*notes, *layout.notes))
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from assay.base.errors import InputError, listing
 from assay.tables import names
 from assay.tables.batch import Label, Values
 from assay.tables.chunk import Chunk
-from assay.tables.labels import fold
+from assay.tables.labels import fold, label_number
 from assay.tables.request import ModelColumns
 from assay.tables.table import Table
 
@@ -18,7 +18,9 @@ _ROW_COUNTERS = {"id", "index", "idx", "row", "inst", "fold", "rowid"}
 
 
 def _on_offer(table: Table) -> str:
-    return f"Its columns are {listing(table.columns, 30)}."
+    unsplit = table.files and len(table.columns) == 1 and " " in table.columns[0]
+    hint = " Separate values with commas, semicolons or tabs, not spaces." if unsplit else ""
+    return f"Its columns are {listing(table.columns, 30)}.{hint}"
 
 
 def _is_counter(name: str) -> bool:
@@ -34,7 +36,7 @@ def choose_truth(table: Table, free: Sequence[str], preds: Sequence[str], alone:
         )
     preds = preds or names.usual("pred", free) or names.usual("score", free)
     rest = [name for name in free if name not in preds and not _is_counter(name)]
-    stems = {names.without_pred_words(name) for name in preds}
+    stems = {names.without_role_words(name) for name in preds}
     found = found or [name for name in rest if fold(name) in stems]
     if not found and (preds or alone) and len(rest) == 1:
         found = [name for name in rest if not names.role(name) and fold(name) != "confidence"]
@@ -50,6 +52,11 @@ def choose_model(table: Table, free: Sequence[str], truth: tuple[Table, str]) ->
     per_class = _class_columns(table, free, truth)
     free = [name for name in free if name not in per_class]
     preds, scores = names.usual("pred", free), per_class or names.usual("score", free)
+    if preds:
+        scores = [name for name in scores if _holds_numbers(table.sample([name]), name)]
+    elif names.without_role_words(truth[1]) in ("score", "scores") and len(scores) == 1:
+        # Beside actual_score, predicted_score is a quantity such as a mark.
+        preds, scores = scores, []
     if len(preds) > 1 and not scores and _sum_to_one(table, preds):
         preds, scores = [], preds
     if len(preds) > 1:
@@ -111,9 +118,17 @@ def _is_scorelike(column: str, labels: set[Label]) -> bool:
     return not bare and not set(names.words(column)) & {"is", "y", "label", "class"}
 
 
-def _holds_shares(sample: Chunk, name: str) -> bool:
+def _holds_numbers(sample: Chunk, name: str) -> bool:
+    """False only if the first rows hold other things, and never a number."""
     dtype = sample.frame[name].dtype
     if dtype.is_nested() or str(dtype) == "Binary":
+        return False
+    numbers, text = sample.readable_numbers(name)
+    return text is None or bool(np.isfinite(numbers).any())
+
+
+def _holds_shares(sample: Chunk, name: str) -> bool:
+    if not _holds_numbers(sample, name):
         return False
     numbers = sample.readable_numbers(name)[0]
     numbers = numbers[np.isfinite(numbers)]
@@ -127,6 +142,18 @@ def _sum_to_one(table: Table, columns: Sequence[str]) -> bool:
     sums = np.sum([sample.readable_numbers(name)[0] for name in columns], axis=0)
     sums = sums[np.isfinite(sums)]
     return bool(len(sums) and np.abs(sums - 1).max() <= 0.05)
+
+
+def measurements(samples: Mapping[str, Chunk]) -> tuple[str, ...]:
+    """The columns that are mostly numbers, if some have fractions and no two share a word."""
+    numbers = {name: sample.readable_numbers(name)[0] for name, sample in samples.items()}
+    numbers = {
+        n: x[np.isfinite(x)] for n, x in numbers.items() if np.isfinite(x).sum() > len(x) / 2
+    }
+    said = [label for name in numbers for label in _labels(samples[name].values(name))]
+    text = [label for label in said if label_number(label) is None and fold(label)]
+    fractions = any((x % 1).any() for x in numbers.values())
+    return tuple(numbers) if fractions and len(set(text)) == len(text) else ()
 
 
 def choose_models(
