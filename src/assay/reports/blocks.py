@@ -200,8 +200,8 @@ class Picture:
     pixels: Sequence[object]
     title: str
     caption: str
-    # The row in question, one that disagrees with the rest, or neither.
-    tone: Literal["own", "odd", "plain"]
+    # The row in question, among its neighbours.
+    framed: bool = False
 
 
 @dataclass(frozen=True)

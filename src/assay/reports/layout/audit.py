@@ -9,8 +9,8 @@ from assay.reports import blocks
 from assay.reports.blocks import Block, Figure, Figures, Report, Row, Section, Table, Text
 from assay.reports.layout import shared
 from assay.reports.layout.explanation import neighbour_pictures
-from assay.reports.numbers import cell_text, count, counted, plain
-from assay.reports.text import quoted, some_of
+from assay.reports.numbers import Notation, cell_text, count, counted
+from assay.reports.text import some_of
 
 _MOST_ROWS = 25
 _MOST_PICTURED = 8
@@ -18,7 +18,7 @@ _NEIGHBOURS_SHOWN = 5
 
 
 def audit_report(audit: Audit) -> Report:
-    facts = [] if audit.target is None else [("Target", quoted(audit.target))]
+    facts = [] if audit.target is None else [("Target", audit.target)]
     facts.append(("Training rows", count(audit.rows)))
     unseen = "none given, so leaks were not looked for"
     facts.append(("Test rows", unseen if audit.test_rows is None else count(audit.test_rows)))
@@ -80,8 +80,8 @@ def _pictures(audit: Audit) -> list[Block]:
         blocks.Pictures(
             audit.image,
             [
-                blocks.Picture(one.values, cell_text(one.label), f"row {one.row}", "own"),
-                *neighbour_pictures(one.neighbors[:_NEIGHBOURS_SHOWN], one.suggested),
+                blocks.Picture(one.values, cell_text(one.label), f"row {one.row}", framed=True),
+                *neighbour_pictures(one.neighbors[:_NEIGHBOURS_SHOWN]),
             ],
         )
         for one in audit.suspects[:_MOST_PICTURED]
@@ -128,10 +128,10 @@ def _outliers(audit: Audit) -> Section:
     if not outliers:
         return Section(title, [Text("None found.")])
     rows = [
-        Row.of(_which(one), f"{plain(one.score, 3)}×", one.column, cell_text(one.value))
+        Row.of(_which(one), f"{Notation().number(one.score)}×", one.column, cell_text(one.value))
         for one in outliers[:_MOST_ROWS]
     ]
-    table = _listed(["Row", "Remoteness", "Oddest column", "Value"], "lrlr", rows, len(outliers))
+    table = _listed(["Row", "Remoteness", "Oddest column", "Value"], "lrll", rows, len(outliers))
     note = "Remoteness is a row's distance to its neighbours, over the usual such distance."
     figure = Figure("outliers", audit, title, "", on_page=False)
     return Section(f"{title} ({len(outliers):,})", [table, Text(note, True), Figures([figure])])

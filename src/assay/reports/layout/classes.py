@@ -36,6 +36,7 @@ _ON_SLIDER = (
 )
 # More classes than this are drawn as a picture.
 _MOST_IN_MATRIX = 12
+_READ_AT_A_GLANCE = 3
 _MOST_CLASSES_LISTED = 100
 _NOT_HELD_OUT = (
     "In the rest of this page each case is judged at a threshold chosen without it. Here all are "
@@ -66,7 +67,7 @@ def matrix_sections(result: Evaluation) -> list[Section]:
         "Right answers lie on the diagonal; stronger marks hold more of their row."
     )
     content.append(Figures([Figure("confusion", result, "All classes", caption, many, many)]))
-    if result.task == "multiclass" and result.confused_pairs:
+    if cells.classes > _READ_AT_A_GLANCE and result.confused_pairs:
         content.append(_confused_pairs(result))
     return [Section("Right and wrong", content), Section("Try a threshold", apart, "page")]
 
@@ -100,7 +101,7 @@ def _slider(result: Evaluation, sweep: Sweep) -> blocks.Slider:
         texts[name] = [written.number(value) for value in sweep.metrics[name].tolist()]
     if result.threshold is None:
         start = int(np.abs(sweep.thresholds - _middle(result, sweep)).argmin())
-        judged = "the ranking alone" if result.cells is None else "the predicted classes given"
+        judged = "the ranking alone" if result.cells is None else "the model's own choice of class"
         at_start = moved = f"Only a trial. The rest of this page judges {judged}."
     else:
         start = int(np.abs(sweep.thresholds - result.threshold).argmin())

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from assay.knn.results import Explanation, Neighbor
 from assay.reports import blocks
 from assay.reports.blocks import Block, Figure, Figures, Report, Row, Section, Span, Table, Text
 from assay.reports.layout import shared
-from assay.reports.numbers import SHARE, cell_text, count, counted, plain
+from assay.reports.numbers import SHARE, alike, cell_text, count, counted, plain
 from assay.reports.text import quoted
 
 _MOST_TERMS = 12
@@ -64,8 +65,8 @@ def _telling_columns(why: Explanation) -> list[int]:
 def _among_neighbours(why: Explanation) -> Section:
     title = "The row among its neighbours"
     if why.image is not None:
-        own = blocks.Picture(why.query, "This row", "", "own")
-        near = neighbour_pictures(why.neighbors[:_MOST_PICTURES], why.prediction)
+        own = blocks.Picture(why.query, "?", "this row", framed=True)
+        near = neighbour_pictures(why.neighbors[:_MOST_PICTURES])
         pictures = blocks.Pictures(why.image, [own, *near])
         figure = Figure("neighbors", pictures, title, "", on_page=False)
         return Section(title, [pictures, Figures([figure])], "page")
@@ -88,14 +89,12 @@ def _among_neighbours(why: Explanation) -> Section:
     return Section(title, [Figures(figures)], "page")
 
 
-def neighbour_pictures(neighbours: Sequence[Neighbor], usual: object) -> list[blocks.Picture]:
-    """Those whose class is not the `usual` one are marked."""
+def neighbour_pictures(neighbours: Sequence[Neighbor]) -> list[blocks.Picture]:
     return [
         blocks.Picture(
             near.values,
             "" if near.label is None else cell_text(near.label),
             f"row {near.row}",
-            "odd" if near.label != usual and not isinstance(usual, float) else "plain",
         )
         for near in neighbours
         if near.values
@@ -113,7 +112,7 @@ def _distance(why: Explanation) -> list[Block]:
         "Difference": ["" if t.difference is None else plain(t.difference, 4) for t in terms],
         "Unit": ["" if term.unit is None else plain(term.unit, 4) for term in terms],
         "Gap": [plain(term.gap, 4) for term in terms],
-        worked.term_name.capitalize(): [plain(term.term, 4) for term in terms],
+        _squared(worked.term_name).capitalize(): [plain(term.term, 4) for term in terms],
     }
     notes = []
     if any(term.unit not in (None, 1) for term in terms):
@@ -125,11 +124,16 @@ def _distance(why: Explanation) -> list[Block]:
     if hidden := len(worked.terms) - len(terms):
         notes.append(f"These add most; the other {counted(hidden, 'column')} count too.")
     rows = [Row.of(*cells) for cells in zip(*columns.values(), strict=True)]
+    working = [_squared(worked.formula), *_lines(worked.arithmetic)]
     return [
         Table(list(columns), "l" + "r" * (len(columns) - 1), rows),
         *(Text(note, quiet=True) for note in notes),
-        blocks.Step(f"Distance to row {worked.row}", [worked.formula, *_lines(worked.arithmetic)]),
+        blocks.Step(f"Distance to row {worked.row}", working),
     ]
+
+
+def _squared(formula: str) -> str:
+    return re.sub(r"\^2(?![\d.])", "²", formula)
 
 
 def _lines(arithmetic: str) -> list[str]:
@@ -145,7 +149,8 @@ def _neighbours(why: Explanation) -> list[Block]:
     if why.task is not None:
         side = "r" if why.task == "regression" else "l"
         columns.append((why.target or "Target", side, "?", [cell_text(n.label) for n in listed]))
-    columns.append(("Distance", "r", "", [plain(near.distance, 4) for near in listed]))
+    distances = [near.distance for near in listed]
+    columns.append(("Distance", "r", "", alike(distances, max(distances) / 10)))
     if why.task is not None and len({near.share for near in listed}) > 1:
         columns.append(("Weight", "r", "", [SHARE.number(near.share) for near in listed]))
     fixed = len(columns)

@@ -48,7 +48,7 @@ def fit_report(fit: Fit) -> Report:
 
 
 def _facts(fit: Fit) -> list[tuple[str, str]]:
-    facts = [] if fit.target is None else [("Target", quoted(fit.target))]
+    facts = [] if fit.target is None else [("Target", fit.target)]
     used = counted(sum(column.weight > 0 for column in fit.columns), "column")
     facts.append(("Trained on", f"{counted(fit.rows, 'row')}, {used}"))
     if fit.left_out:

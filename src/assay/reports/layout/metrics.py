@@ -51,7 +51,8 @@ def main_section(result: Evaluation) -> Section:
     others = [
         f"{named(METRICS[name])} {notation(result, name).value(result.metrics[name])}"
         for name in relevant_names(result)
-        if name not in (*names, "flagged") and result.metrics[name].value is not None
+        if name not in (*names, "flagged") and not name.endswith("_weighted")
+        if result.metrics[name].value is not None
     ]
     blocks: list[Block] = [
         Table(head, "lrrr", rows),

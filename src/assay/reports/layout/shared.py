@@ -73,14 +73,14 @@ def requirements_section(result: Judged, difference: Notation | None = None) -> 
         else:
             written = Notation(landmarks=(need.target,))
         gauge = _gauge(need, written)
-        said_above = need.reason == result.conclusion.reason
+        said_above = len(result.requirements) == 1 and need.reason == result.conclusion.reason
         gauges.append(replace(gauge, reason="") if said_above else gauge)
     if gauges:
         reading = (
             "The dot is what was measured. The bar reaches as far as the true value plausibly "
             f"could, at {SHARE.exact(result.confidence)} confidence. "
-            "To pass, it must lie wholly in the green zone. Since it decides a verdict, "
-            "it can reach further than the intervals below."
+            "To pass, it must lie wholly in the green zone. "
+            "It is one-sided, so it need not match the intervals below."
         )
         gauges.append(Text(reading, quiet=True, brief=False))
     return Section("Requirements", gauges)
