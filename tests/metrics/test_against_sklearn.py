@@ -3,6 +3,7 @@
 import inspect
 import re
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -144,6 +145,11 @@ def test_every_function_of_scikit_learn_has_a_row():
         if getattr(getattr(theirs, name), "__module__", "").endswith(modules)
     }
     assert public == set(TABLE) == set(ours.__all__) - {"UndefinedMetricWarning"}
+
+
+def test_the_docs_list_every_function():
+    page = (Path(__file__).parents[2] / "docs" / "scikit-learn.md").read_text(encoding="utf-8")
+    assert [name for name in TABLE if f"`{name}`" not in page] == []
 
 
 @every_function

@@ -136,6 +136,9 @@ def encode(column: Any, name: str) -> Coded:
         if (whole == column).all():
             labels, codes = _encode_integers(whole)
             return Coded([float(label) for label in labels], codes)
+        row = int((~np.isfinite(column) | (column != np.floor(column))).argmax())
+        if fault := _fault(float(column[row])):
+            refuse_row(name, row, column[row], fault)
     if kind in "OT":
         return _encode_objects(column.tolist(), name)
     distinct, codes = distinct_text(column) if kind == "U" else _distinct(column)
@@ -178,11 +181,12 @@ def _encode_objects(values: list[Any], name: str) -> Coded:
 
 
 def _checked(distinct: list[Any], codes: Ints, name: str) -> Coded:
-    labels = [label.item() if isinstance(label, np.generic) else label for label in distinct]
-    faults = [_fault(label) for label in labels]
-    if any(faults):
-        row = int(np.array([bool(fault) for fault in faults])[codes].argmax())
-        refuse_row(name, row, labels[codes[row]], faults[codes[row]])
+    labels = []
+    for code, value in enumerate(distinct):
+        label = value.item() if isinstance(value, np.generic) else value
+        if fault := _fault(label):
+            refuse_row(name, int((codes == code).argmax()), label, fault)
+        labels.append(label)
     return Coded(labels, codes)
 
 

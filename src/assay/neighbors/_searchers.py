@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -13,7 +14,7 @@ from scipy.sparse import csr_array, issparse
 from sklearn.metrics import DistanceMetric, pairwise_distances
 from sklearn.neighbors import VALID_METRICS
 
-from assay.base.arrays import Floats, Ints
+from assay.base.arrays import Floats
 from assay.base.errors import InputError, listing
 from assay.base.jit import thread_count
 from assay.neighbors._found import Found, check_choice
@@ -66,7 +67,8 @@ def searcher(rows: Any, metric: Any, params: dict[str, Any], n_jobs: int | None)
         params["VI"] = np.linalg.inv(params.pop("V"))
     if metric != "precomputed":
         rows = rows if rows.dtype == np.bool_ and not issparse(rows) else rows.astype(np.float64)
-    return _Blocked(rows, metric, params, n_jobs)
+    kind = _SparseEuclidean if metric == "euclidean" and issparse(rows) else _Blocked
+    return kind(rows, metric, params, n_jobs)
 
 
 def _threads(n_jobs: int | None) -> int | None:
@@ -74,7 +76,7 @@ def _threads(n_jobs: int | None) -> int | None:
         return int(effective_n_jobs(n_jobs))
     # A worker of joblib is given its share of the cores in this variable.
     limit = os.environ.get("OMP_NUM_THREADS", "")
-    return min(int(limit), thread_count()) or None if limit.isdecimal() else None
+    return min(max(int(limit), 1), thread_count()) if limit.isdecimal() else None
 
 
 def _blocks(rows: Any, width: int) -> Iterator[Any]:
@@ -130,12 +132,10 @@ class _Blocked:
         if self.metric == "precomputed" and issparse(queries):
             owners = np.repeat(np.arange(queries.shape[0]), np.diff(queries.indptr))
             return Found.of_pairs(queries.shape[0], owners, queries.indices, queries.data)
-        rounded = self.metric == "euclidean" and issparse(self.rows)
-        least, most = self._euclidean_bounds(queries) if rounded else [self._table(queries)] * 2
-        limits = np.partition(most, k - 1, axis=1)[:, k - 1] if radii is None else radii
-        owners, indices = np.nonzero(least <= np.where(np.isnan(limits), np.inf, limits)[:, None])
-        exact = self._euclidean(queries, owners, indices) if rounded else least[owners, indices]
-        return Found.of_pairs(len(least), owners, indices, exact)
+        table = self._table(queries)
+        limits = _kth_smallest(table, k) if radii is None else radii
+        owners, indices = np.nonzero(table <= np.where(np.isnan(limits), np.inf, limits)[:, None])
+        return Found.of_pairs(len(table), owners, indices, table[owners, indices])
 
     def _table(self, queries: Any) -> Any:
         if self.metric == "precomputed":
@@ -153,21 +153,34 @@ class _Blocked:
             **self.params,
         )
 
-    def _euclidean_bounds(self, queries: Any) -> list[Floats]:
-        """Dot products lose digits, so they only say which rows deserve a direct distance."""
-        queries, rows = csr_array(queries, dtype=np.float64), csr_array(self.rows)
-        sizes = queries.multiply(queries).sum(axis=1)[:, None] + rows.multiply(rows).sum(axis=1)
-        squares = sizes - 2 * (rows @ queries.T).toarray().T
-        terms = max(np.diff(queries.indptr).max(), np.diff(rows.indptr).max())
-        slack = sizes * (4 * (terms + 4) * np.finfo(np.float64).eps)
-        return [np.sqrt((squares - slack).clip(min=0)), np.sqrt(squares + slack)]
 
-    def _euclidean(self, queries: Any, owners: Ints, indices: Ints) -> Floats:
-        queries, rows = csr_array(queries, dtype=np.float64), csr_array(self.rows)
-        width = 1 + queries.nnz // queries.shape[0] + rows.nnz // rows.shape[0]
-        pairs = zip(_blocks(owners, width), _blocks(indices, width), strict=True)
-        squares = [(queries[own] - rows[other]).power(2).sum(axis=1) for own, other in pairs]
-        return np.asarray(np.sqrt(np.concatenate([[], *squares])))
+class _SparseEuclidean(_Blocked):
+    """Dot products lose digits, so they only say which rows deserve a direct distance."""
+
+    @cached_property
+    def _prepared(self) -> tuple[Any, Any, Floats]:
+        rows = csr_array(self.rows)
+        return rows, rows.T.tocsr(), rows.multiply(rows).sum(axis=1)
+
+    def _candidates(self, queries: Any, k: int, radii: Floats | None) -> Found:
+        rows, columns, sizes = self._prepared
+        queries = csr_array(queries, dtype=np.float64)
+        own = queries.multiply(queries).sum(axis=1)
+        # Squared distances, less the query's own squared length.
+        table = (-2 * queries @ columns).toarray()
+        table += sizes
+        # A sum of n products errs by at most n roundings of the two squared lengths.
+        terms = int(max(np.diff(queries.indptr).max(), np.diff(rows.indptr).max())) + 4
+        slack = 8 * terms * np.finfo(np.float64).eps * (own + sizes.max())
+        limits = _kth_smallest(table, k) if radii is None else radii**2 - own
+        owners, indices = np.nonzero(~(table > (limits + slack)[:, None]))
+        pairs = zip(_blocks(owners, terms), _blocks(indices, terms), strict=True)
+        squares = [(queries[one] - rows[other]).power(2).sum(axis=1) for one, other in pairs]
+        return Found.of_pairs(len(own), owners, indices, np.sqrt(np.concatenate([[], *squares])))
+
+
+def _kth_smallest(table: Floats, k: int) -> Floats:
+    return np.partition(table, k - 1, axis=1)[:, k - 1]
 
 
 Searcher = _Indexed | _Blocked
