@@ -49,7 +49,8 @@ def verdict_conclusion(requirements: Sequence[RequirementResult]) -> Conclusion 
         if first.value is None:
             step = "Evaluate on rows that define this metric, or change the requirement."
         return Conclusion(f"Not proven: these rows cannot settle {which}.", first.reason, step)
-    met = first.requirement if len(requirements) == 1 else f"all {len(requirements)} requirements"
+    size = len(requirements)
+    met = {1: first.requirement, 2: "both requirements"}.get(size, f"all {size} requirements")
     step = "It can be signed off for cases like these. Evaluate it again when the cases change."
     closest = min(requirements, key=lambda r: abs((r.bound or 0) - r.target) / (abs(r.target) or 1))
     return Conclusion(f"Good enough: it meets {met}.", closest.reason, step)
@@ -75,7 +76,9 @@ def _described(case: Case) -> Conclusion:
         reason += f", against {amount(metric, lazy)} for {result.baseline_description}"
     lower = metric.better == "lower"
     end = estimate.high if lower else estimate.low
-    example = f"{name}{'<=' if lower else '>='}{'TARGET' if end is None else _round_bar(end, lower)}"
+    example = (
+        f"{name}{'<=' if lower else '>='}{'TARGET' if end is None else _round_bar(end, lower)}"
+    )
     step = f"For a verdict, say what is good enough, as in --require '{example}'."
     return Conclusion(_headline(case), reason + ".", step)
 

@@ -20,7 +20,11 @@ from assay.measures.metric import Metric
 DEFAULT_THRESHOLD = 0.5
 # How these move, for the positive class, as the threshold rises.
 _SLOPES = {"recall": -1, "specificity": 1, "flagged": -1}
-_PICKED = {frozenset({-1}): "highest", frozenset({1}): "lowest"}
+_PICKED = {
+    frozenset({-1}): "is the highest that meets",
+    frozenset({1}): "is the lowest that meets",
+    frozenset({-1, 1}): "is midway among those that meet",
+}
 _BETAS = {"misses": 2.0, "false-alarms": 0.5}
 _COMPARED = ("recall", "precision", "specificity", "f1", "accuracy", "flagged", "cost")
 
@@ -56,8 +60,9 @@ def choose(
         text = "No threshold meets the requirements with confidence; this one comes nearest."
         if met:
             ways = frozenset(constraint.eased_by for constraint in constraints)
-            which = "cheapest" if cost else _PICKED.get(ways, "safest")
-            text = f"It is the {which} that meets the requirements, by bounds that allow for the choice."
+            which = "has the best F1 of those that meet" if 0 in ways else _PICKED[ways]
+            which = "has the least cost of those that meet" if cost else which
+            text = f"It {which} the requirements, by bounds that allow for the choice."
         return chosen, _compared(model, chosen, ThresholdChoice("requirements", text, {}, {}))
     goal, aim, searched = cost or METRICS["f1"], "least cost" if cost else "best F1", model
     beta = options.settings.constants.get("beta", _BETAS.get(options.worse or ""))

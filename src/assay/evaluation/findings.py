@@ -179,8 +179,8 @@ def _too_few(case: Case) -> Iterator[Finding]:
     if rarest and rarest.support < _FEW_CASES and not (labels and labels.weighted):
         yield Finding(
             "too-few-cases",
-            f"The truth has only {rows(rarest.support)} of {rarest.label!r}, so figures for that "
-            "class are rough. Read the intervals, not the values.",
+            f"The truth has only {rows(rarest.support)} of class {rarest.label!r}, so its "
+            "figures are rough. Read the intervals, not the values.",
         )
     elif not result.labels and result.rows.used < _FEW_ROWS:
         yield Finding(
@@ -238,6 +238,9 @@ def _one_error_dominates(case: Case) -> Iterator[Finding]:
     _, fn, fp, _ = cells
     prices = case.options.costs or {"fn": 1.0, "fp": 1.0}
     misses, alarms = fn * prices["fn"], fp * prices["fp"]
+    accepted = "false-alarms" if misses > alarms else "misses"
+    if case.options.worse == accepted:
+        return
     # Two to one, and by more than chance would split them.
     if max(misses, alarms) < 2 * min(misses, alarms) or (misses - alarms) ** 2 <= 4 * (
         fn * prices["fn"] ** 2 + fp * prices["fp"] ** 2

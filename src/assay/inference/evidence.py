@@ -51,6 +51,10 @@ class Evidence(ABC):
     @abstractmethod
     def _bound(self, metric: Metric, tail: Tail, focus: int) -> float: ...
 
+    def cases(self, metric: Metric) -> float:
+        """How many independent units the metric rests on, at the most."""
+        return self.unit_count
+
     def standard_error(self, metric: Metric, focus: int = 0) -> float | None:
         return None
 

@@ -56,10 +56,11 @@ class Difference:
         if not self.metric.estimates:
             return self.value
         reach = max(self.a.reach(self.metric), self.b.reach(self.metric))
-        witnesses = float(bounds.effective_count(self.residuals**2))
+        others = max(self.a.cases(self.metric) - 1, 0)
+        witnesses = min(float(bounds.effective_count(self.residuals**2)), others)
         # For an interval, the phantom fades as more units show how the models differ.
         phantom = reach if tail.gate else reach / (1 + witnesses / 2)
-        freedom = min(self.a.unit_count - 1, 4 * witnesses + 10)
+        freedom = min(others, 4 * witnesses + 10)
         margin = bounds.skewed_margin(self.residuals, phantom, freedom, tail)
         margin += self.a.slack(self.metric) + self.b.slack(self.metric)
         margin = margin if margin and self.a.unit_count > 1 else np.inf

@@ -51,6 +51,9 @@ class RankEvidence(Evidence):
     def reach(self, metric: Metric, focus: int = 0) -> float:
         return 1 / self._scarce(metric, focus, self.summary.clustered)
 
+    def cases(self, metric: Metric) -> float:
+        return self._scarce(metric, 0, self.summary.clustered)
+
     def method(self, metric: Metric, focus: int = 0) -> str:
         name = "beta" if metric.name == "average_precision" else "delong"
         return name + ", clustered" * self.summary.clustered

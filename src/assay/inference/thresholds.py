@@ -13,7 +13,7 @@ from assay.base.arrays import Bools, Floats, Ints
 from assay.inference.evidence import Settings
 from assay.inference.model import ModelEvidence
 from assay.measures.formula import Terms
-from assay.measures.label_metrics import label_terms
+from assay.measures.label_metrics import F1, label_terms
 from assay.measures.metric import Metric
 from assay.measures.ranking import at_or_above
 from assay.summaries.ranks import Ranks
@@ -82,13 +82,13 @@ def best_for(evidence: ModelEvidence, metric: Metric, prevalence: float | None) 
 
 
 def meeting(
-    evidence: ModelEvidence, constraints: Sequence[Constraint], risk: float, goal: Metric | None
+    evidence: ModelEvidence, constraints: Sequence[Constraint], risk: float, cost: Metric | None
 ) -> Chosen:
     """A threshold at which every bound meets its target, or else the nearest to it.
 
     A metric that moves one way with the threshold is tested from its easy end and stops at the
     first failure, which spends no extra risk. Any other choice is among a few candidates that
-    share the risk equally.
+    share the risk equally: of those that pass, the one with the least cost or the best F1.
     """
     ranks = evidence.own.ranks[evidence.summary.labels[0]]
     levels = range(len(ranks.values) + 1)
@@ -106,14 +106,15 @@ def meeting(
 
     lowest, highest = hardest(1), hardest(-1)
     ways = {each.eased_by for each in constraints}
-    if 0 not in ways and lowest <= highest and goal is None:
-        level = highest if ways == {-1} else lowest if ways == {1} else (lowest + highest) // 2
-        return Chosen(threshold_at(ranks, level))
     tried = _spread_out(ranks, min(lowest, highest), max(lowest, highest))
+    if 0 not in ways and lowest <= highest and cost is None:
+        level = highest if ways == {-1} else lowest if ways == {1} else tried[len(tried) // 2]
+        return Chosen(threshold_at(ranks, level))
     # Between limits that cross nothing can pass, so there is no risk to share.
     shared = len(tried) if lowest <= highest else 1
     merit = np.array([margin(level, constraints, risk / shared) for level in tried])
-    if goal is not None and (merit >= 0).any():
+    if (merit >= 0).any():
+        goal = cost or F1
         values = _merit(goal, terms_at_levels(ranks, evidence.settings, at=np.array(tried)))
         merit = np.where(merit >= 0, values, -np.inf)
     return Chosen(threshold_at(ranks, tried[int(merit.argmax())]), shared)
