@@ -22,6 +22,8 @@ from assay.summaries.tally import Tally
 from assay.tables import Label, Matrix, conventional_positive, read_matrix
 from assay.tables.positive import named_positive
 
+_PLAIN_NAMES = ("positive", "negative")
+
 
 def from_counts(
     *,
@@ -69,14 +71,16 @@ def from_counts(
     cells = {"tp": tp, "fn": fn, "fp": fp, "tn": tn}
     warnings: tuple[tuple[str, str], ...] = ()
     if matrix is None:
-        table = read_matrix(_two_by_two(cells), labels or ("positive", "negative"), "actual")
+        table = read_matrix(_two_by_two(cells), labels or _PLAIN_NAMES, "actual")
         notes, first = [], table.labels[0]
     elif any(count is not None for count in cells.values()):
         raise InputError("Give either --matrix or the four counts, not both.")
     else:
         table = read_matrix(matrix, labels, rows)
         notes, first = list(table.notes), None
-        if len(table.labels) == 2 and positive is None:
+        if not table.named and len(table.labels) == 2 and positive in _PLAIN_NAMES:
+            table = replace(table, labels=_PLAIN_NAMES)
+        elif len(table.labels) == 2 and positive is None:
             if not table.named:
                 table, warning = _unnamed_two(table, _is_from_numpy(matrix))
                 warnings = (("matrix-order-assumed", warning),)
@@ -114,7 +118,7 @@ def _unnamed_two(table: Matrix, from_numpy: bool) -> tuple[Matrix, str]:
             f"The matrix names no classes, so its second was taken as positive, as scikit-learn "
             f"has it: {said}. If the first is positive, pass --labels 1,0."
         )
-    return replace(table, labels=("positive", "negative")), (
+    return replace(table, labels=_PLAIN_NAMES), (
         f"The matrix names no classes, so its first was taken as positive: {said}. If it comes "
         "from scikit-learn, which puts the positive class second, pass --labels 0,1."
     )

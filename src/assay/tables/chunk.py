@@ -21,7 +21,7 @@ _DRESSED_NUMBER = re.compile(r"[-+−(]?[$€£¥]? ?[-−]?\d[\d.,'’\s]*(?:%|
 
 @dataclass(frozen=True, eq=False)
 class Chunk:
-    """Rows as they were stored: a text file's columns are text, with decimal points.
+    """Rows as they were stored: text with decimal points, or numbers where nothing is lost.
 
     >>> from assay.tables import open_table
     >>> chunk = open_table({"x": [" 1.0", "TRUE", None]}).read()

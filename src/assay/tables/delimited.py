@@ -2,29 +2,28 @@
 
 from __future__ import annotations
 
-import codecs
 import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
-
-import numpy as np
 
 from assay.base.errors import InputError, listing
 from assay.tables import limits
+from assay.tables.blocks import has_padded_digits, quotes_are_regular, row_blocks
 from assay.tables.chunk import Chunk
 from assay.tables.layout import Layout, find_layout, not_data, with_decimal_points
 from assay.tables.lazy import pl
 from assay.tables.parts import Part
-from assay.tables.storage import File, decoding
+from assay.tables.storage import File
 from assay.tables.totals import refuse_totals
 
 _SEPARATORS = "\t;,|"
 _SEP_LINE = re.compile(r'"?sep=([\t -~])"?[\t;, ]*\n', re.IGNORECASE)
+_INTEGER = re.compile("-?[0-9]{1,18}")
 _SAMPLE_BYTES = 1 << 17
 _OVERFLOW = " beyond the header"
 
@@ -61,7 +60,7 @@ class TextPart(Part):
         """The last chunk has every column, since a totals row may say so in any."""
         before = 0
         numeric = () if self.layout.decimal_comma else set(numeric) - self.layout.thousands
-        for block, done in _blocks(self.file, self.encoding, self.skip, limits.CHUNK_BYTES):
+        for block, done in row_blocks(self.file, self.encoding, self.skip, limits.CHUNK_BYTES):
             frame = self._parse(block, self.names if done == 1 else columns, numeric, before)
             if self._may_hold_other_rows(frame):
                 frame = self._parse(block, self.names, (), before)
@@ -87,18 +86,31 @@ class TextPart(Part):
     def _parse(
         self, block: bytes, columns: Sequence[str], numeric: Collection[str], before: int
     ) -> pl.DataFrame:
-        if _quotes_are_regular(block, self.separator):
-            for numbers in (numeric, ()) if numeric else ((),):
-                if (frame := self._parse_quickly(block, columns, numbers)) is not None:
+        if quotes_are_regular(block, self.separator):
+            floats = dict.fromkeys(numeric, pl.Float64)
+            whole = [name for name in columns if name in self._whole and name not in floats]
+            tries: list[Mapping[str, type[pl.DataType]]] = [floats, {}] if floats else [{}]
+            if whole and not has_padded_digits(block):
+                tries.insert(0, floats | dict.fromkeys(whole, pl.Int64))
+            for types in tries:
+                if (frame := self._parse_quickly(block, columns, types)) is not None:
                     return frame
         return self._frame(self._checked_rows(block, before), columns)
 
+    @cached_property
+    def _whole(self) -> set[str]:
+        """In a large file, the columns that begin with integers, which are quicker not as text."""
+        if self.size < limits.LARGE_FILE_BYTES:
+            return set()
+        cells = zip(self.names, zip(*self.first, strict=False), strict=False)
+        return {name for name, column in cells if all(map(_INTEGER.fullmatch, column))}
+
     def _parse_quickly(
-        self, block: bytes, columns: Sequence[str], numeric: Collection[str]
+        self, block: bytes, columns: Sequence[str], types: Mapping[str, type[pl.DataType]]
     ) -> pl.DataFrame | None:
         """None for anything unusual, which the slower parser then reads or explains."""
         names, wanted = [*self.names, _OVERFLOW], {*columns, _OVERFLOW}
-        schema = {f"c{at}": pl.Float64 if n in numeric else pl.String for at, n in enumerate(names)}
+        schema = {f"c{at}": types.get(name, pl.String) for at, name in enumerate(names)}
         try:
             frame = pl.read_csv(
                 (self.separator.join(schema) + "\n").encode() + block,
@@ -181,7 +193,7 @@ def text_part(file: File, index: int, encoding: str) -> TextPart:
 
 def _opening(file: File, encoding: str) -> str:
     text, lines = "", 0
-    for block, _ in _blocks(file, encoding, 0, _SAMPLE_BYTES):
+    for block, _ in row_blocks(file, encoding, 0, _SAMPLE_BYTES):
         text, lines = text + block.decode(), lines + block.count(b"\n")
         if lines > 20 or len(text) > limits.MAX_LINE_BYTES:
             break
@@ -208,74 +220,3 @@ def _rows(text: str, separator: str, strict: bool = False) -> Iterator[list[str]
         text = re.sub(f'" +(?=[{re.escape(separator)}\n])', '"', text)
     rows = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
     return ([cell.strip() for cell in row] for row in rows)
-
-
-def _quotes_are_regular(block: bytes, separator: str) -> bool:
-    """Whether quotes only wrap whole values. Polars reads no others reliably."""
-    if b'"' not in block:
-        return True
-    data = np.frombuffer(block, dtype=np.uint8)
-    quotes = np.flatnonzero(data == ord('"'))
-    edge = np.zeros(256, dtype=np.bool_)
-    edge[list(f'"\n{separator}'.encode())] = True
-    # A block ends in a line end, which index -1 finds for a quote at its start.
-    opened, closed = data[quotes[::2] - 1], data[quotes[1::2] + 1]
-    return len(opened) == len(closed) and bool(edge[opened].all() and edge[closed].all())
-
-
-def _blocks(file: File, encoding: str, skip: int, size: int) -> Iterator[tuple[bytes, float]]:
-    """Whole rows as UTF-8, each ending in a line feed, with the share of the file read so far."""
-    with decoding(file.name, encoding), file.open() as stream:
-        raw = getattr(stream, "fileobj", stream)
-        total = max(1, file.path.stat().st_size)
-        pieces = _utf8_pieces(stream, encoding, size)
-        held, piece = b"", next(pieces, b"")
-        while True:
-            following = next(pieces, b"")
-            block, held = held + piece, b""
-            if following:
-                end = _end_of_rows(block)
-                block, held = block[:end], block[end:]
-                if len(held) > limits.MAX_LINE_BYTES:
-                    raise InputError(
-                        f"{file.name} has a row longer than {limits.MAX_LINE_BYTES >> 20} MB, "
-                        "which is the limit. Is it a table?"
-                    )
-            elif not block.endswith(b"\n"):
-                block += b"\n"
-            if not block.isascii():
-                block.decode()
-            while skip and block:
-                block, skip = block.partition(b"\n")[2], skip - 1
-            if not following:
-                yield block, 1.0
-                return
-            if block:
-                yield block, min(0.99, raw.tell() / total)
-            piece = following
-
-
-def _utf8_pieces(stream: io.BufferedIOBase, encoding: str, size: int) -> Iterator[bytes]:
-    if codecs.lookup(encoding).name != "utf-8":
-        text = io.TextIOWrapper(stream, encoding=encoding)  # type: ignore[type-var]
-        yield from (piece.encode() for piece in iter(lambda: text.read(size), ""))
-        text.detach()
-        return
-    # A piece that ends with its line is passed on whole, which saves copying it twice.
-    while piece := stream.read(size) + stream.readline(size):
-        while piece.endswith(b"\r") and len(piece) < 3 * size and (more := stream.read(1)):
-            piece += more
-        yield piece.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in piece else piece
-
-
-def _end_of_rows(block: bytes) -> int:
-    """After the last line end that is outside quotes."""
-    last = end = block.rfind(b"\n") + 1
-    if b'"' not in block:
-        return last
-    quotes = block.count(b'"', 0, end)
-    while quotes % 2 and last - end <= limits.MAX_CELL_CHARACTERS:
-        start = block.rfind(b"\n", 0, end - 1) + 1
-        quotes, end = quotes - block.count(b'"', start, end), start
-    # No cell is that long, so a quote still open there was a stray one, such as an inch mark.
-    return last if quotes % 2 else end

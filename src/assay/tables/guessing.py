@@ -147,9 +147,8 @@ def _sum_to_one(table: Table, columns: Sequence[str]) -> bool:
 def measurements(samples: Mapping[str, Chunk]) -> tuple[str, ...]:
     """The columns that are mostly numbers, if some have fractions and no two share a word."""
     numbers = {name: sample.readable_numbers(name)[0] for name, sample in samples.items()}
-    numbers = {
-        n: x[np.isfinite(x)] for n, x in numbers.items() if np.isfinite(x).sum() > len(x) / 2
-    }
+    finite = {name: x[np.isfinite(x)] for name, x in numbers.items()}
+    numbers = {name: x for name, x in finite.items() if 2 * len(x) > len(samples[name])}
     said = [label for name in numbers for label in _labels(samples[name].values(name))]
     text = [label for label in said if label_number(label) is None and fold(label)]
     fractions = any((x % 1).any() for x in numbers.values())

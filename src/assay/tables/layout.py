@@ -116,10 +116,11 @@ def _header_place(grid: Sequence[Row]) -> int:
 
     def only_names(place: int) -> bool:
         below = grid[place + 1 :]
+        others = [*grid[:place], *below]
         return any(map(any, below)) and not any(
             _is_quantity(cell)
             or _UNIT.fullmatch(cell)
-            or any(at < len(row) and row[at] == cell for row in below)
+            or any(at < len(row) and row[at] == cell for row in others)
             for at, cell in enumerate(grid[place])
             if cell
         )

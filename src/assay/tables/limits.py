@@ -10,6 +10,8 @@ MAX_LINE_BYTES = 16 << 20
 MAX_WORKBOOK_BYTES = 1 << 30
 MAX_SHEET_CELLS = 100_000_000
 
+# From this size a text file's numbers are parsed as such, and not kept as text first.
+LARGE_FILE_BYTES = 1 << 20
 CHUNK_ROWS = 1 << 20
 CHUNK_BYTES = 16 << 20
 PART_ROWS = 8 * CHUNK_ROWS

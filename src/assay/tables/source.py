@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from assay.base.errors import InputError
+from assay.tables import limits
 from assay.tables.arguments import Arguments
 from assay.tables.batch import Batch
 from assay.tables.checking import Aligned, make_batch
@@ -22,8 +23,6 @@ from assay.tables.request import Columns, Request
 from assay.tables.storage import ReadOptions
 from assay.tables.table import Table, as_locations, checksum, open_table
 from assay.tables.totals import refuse_totals
-
-_LARGE_FILE = 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +101,7 @@ class Source:
     def _numeric(self) -> set[str]:
         """With the truth and predictions too, where the first rows show they are measurements."""
         main, columns = self.tables[0], self.columns
-        if main.size < _LARGE_FILE:
+        if main.size < limits.LARGE_FILE_BYTES:
             return columns.numeric()
         scored = {columns.truth, *(model.pred for model in columns.models)}
         scored -= {columns.id, columns.cluster}
