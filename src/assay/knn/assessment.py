@@ -156,6 +156,7 @@ def _evaluate(
     if shares.shape[1] and len(unseen) <= len(schema.labels):
         scores = dict(zip(schema.labels, shares.T, strict=True))
         scores |= dict.fromkeys(unseen, shares[:, 0] * 0)
+    scores = {escape_cell(c) if isinstance(c, str) else c: own for c, own in scores.items()}
     task = "binary" if len(schema.labels) + len(unseen) == 2 else "multiclass"
     return evaluate(frame, pred=pred, score=scores or None, task=task, **keywords)
 

@@ -25,7 +25,7 @@ from assay.knn.intake import Roles, names_of
 from assay.knn.options import Resources, check, check_k, check_radius
 from assay.knn.picking import pick
 from assay.knn.predictor import Predictor, nearest_rows
-from assay.knn.results import Audit, Explanation, Fit, Settings
+from assay.knn.results import Audit, Explanation, Fit, KCurve, Settings
 from assay.knn.rows import labelled
 from assay.knn.session import Session
 from assay.knn.source import Source, open_source
@@ -126,6 +126,11 @@ class KNN:
     @property
     def k(self) -> int:
         return self._model.k
+
+    @property
+    def curve(self) -> KCurve | None:
+        """The held-out value of the tuning metric at each k and vote; None if nothing was tuned."""
+        return self._fitted.trained.tuning.curve
 
     @property
     def labels(self) -> tuple[Label, ...]:

@@ -150,7 +150,8 @@ def _elect(
     shares: Floats,
     undecided: Bools,
 ) -> None:
-    # By class: the votes of the levels passed, of the level in hand, and of both for this k.
+    # By class: the votes of the levels passed, the rows of the level in hand, and the total.
+    # Whole rows are counted first, so that the order of tied entries changes no bit.
     passed, current, totals = np.zeros(len(sizes)), np.zeros(len(sizes)), np.zeros(len(sizes))
     met, leaders = np.empty(len(sizes), np.int64), np.empty(len(sizes), np.int64)
     for query in range(len(offsets) - 1):
@@ -161,15 +162,15 @@ def _elect(
             pull = _pull(entries.distances[first], entries.distances[start], by_distance)
             for entry in range(start, end):
                 label = int(entries.targets[entry])
-                if pull > 0 and passed[label] == 0 and current[label] == 0:
-                    met[classes] = label
-                    classes += 1
-                current[label] += pull * entries.counts[entry] * weights[label]
+                if pull > 0:
+                    if passed[label] == 0 and current[label] == 0:
+                        classes = _insert(met, classes, label)
+                    current[label] += entries.counts[entry]
             while at < len(ks) and (ks[at] <= before + rows or end == stop):
                 part, best, tied = min(ks[at] - before, rows) / rows, 0.0, 0
                 for index in range(classes):
                     label = met[index]
-                    totals[label] = passed[label] + part * current[label]
+                    totals[label] = (passed[label] + pull * part * current[label]) * weights[label]
                     best = max(best, totals[label])
                 for index in range(classes):
                     if totals[met[index]] >= best * _EVEN:
@@ -182,7 +183,7 @@ def _elect(
                 predictions[query, place, at] = _last_resort(leaders, tied, sizes, sharing)
                 at += 1
             for index in range(classes):
-                passed[met[index]] += current[met[index]]
+                passed[met[index]] += pull * current[met[index]]
                 current[met[index]] = 0
             start, before = end, before + rows
         whole = 0.0
@@ -191,6 +192,16 @@ def _elect(
             passed[met[index]] = 0
         for index in range(classes if shares.shape[1] else 0):
             shares[query, met[index]] = totals[met[index]] / whole
+
+
+@kernel
+def _insert(ordered: Ints, size: int, value: int) -> int:
+    place = size
+    while place and ordered[place - 1] > value:
+        ordered[place] = ordered[place - 1]
+        place -= 1
+    ordered[place] = value
+    return size + 1
 
 
 @kernel
@@ -218,9 +229,9 @@ def _keep_nearest(
 
 @kernel
 def _last_resort(leaders: Ints, tied: int, sizes: Ints, by_size: bool) -> int:
+    """The largest class if `by_size`, and of those the lowest; `leaders` are in order."""
     winner = leaders[0]
     for index in range(1, tied):
-        lead = sizes[leaders[index]] - sizes[winner] if by_size else 0
-        if lead > 0 or (lead == 0 and leaders[index] < winner):
+        if by_size and sizes[leaders[index]] > sizes[winner]:
             winner = leaders[index]
     return int(winner)
