@@ -126,6 +126,11 @@ def _pairs_section(result: Comparison) -> Section:
     method = f"Test: {joined(tests)}." if tests else "No test could be made."
     if len(result.pairs) > 1:
         method += f" The p-values allow for {len(result.pairs)} comparisons (Holm)."
+    risk = 1 - result.confidence
+    if any(
+        pair.winner is None and pair.p_value is not None and pair.p_value <= risk for pair in pairs
+    ):
+        method += " A small p-value names no winner while the interval allows either to be better."
     reading = (
         "The models are compared case by case, so a difference can be clear even where their own "
         "intervals overlap. A small p-value means that chance is unlikely to explain it."
