@@ -132,3 +132,9 @@ def test_house_prices(shared_data):
     worst = max(result.slices, key=lambda each: each.metrics["mae"].value)
     assert (worst.support, worst.thin) == (1, True)
     assert "heavy-tails" in codes(result)
+
+
+def test_training_predictions_beside_arrays_are_read_from_their_own_table():
+    memorised = {"truth": OUTCOMES, "pred": OUTCOMES}
+    result = assay.evaluate(truth=OUTCOMES, pred=CHANCES > 0.5, train_predictions=memorised)
+    assert result.training["accuracy"].value == 1

@@ -96,3 +96,21 @@ def test_five_models_in_one_file(shared_data):
     best = min(result.models, key=lambda model: model.evaluation["rmse"].value)
     assert (best.name, round(best.evaluation["rmse"].value, 3)) == ("Decision Tree", 11.756)
     assert len(result.pairs) == len(result.to_frame()) == 10
+
+
+def test_opposite_biases_of_one_size_have_no_winner():
+    truth, noise = np.random.default_rng(0).normal(size=(2, 500))
+    noise -= noise.mean()
+    pred = {"high": truth + noise + 1, "low": truth + noise - 1.01, "fair": truth - noise}
+    winners = [pair.winner for pair in assay.compare(truth=truth, pred=pred, metric="bias").pairs]
+    assert winners == [None, "fair", "fair"]
+
+
+def test_the_base_rate_can_change_the_winner():
+    truth = np.arange(2000) % 2
+    eager, shy = truth | (np.arange(2000) % 10 == 0), truth & (np.arange(2000) % 10 != 1)
+    rows = {"truth": truth, "pred": {"eager": eager, "shy": shy}, "cost": "fp=1,fn=5"}
+    assert assay.compare(**rows).winner == "eager"
+    rare = assay.compare(**rows, prevalence=0.01)
+    assert rare.winner == "shy"
+    assert rare.pairs[0].difference.value == pytest.approx(0.99 * 0.2 - 0.01 * 0.2 * 5)

@@ -233,3 +233,34 @@ def test_liver_visits_need_their_patients(shared_data):
     assert (by_patient.rows.used, by_patient.rows.clusters) == (1945, 312)
     assert by_patient.verdict == "pass"
     assert by_patient["recall"].value > by_row["recall"].value > 0.95
+
+
+@pytest.mark.parametrize(
+    "require", ["recall_macro>=0.8", "recall[*]>=0.8", "accuracy[site=*]>=0.8"]
+)
+def test_a_class_or_subgroup_dropped_whole_buys_no_pass(require):
+    truth = list("abc") * 300
+    table = {"truth": [*truth, "d", "d"], "pred": [*truth, None, None], "site": [0] * 900 + [1, 1]}
+    assert assay.evaluate(table, drop_missing=True, require=require).verdict == "unproven"
+
+
+def test_dropped_negatives_could_have_outscored_every_positive():
+    truth, score = [1] * 300 + [0] * 400, [*np.linspace(1, 0, 600), *[None] * 100]
+    result = assay.evaluate(truth=truth, score=score, drop_missing=True, require="ap>=0.6")
+    worst = np.mean([caught / (caught + 100) for caught in range(1, 301)])
+    assert result.verdict == "unproven"
+    assert worst - 0.02 < result.requirements[0].bound < worst
+
+
+def test_a_hollow_pass_is_not_called_good_enough():
+    lazy = assay.from_counts(tp=0, fn=10, fp=0, tn=990, require="accuracy>=0.95")
+    backward = assay.evaluate(truth=np.arange(50) + 0.5, pred=np.arange(50) + 9, require="mae>=1")
+    assert lazy.verdict == backward.verdict == "pass"
+    assert "finds no positive case" in lazy.conclusion.headline
+    assert "a worse model" in backward.conclusion.headline
+
+
+def test_with_prices_the_baseline_is_the_cheapest_constant_answer():
+    result = assay.from_counts(tp=300, fn=200, fp=100, tn=400, cost="fp=1,fn=20")
+    assert result.baseline["cost"] == 0.5
+    assert "no-better-than-baseline" in [finding.code for finding in result.findings]

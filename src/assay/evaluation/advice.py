@@ -12,12 +12,19 @@ from assay.evaluation.parts import Conclusion, Finding, RequirementResult
 from assay.evaluation.results import Evaluation
 from assay.inference.model import ModelEvidence
 from assay.measures.catalogue import METRICS
-from assay.measures.phrasing import amount, count, number, percent, sentence
+from assay.measures.phrasing import amount, count, named, number, of_class, percent, sentence
 
 # Findings so grave that they are the conclusion, with what to do about each.
 _GRAVE = {
     "finds-nothing": "Do not use it as it is. Lower the threshold, or train it on more such cases.",
     "scores-inverted": "Check which class the scores are of, then evaluate again.",
+}
+# Findings that a pass must not be read without.
+_DOUBTS = {
+    "finds-nothing": "it finds no positive case",
+    "scores-inverted": "its scores look inverted",
+    "requirement-is-backward": "a worse model would meet that more easily",
+    "no-better-than-baseline": "it is not clearly better than doing nothing",
 }
 
 
@@ -28,17 +35,21 @@ def advised(
     found = [*findings(case), *(Finding(code, message) for code, message in warnings)]
     ordered = tuple(sorted(found, key=lambda finding: finding.severity != "warning"))
     result = replace(result, findings=ordered)
-    conclusion = verdict_conclusion(result.requirements) or _described(replace(case, result=result))
+    conclusion = verdict_conclusion(result.requirements, ordered) or _described(
+        replace(case, result=result)
+    )
     return replace(result, conclusion=conclusion)
 
 
-def verdict_conclusion(requirements: Sequence[RequirementResult]) -> Conclusion | None:
+def verdict_conclusion(
+    requirements: Sequence[RequirementResult], found: Sequence[Finding]
+) -> Conclusion | None:
     if not requirements:
         return None
     failed, unproven = ([r for r in requirements if r.verdict == v] for v in ("fail", "unproven"))
     first = (failed or unproven or requirements)[0]
     others = len(failed or unproven) - 1
-    which = first.requirement + (f" and {others} more" if others > 0 else "")
+    which = _in_words(first) + (f", and {others} more" if others > 0 else "")
     if failed:
         step = "Do not use it for this purpose. Improve the model, or try another threshold."
         if METRICS[first.metric].reads != "labels":
@@ -50,10 +61,23 @@ def verdict_conclusion(requirements: Sequence[RequirementResult]) -> Conclusion 
             step = "Evaluate on rows that define this metric, or change the requirement."
         return Conclusion(f"Not proven: these rows cannot settle {which}.", first.reason, step)
     size = len(requirements)
-    met = {1: first.requirement, 2: "both requirements"}.get(size, f"all {size} requirements")
-    step = "It can be signed off for cases like these. Evaluate it again when the cases change."
+    met = {1: _in_words(first), 2: "both requirements"}.get(size, f"all {size} requirements")
+    if doubt := next((finding for finding in found if finding.code in _DOUBTS), None):
+        headline = f"It meets {met}, but {_DOUBTS[doubt.code]}."
+        return Conclusion(headline, doubt.message, "Do not sign it off on this requirement alone.")
+    step = "If that is all you need of it, sign it off. Evaluate it again when the cases change."
     closest = min(requirements, key=lambda r: abs((r.bound or 0) - r.target) / (abs(r.target) or 1))
     return Conclusion(f"Good enough: it meets {met}.", closest.reason, step)
+
+
+def _in_words(requirement: RequirementResult) -> str:
+    if "[" in requirement.requirement or requirement.requirement.lower().startswith("difference"):
+        return f"the requirement {requirement.requirement}"
+    metric = METRICS[requirement.metric]
+    limit = {">=": "at least", ">": "over", "<=": "at most", "<": "under"}[requirement.operator]
+    share = metric.unit == "share"
+    target = number(requirement.target * (100 if share else 1), 12) + "%" * share
+    return f"the required {named(metric)} of {limit} {target}"
 
 
 def _described(case: Case) -> Conclusion:
@@ -70,6 +94,14 @@ def _described(case: Case) -> Conclusion:
         return Conclusion("These rows cannot tell how good the model is.", reason, "Add more rows.")
     metric, estimate, lazy = METRICS[name], result[name], result.baseline.get(name)
     reason = f"{metric.title} is {case.shown(name)}"
+    if (
+        result.restated
+        and name in result.restated.metrics
+        and result.restated.metrics[name].value is not None
+    ):
+        estimate, lazy = result.restated.metrics[name], None
+        rate, value = percent(result.restated.prevalence), amount(metric, float(estimate))
+        reason = f"At a base rate of {rate}, {named(metric)} is {value}"
     if estimate.low is not None and estimate.high is not None:
         reason += f" (likely {amount(metric, estimate.low)} to {amount(metric, estimate.high)})"
     if lazy is not None:
@@ -96,10 +128,12 @@ def _headline(case: Case) -> str:
         return f"Predictions are off by {number(float(result['mae']))} on average."
     if (cells := case.cells()) is not None:
         tp, fn, fp, tn = cells
-        caught = f"catches {count(tp)} of {count(tp + fn)} cases of {result.positive!r}"
+        caught = f"catches {count(tp)} of {count(tp + fn)} cases of {of_class(result.positive)}"
         return f"The model {caught}, and falsely flags {count(fp)} of the {count(fp + tn)} others."
     if result.cells is not None:
         right = percent(float(result["accuracy"]))
         return f"The model picks the right one of {len(result.labels)} classes {right} of the time."
     ordered = percent(float(result["roc_auc"]))
-    return f"A case of {result.positive!r} outscores one of the others {ordered} of the time."
+    return (
+        f"A case of {of_class(result.positive)} outscores one of the others {ordered} of the time."
+    )

@@ -28,6 +28,7 @@ from assay.tables import Label
 
 _THIN_ROWS, _THIN_CASES = 30, 10
 _CLASS_METRICS = ("precision", "recall", "specificity", "npv", "f1", "fbeta")
+_RESTATED = ("precision", "npv", "f1", "fbeta", "accuracy", "flagged", "cost")
 _SLICE_METRICS = (
     *("accuracy", "precision", "recall", "specificity", "npv", "f1", "flagged", "cost"),
     *("roc_auc", "mse", "rmse", "mae", "r2", "bias"),
@@ -56,9 +57,10 @@ def assess(
     whole = ModelEvidence(subject.summary, options.settings, model)
     threshold, choice, risk = choosing.fixed_threshold(whole, options), None, options.risk
     decided: Any = threshold
+    dropped = subject.omitted.weights
     if options.threshold == "auto":
         claims = judging.claims(options, whole, _groups(subject, whole))
-        chosen, choice = choosing.choose(whole, claims, options, subject.omitted.weights)
+        chosen, choice = choosing.choose(whole, claims, options, dropped)
         threshold, risk = chosen.threshold, risk / chosen.candidates
         decided = threshold if chosen.held_out is None else chosen.held_out
     groups = _groups(subject, whole.at(threshold))
@@ -69,7 +71,7 @@ def assess(
         judging.judged(
             claim,
             risk if claim.metric.reads == "labels" else options.risk,
-            subject.omitted.weights,
+            dropped,
             options.settings.confidence,
         )
         for claim in judging.claims(options, whole, groups)
@@ -87,7 +89,7 @@ def assess(
         conclusion=parts.Conclusion("", "", ""),
         origin=subject.origin,
         confidence=options.settings.confidence,
-        requirements=requirements,
+        requirements=(*requirements, *judging.hidden_by_dropping(options, labels, dropped)),
         rows=_row_counts(subject),
         metrics={
             metric.name: (on_labels if metric.reads == "labels" else whole).estimate(metric)
@@ -202,13 +204,13 @@ def _slices(groups: judging.Groups, leading: Sequence[str]) -> tuple[parts.Slice
     def is_thin(model: ModelEvidence) -> bool:
         if model.labels and len(model.summary.labels) == 2:
             return bool(model.labels.effective_support().min() < _THIN_CASES)
-        return model.summary.rows < _THIN_ROWS
+        return model.size < _THIN_ROWS
 
     return tuple(
         parts.Slice(
             column,
             name,
-            model.summary.rows,
+            model.size,
             _estimates(model, (*leading, *_SLICE_METRICS)),
             is_thin(model),
         )
@@ -236,7 +238,7 @@ def _restated(model: ModelEvidence, prevalence: float | None) -> parts.Restated 
     if model.labels is None:
         raise judging.unavailable(METRICS["precision"], model)
     evidence = model.labels.at_prevalence(prevalence)
-    metrics = [METRICS[name] for name in judging.RESTATED if model.about(METRICS[name])]
+    metrics = [METRICS[name] for name in _RESTATED if model.about(METRICS[name])]
     return parts.Restated(prevalence, {m.name: evidence.estimate(m) for m in metrics})
 
 

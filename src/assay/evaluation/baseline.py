@@ -1,4 +1,4 @@
-"""The do-nothing model: always the commonest class, or always the mean."""
+"""The do-nothing model: always the commonest (or cheapest) class, or always the mean."""
 
 from __future__ import annotations
 
@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
+from assay.base.arrays import Floats
 from assay.inference.evidence import finite
 from assay.inference.model import ModelEvidence
 from assay.measures import phrasing
+from assay.measures.catalogue import METRICS
 from assay.summaries.rows import Rows, Said
 from assay.summaries.summarise import Design, summarise
 
@@ -41,21 +43,31 @@ def _majority(model: ModelEvidence) -> Baseline:
         "log_loss": special.entr(shares).sum(),
         "brier": (1 - shares @ shares) / (2 if len(shares) == 2 else 1),
     }
-    p_value = None
+    answer, p_value = commonest, None
     if labels is not None:
-        picked = np.arange(len(support)) == commonest
-        missed = support * ~picked
-        counts = np.stack([support * picked, missed, missed.sum() * picked])
+        if model.about(METRICS["cost"]):
+            # With prices, doing nothing is giving the one answer that costs least.
+            price = labels.statistic(METRICS["cost"])
+            answer = min(
+                (commonest, 1 - commonest), key=lambda code: float(price(_always(code, support)))
+            )
+        counts = _always(answer, support)
         on_labels = [metric for metric in model.overall_metrics() if metric.reads == "labels"]
         values |= {metric.name: labels.statistic(metric)(counts) for metric in on_labels}
         if not (labels.weighted or model.summary.clustered):
             right, wrong = labels.counts[0].sum(), labels.counts[1].sum()
             p_value = finite(special.betainc(right, wrong + 1, shares[commonest])) if right else 1.0
     return Baseline(
-        f"always predicting {model.summary.labels[commonest]!r}",
+        f"always predicting {model.summary.labels[answer]!r}",
         {metric.name: finite(values[metric.name]) for metric in model.overall_metrics()},
         p_value,
     )
+
+
+def _always(code: int, support: Floats) -> Floats:
+    picked = np.arange(len(support)) == code
+    missed = support * ~picked
+    return np.stack([support * picked, missed, missed.sum() * picked])
 
 
 def _mean(model: ModelEvidence, rows: Rows | None) -> Baseline:

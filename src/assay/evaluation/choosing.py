@@ -53,7 +53,7 @@ def choose(
     ]
     cost = METRICS["cost"] if options.costs else None
     if constraints:
-        chosen = thresholds.meeting(model, constraints, options.risk, cost)
+        chosen = thresholds.meeting(model, constraints, options.risk, cost, options.prevalence)
         met = all(
             c.margin(chosen.threshold, options.risk / chosen.candidates) >= 0 for c in constraints
         )
@@ -63,6 +63,8 @@ def choose(
             which = "has the best F1 of those that meet" if 0 in ways else _PICKED[ways]
             which = "has the least cost of those that meet" if cost else which
             text = f"It {which} the requirements, by bounds that allow for the choice."
+        if chosen.candidates > 1:
+            text += " The intervals of label metrics are widened for the same reason."
         return chosen, _compared(model, chosen, ThresholdChoice("requirements", text, {}, {}))
     goal, aim, searched = cost or METRICS["f1"], "least cost" if cost else "best F1", model
     beta = options.settings.constants.get("beta", _BETAS.get(options.worse or ""))

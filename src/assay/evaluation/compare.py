@@ -19,6 +19,7 @@ from assay.evaluation.parts import Conclusion, Finding, RequirementResult
 from assay.evaluation.results import ComparedModel, Comparison, Pair
 from assay.inference import gate
 from assay.inference.bounds import Tail
+from assay.inference.labels import LabelEvidence
 from assay.inference.model import ModelEvidence
 from assay.inference.paired import Difference, holm
 from assay.inference.requirements import Requirement
@@ -58,6 +59,7 @@ def compare(
     encoding: str = "utf-8",
     sheet: str | None = None,
     seed: int = 0,
+    scheduler: Any = None,
 ) -> Comparison:
     """Say which of two or more models is better on the same rows, or that the rows cannot tell.
 
@@ -78,10 +80,10 @@ def compare(
     ('accuracy', 0.5, None)
     """
     arguments = dict(locals())
-    del arguments["data"], arguments["metric"]
+    del arguments["data"], arguments["metric"], arguments["scheduler"]
     chosen = None if metric is None else find_metric(metric)
     job = Job.of(arguments, several_models=True)
-    return compared(job.read(data), job.options, chosen)
+    return compared(job.read(data, scheduler), job.options, chosen)
 
 
 def compared(subject: Subject, options: Options, metric: Metric | None) -> Comparison:
@@ -101,11 +103,11 @@ def compared(subject: Subject, options: Options, metric: Metric | None) -> Compa
         strict=True,
     )
     metric = metric or _usual_metric(models, evaluations[0].leading, options)
-    differences = _differences(models, metric, subject)
+    differences = _differences(models, metric, subject, options)
     pairs = _pairs(differences, names, options)
     winner = next((n for n in names if sum(p.winner == n for p in pairs) == len(names) - 1), None)
     margins = [
-        _judged(requirement, differences[0, 1], subject, options)
+        _judged(requirement, differences[0, 1], models[0], subject, options)
         for requirement in options.requirements
         if requirement.metric is None
     ]
@@ -114,11 +116,16 @@ def compared(subject: Subject, options: Options, metric: Metric | None) -> Compa
         ComparedModel(name, replace(e, leading=tuple(dict.fromkeys((metric.name, *e.leading)))))
         for name, e in zip(names, evaluations, strict=True)
     )
+    backward = _backward(options, metric, names)
+    doubts = (*backward, *evaluations[0].findings)
+    values = {names[a]: each.a.value(metric) for (a, _), each in differences.items()}
+    values[names[-1]] = differences[0, len(names) - 1].b.value(metric)
     return Comparison(
-        conclusion=verdict_conclusion(requirements) or _conclusion(listed, pairs, metric),
+        conclusion=verdict_conclusion(requirements, doubts)
+        or _conclusion(values, pairs, metric, options),
         origin=subject.origin,
         confidence=options.settings.confidence,
-        findings=_findings(listed, subject),
+        findings=(*backward, *_findings(listed, subject)),
         requirements=requirements,
         metric=metric.name,
         models=listed,
@@ -140,7 +147,7 @@ def _usual_metric(
 
 
 def _differences(
-    models: Sequence[ModelEvidence], metric: Metric, subject: Subject
+    models: Sequence[ModelEvidence], metric: Metric, subject: Subject, options: Options
 ) -> dict[tuple[int, int], Difference]:
     labels = subject.summary.labels
     if not judging.suits_task(metric, labels):
@@ -158,6 +165,8 @@ def _differences(
     for model in models:
         if (about := model.about(metric)) is None:
             raise judging.unavailable(metric, model)
+        if isinstance(about, LabelEvidence) and (rate := judging.base_rate(metric, options)):
+            about = about.at_prevalence(rate)
         evidence.append(about)
     places = combinations(range(len(models)), 2)
     return {(a, b): Difference(evidence[a], evidence[b], metric) for a, b in places}
@@ -183,7 +192,11 @@ def _pairs(
 
 
 def _judged(
-    requirement: Requirement, difference: Difference, subject: Subject, options: Options
+    requirement: Requirement,
+    difference: Difference,
+    rows: ModelEvidence,
+    subject: Subject,
+    options: Options,
 ) -> RequirementResult:
     metric, (first, second, *_) = difference.metric, subject.model_names
     decision = gate.decide(
@@ -203,9 +216,22 @@ def _judged(
         f"{phrasing.named(metric)} of {first!r} minus that of {second!r}",
         decision,
         difference.estimate().undefined or "",
-        subject.summary.rows,
+        rows,
         options.settings.confidence,
     )
+
+
+def _backward(options: Options, metric: Metric, names: Sequence[str]) -> list[Finding]:
+    return [
+        Finding(
+            "requirement-is-backward",
+            f"{each.text} holds however much worse {names[0]!r} is, since {metric.better} "
+            f"{phrasing.named(metric)} is better. For no worse by more than a margin, write "
+            f"difference{'<=' if each.side < 0 else '>='}{0 - each.target:g}.",
+        )
+        for each in options.requirements
+        if each.metric is None and each.is_easier_for_worse(metric)
+    ]
 
 
 def _findings(models: Sequence[ComparedModel], subject: Subject) -> tuple[Finding, ...]:
@@ -222,10 +248,11 @@ def _findings(models: Sequence[ComparedModel], subject: Subject) -> tuple[Findin
 
 
 def _conclusion(
-    models: Sequence[ComparedModel], pairs: Sequence[Pair], metric: Metric
+    values: Mapping[str, float], pairs: Sequence[Pair], metric: Metric, options: Options
 ) -> Conclusion:
     title = phrasing.named(metric)
-    values = {m.name: float(m.evaluation[metric.name]) for m in models}
+    if rate := judging.base_rate(metric, options):
+        title += f" at a base rate of {phrasing.percent(rate)}"
     if undefined := next((p.difference.undefined for p in pairs if p.difference.undefined), None):
         reason = f"{metric.title} is undefined: {undefined}."
         return Conclusion("Cannot tell which is better.", reason, "Choose another --metric.")
@@ -247,8 +274,13 @@ def _conclusion(
             f"{reason}, a wider gap than chance{chance}.",
             f"Choose {best!r}, once it also meets your requirements.",
         )
+    why = f"a gap that chance could explain{chance}"
+    if p_value is None or metric.better == "neither":
+        why = "but this metric cannot show that one is better"
+    elif p_value <= options.risk:
+        why = "but too few independent cases decide it to be sure"
     return Conclusion(
-        f"Cannot tell {best!r} from {', '.join(map(repr, rivals))} by {title}.",
-        f"{reason}, a gap that chance could explain{chance}.",
+        f"Cannot tell {best!r} from {' or '.join(map(repr, rivals))} by {title}.",
+        f"{reason}, {why}.",
         "Choose on other grounds, such as simplicity or speed, or compare on more rows.",
     )

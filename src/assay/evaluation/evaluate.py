@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from assay.base.errors import InputError, listing
+from assay.evaluation import runs
 from assay.evaluation.assess import Subject, assess
 from assay.evaluation.job import Job
 from assay.evaluation.options import Options
 from assay.evaluation.results import Evaluation
+from assay.evaluation.summary_file import write_run
 from assay.summaries.summary import Summary
 from assay.tables import Label
+
+_COLUMN_ROLES = ("truth", "pred", "score", "weight", "cluster", "id")
 
 
 def evaluate(
@@ -43,6 +48,8 @@ def evaluate(
     encoding: str = "utf-8",
     sheet: str | None = None,
     seed: int = 0,
+    scheduler: Any = None,
+    save_summary: str | os.PathLike[str] | None = None,
 ) -> Evaluation:
     """Measure a model's predictions, with intervals, advice and, if asked, a verdict.
 
@@ -73,6 +80,8 @@ def evaluate(
         encoding: Of text files.
         sheet: Of a workbook.
         seed: For the intervals that are drawn at random.
+        scheduler: Read on Dask: a scheduler's address, a `Client`, or "local" to start a cluster.
+        save_summary: Also write a summary file, for `Evaluator.load` and `assay merge`.
 
     Raises:
         InputError: For input that is bad, or that could be read in more than one way.
@@ -84,20 +93,43 @@ def evaluate(
     (0.98, 'pass')
     """
     arguments = dict(locals())
-    del arguments["data"], arguments["train_predictions"]
+    for name in ("data", "train_predictions", "scheduler", "save_summary"):
+        del arguments[name]
+    # An iterator of requirements can be read only once.
+    arguments["require"] = require if isinstance(require, str | None) else list(require)
     job = Job.of(arguments)
-    subject = job.read(data)
-    training = None if train_predictions is None else _training(train_predictions, job, subject)
-    return assess(subject, job.options, training=training)[0]
+    taken = job.take_in(data, scheduler)
+    subject = job.subject(taken)
+    training = None
+    if train_predictions is not None:
+        training = _training(train_predictions, job, subject, scheduler)
+    result = assess(subject, job.options, training=training)[0]
+    if save_summary is not None:
+        run = runs.run_of(runs.plain_settings(arguments, named=data is not None), job, taken)
+        write_run(save_summary, runs.for_saving(run))
+    return result
 
 
-def _training(data: Any, job: Job, unseen: Subject) -> Summary:
+def _is_names(given: Any) -> bool:
+    names = list(given.values()) if isinstance(given, Mapping) else given
+    if isinstance(names, list | tuple):
+        return all(isinstance(name, str) for name in names) and len(set(names)) == len(names)
+    return isinstance(names, str)
+
+
+def _training(data: Any, job: Job, unseen: Subject, scheduler: Any) -> Summary:
     """The training rows, read as the unseen ones were."""
     labels = unseen.summary.labels
     task = "regression" if not labels else "binary" if len(labels) == 2 else "multiclass"
     positive = labels[0] if task == "binary" else None
-    request = replace(job.request, task=task, positive=positive, by=None, other_columns=False)
-    seen = Job(request, Options(threshold=job.options.threshold), ()).read(data).summary
+    # Arrays were the unseen rows' own, so the training table's columns are found by name.
+    arrays: dict[str, Any] = {
+        role: None for role in _COLUMN_ROLES if not _is_names(getattr(job.request, role))
+    }
+    request = replace(
+        job.request, **arrays, task=task, positive=positive, by=None, other_columns=False
+    )
+    seen = Job(request, Options(threshold=job.options.threshold), ()).read(data, scheduler).summary
     ours, theirs = unseen.summary.models[0], seen.models[0]
     if (ours.pairs is None, bool(ours.ranks)) != (theirs.pairs is None, bool(theirs.ranks)):
         raise InputError("--train-predictions needs the same kinds of column as the main file.")

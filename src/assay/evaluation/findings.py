@@ -17,7 +17,7 @@ from assay.evaluation.results import Evaluation
 from assay.inference.bounds import effective_count
 from assay.inference.model import ModelEvidence
 from assay.measures.catalogue import METRICS
-from assay.measures.phrasing import amount, count, named, number, percent, rows
+from assay.measures.phrasing import amount, count, named, number, of_class, percent, rows
 
 _FEW_CASES, _FEW_ROWS, _FEW_CLUSTERS = 20, 100, 30
 _CHECKS: list[Callable[[Case], Iterator[Finding]]] = []
@@ -51,11 +51,22 @@ def _check(check: Callable[[Case], Iterator[Finding]]) -> Callable[[Case], Itera
 
 
 @_check
+def _inverted(case: Case) -> Iterator[Finding]:
+    for name in ("roc_auc", "roc_auc_ovr"):
+        if (auc := case.result.metrics.get(name)) and auc.high is not None and auc.high < 0.5:
+            yield Finding(
+                "scores-inverted",
+                f"ROC AUC is {case.shown(name)}, worse than a coin's 0.5: the scores seem to be "
+                "of another class. Check --positive, or name it with --score CLASS=COLUMN.",
+            )
+
+
+@_check
 def _finds_nothing(case: Case) -> Iterator[Finding]:
     if (cells := case.cells()) and cells[0] == 0 and cells[1]:
         yield Finding(
             "finds-nothing",
-            f"The model finds none of the {count(cells[1])} cases of {case.result.positive!r}: "
+            f"The model finds none of the {count(cells[1])} cases of {of_class(case.result.positive)}: "
             "its recall is 0%.",
         )
     elif case.result.task == "multiclass":
@@ -92,13 +103,13 @@ def _wrong_kind_of_metric(case: Case) -> Iterator[Finding]:
 
 
 @_check
-def _inverted(case: Case) -> Iterator[Finding]:
-    for name in ("roc_auc", "roc_auc_ovr"):
-        if (auc := case.result.metrics.get(name)) and auc.high is not None and auc.high < 0.5:
+def _backward_requirements(case: Case) -> Iterator[Finding]:
+    for each in case.options.requirements:
+        if each.metric and each.is_easier_for_worse(each.metric):
             yield Finding(
-                "scores-inverted",
-                f"ROC AUC is {case.shown(name)}, worse than a coin's 0.5: the scores seem to be "
-                "of another class. Check --positive, or name it with --score CLASS=COLUMN.",
+                "requirement-is-backward",
+                f"{each.text} is easier to meet for a worse model, since {each.metric.better} "
+                f"{named(each.metric)} is better. Check its direction.",
             )
 
 
@@ -107,16 +118,18 @@ def _accuracy_misleads(case: Case) -> Iterator[Finding]:
     result = case.result
     if case.model.labels is None or not is_imbalanced(case.model):
         return
-    accuracy, lazy = float(result["accuracy"]), result.baseline["accuracy"] or 0.0
-    worst = min((c for c in result.classes if c.support), key=lambda c: float(c["recall"]))
-    recall = float(worst["recall"])
-    if lazy >= 0.6 and (recall < accuracy - 0.15 or (lazy >= 0.9 and accuracy >= lazy)):
+    present = [each for each in result.classes if each.support]
+    commonest = max(present, key=lambda each: each.support)
+    worst = min(present, key=lambda each: float(each["recall"]))
+    accuracy, recall = float(result["accuracy"]), float(worst["recall"])
+    lazy = commonest.support / sum(each.support for each in present)
+    if lazy >= 0.6 and recall < accuracy - (0.05 if lazy >= 0.9 else 0.15):
         instead = "recall and precision" if result.task == "binary" else "balanced accuracy"
         yield Finding(
             "accuracy-misleads",
-            f"Accuracy of {percent(accuracy)} misleads: {result.baseline_description} scores "
-            f"{percent(lazy)}, and the model recognises {percent(recall)} of {worst.label!r}. "
-            f"Judge it by {instead}.",
+            f"Accuracy of {percent(accuracy)} misleads: always predicting {commonest.label!r} "
+            f"scores {percent(lazy)}, and the model recognises {percent(recall)} of class "
+            f"{worst.label!r}. Judge it by {instead}.",
         )
 
 
@@ -124,7 +137,7 @@ def _accuracy_misleads(case: Case) -> Iterator[Finding]:
 def _no_better_than_nothing(case: Case) -> Iterator[Finding]:
     result = case.result
     skill = next(name for name in ("r2", "kappa", "roc_auc") if name in result.metrics)
-    for name in ("cost", skill):
+    for name in (skill,) if result.restated else ("cost", skill):
         estimate, lazy = result.metrics.get(name), result.baseline.get(name)
         if estimate is None or estimate.value is None or lazy is None:
             continue
@@ -135,7 +148,7 @@ def _no_better_than_nothing(case: Case) -> Iterator[Finding]:
             yield Finding(
                 "no-better-than-baseline",
                 f"The model {how} than {result.baseline_description}: its {named(METRICS[name])} "
-                f"is {case.shown(name)}, against {amount(METRICS[name], lazy)}.",
+                f"is {case.shown(name)}, and doing nothing gets {amount(METRICS[name], lazy)}.",
             )
             return
 
@@ -182,10 +195,10 @@ def _too_few(case: Case) -> Iterator[Finding]:
             f"The truth has only {rows(rarest.support)} of class {rarest.label!r}, so its "
             "figures are rough. Read the intervals, not the values.",
         )
-    elif not result.labels and result.rows.used < _FEW_ROWS:
+    elif not result.labels and case.model.size < _FEW_ROWS:
         yield Finding(
             "too-few-cases",
-            f"With only {rows(result.rows.used)}, a few large errors may not have shown up yet, "
+            f"With only {rows(case.model.size)}, a few large errors may not have shown up yet, "
             f"and the intervals may be too narrow. They hold from about {_FEW_ROWS} rows.",
         )
     elif clusters is not None and clusters < _FEW_CLUSTERS:
@@ -233,7 +246,7 @@ def _miscalibrated(case: Case) -> Iterator[Finding]:
 
 @_check
 def _one_error_dominates(case: Case) -> Iterator[Finding]:
-    if (cells := case.cells()) is None or not cells[0]:
+    if (cells := case.cells()) is None or not cells[0] or case.result.restated:
         return
     _, fn, fp, _ = cells
     prices = case.options.costs or {"fn": 1.0, "fp": 1.0}
@@ -247,18 +260,18 @@ def _one_error_dominates(case: Case) -> Iterator[Finding]:
     ):
         return
     code, kind, own, other, name, way = (
-        ("misses-dominate", "misses", fn, f"{count(fp)} false alarms", "recall", "lower")
+        ("misses-dominate", "misses", fn, _counted(fp, "false alarm", "s"), "recall", "lower")
         if misses > alarms
         else (
             "false-alarms-dominate",
             "false alarms",
             fp,
-            f"{count(fn)} misses",
+            _counted(fn, "miss", "es"),
             "precision",
             "higher",
         )
     )
-    subject = "Most of the cost is" if case.options.costs else "Most errors are"
+    subject = "Most of the cost comes from" if case.options.costs else "Most errors are"
     movable = case.model.ranks and case.options.threshold != "auto"
     lever = f", which a {way} threshold would do" if movable else ""
     yield Finding(
@@ -267,6 +280,10 @@ def _one_error_dominates(case: Case) -> Iterator[Finding]:
         f"Improve {name} ({case.shown(name)}){lever}.",
         "note",
     )
+
+
+def _counted(size: float, noun: str, plural: str) -> str:
+    return f"{count(size)} {noun}{plural * (size != 1)}"
 
 
 @_check
@@ -349,5 +366,5 @@ def _application(case: Case) -> Iterator[Finding]:
         "of alarms that are real.",
         "both": "Both errors matter, so F1 leads: it needs both precision and recall.",
     }
-    if case.options.worse:
+    if case.options.worse and case.model.labels:
         yield Finding("leading-metric", reasons[case.options.worse], "note")

@@ -20,8 +20,8 @@ from assay.tables import Label, parse_label
 
 Groups = Mapping[str, Mapping[Label | None, ModelEvidence]]
 
-# The metrics that a change of base rate moves, and that are restated for --prevalence.
-RESTATED = ("precision", "npv", "f1", "accuracy", "flagged", "cost")
+# A change of base rate moves every label metric but these.
+_FREE_OF_BASE_RATE = ("recall", "specificity", "balanced_accuracy", "recall_macro")
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Claim:
     rows: ModelEvidence
     focus: int
     prevalence: float | None
+    where: str
 
     def evidence(self, threshold: float | None = None) -> Evidence | None:
         model = self.rows if threshold is None else self.rows.at(threshold)
@@ -43,12 +44,37 @@ class Claim:
         return evidence
 
 
+def base_rate(metric: Metric, options: Options) -> float | None:
+    """The prevalence at which the metric is to be judged, if not that of the rows."""
+    moved = metric.reads == "labels" and metric.name not in _FREE_OF_BASE_RATE
+    return options.prevalence if moved else None
+
+
+def hidden_by_dropping(
+    options: Options, labels: tuple[Label, ...], dropped: gate.Dropped
+) -> list[RequirementResult]:
+    """A requirement on every class or subgroup is unproven if one may have been dropped whole."""
+    gone = [label for label in dropped if label is not None and label not in labels]
+    results = []
+    for each in options.requirements if dropped else ():
+        assert each.metric is not None
+        if each.label == EVERY and gone:
+            reason = f"Every row of {listing(gone)} was dropped."
+        elif each.subgroup and each.subgroup[1] == EVERY:
+            reason = "A whole subgroup may have been dropped. Fill in the rows, or name each one."
+        else:
+            continue
+        asked = (each.text, each.metric.name, each.operator, each.target)
+        results.append(RequirementResult(*asked, None, None, "unproven", reason))
+    return results
+
+
 def claims(options: Options, whole: ModelEvidence, groups: Groups) -> list[Claim]:
     found = []
     for requirement in options.requirements:
         if (metric := requirement.metric) is None:
             raise InputError(f"{requirement.text!r} is about two models. Use `assay compare`.")
-        prevalence = options.prevalence if metric.name in RESTATED else None
+        prevalence = base_rate(metric, options)
         for suffix, rows in _groups_named(requirement, whole, groups):
             for prefix, focus in _classes_named(requirement, metric, whole.summary.labels):
                 text = requirement.text
@@ -56,7 +82,9 @@ def claims(options: Options, whole: ModelEvidence, groups: Groups) -> list[Claim
                     text = (
                         f"{metric.name}{prefix}{suffix}{requirement.operator}{requirement.target:g}"
                     )
-                found.append(Claim(text, requirement, metric, rows, focus, prevalence))
+                found.append(
+                    Claim(text, requirement, metric, rows, focus, prevalence, suffix[1:-1])
+                )
     return found
 
 
@@ -94,12 +122,13 @@ def judged(
         undefined = f"these predictions are {'classes' if summary.labels else 'numbers'}"
     subject = phrasing.named(metric)
     if requirement.label is not None:
-        subject += f" of {summary.labels[claim.focus]!r}"
+        subject += f" of class {summary.labels[claim.focus]!r}"
+    if claim.where:
+        subject += f" where {claim.where}"
     if claim.prevalence is not None:
         subject += f" at a base rate of {phrasing.percent(claim.prevalence)}"
-    size = round(summary.weight) if _counts(claim.rows) else summary.rows
     return explained(
-        claim.text, requirement, metric, subject, decision, undefined, size, confidence
+        claim.text, requirement, metric, subject, decision, undefined, claim.rows, confidence
     )
 
 
@@ -110,14 +139,18 @@ def explained(
     subject: str,
     decision: gate.Decision,
     undefined: str,
-    size: int,
+    rows: ModelEvidence,
     confidence: float,
 ) -> RequirementResult:
-    more = gate.more_rows(decision, size)
+    more = gate.more_rows(decision, rows.size)
+    settle = "" if more is None else f" About {more:,} more such rows would settle it"
+    settle += (", if they are of new clusters." if rows.summary.clustered else ".") * bool(more)
     reason = f"{subject} is undefined: {undefined}."
     if not isnan(decision.value):
         value = phrasing.amount(metric, decision.value, requirement.target)
-        reason = f"{subject} is {value}{_grounds(requirement, metric, decision, more, confidence)}"
+        reason = (
+            f"{subject} is {value}{_grounds(requirement, metric, decision, settle, confidence)}"
+        )
     return RequirementResult(
         text,
         metric.name,
@@ -135,7 +168,7 @@ def _grounds(
     requirement: Requirement,
     metric: Metric,
     decision: gate.Decision,
-    more: int | None,
+    settle: str,
     confidence: float,
 ) -> str:
     bound = phrasing.amount(metric, decision.bound, requirement.target)
@@ -152,14 +185,9 @@ def _grounds(
         return f", and {sure} {near} {bound}, which meets the target of {target}."
     if decision.verdict == "fail":
         return f", and {sure} {far} {bound}, which misses the target of {target}."
-    settle = "" if more is None else f" About {more:,} more such rows would settle it."
     if requirement.met_by(decision.value):
         return f", but it {could}, and the target is {target}.{settle}"
     return f", which misses the target of {target}, though by no more than chance could.{settle}"
-
-
-def _counts(rows: ModelEvidence) -> bool:
-    return rows.labels is not None and not rows.labels.weighted
 
 
 def _classes_named(

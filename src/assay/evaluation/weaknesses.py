@@ -141,7 +141,7 @@ def weak_segments(
             float(np.average(loss[side], weights=weights[side]))
             for side in (segment.rows, ~segment.rows)
         )
-        support = int(np.count_nonzero(segment.rows & among))
+        support = int((weights if design.counts else among)[segment.rows].sum())
         named = (segment.description, segment.columns, support, measure)
         found += [parts.WeakSegment(*named, inside, outside, segment.p_value)] * (inside > outside)
     return tuple(found)
@@ -171,12 +171,13 @@ def _partition(column: Values) -> segments.Partition | None:
     levels = subgroups.Levels.of(column, edges)
     members = list(np.eye(len(levels.names), dtype=np.bool_))
     names = [
-        "is blank" if name is None else f"{name}" if edges else f"= {name}" for name in levels.names
+        "is blank" if name is None else f"is {name}" if edges else f"= {name}"
+        for name in levels.names
     ]
     for place, edge in enumerate(edges or ()):
         level = np.arange(len(levels.names))
         members += [level <= place, (level > place) & (level < level[-1])]
-        names += subgroups.range_names([edge])
+        names += [f"is {name}" for name in subgroups.range_names([edge])]
     unique = dict(zip(names, members, strict=True))
     descriptions = [f"{column.name} {name}" for name in unique]
     return segments.Partition(column.name, levels.codes, np.array([*unique.values()]), descriptions)

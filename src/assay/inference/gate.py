@@ -14,7 +14,9 @@ from assay.inference.bounds import Tail, clopper_pearson
 from assay.inference.evidence import Evidence
 from assay.inference.labels import LabelEvidence
 from assay.inference.requirements import Requirement
+from assay.inference.scores import RankEvidence
 from assay.measures.metric import Metric
+from assay.measures.ranking import least_average_precision
 from assay.tables.batch import Label
 
 Verdict: TypeAlias = Literal["pass", "fail", "unproven"]
@@ -96,7 +98,20 @@ def bound_with_dropped(
             statistic = evidence.statistic(metric, focus)
             cell = tables.extreme_cell(statistic, evidence.counts, weights, tail.side, focus)
             evidence = evidence.with_rows(*cell, weight) if weights[cell[0]] else evidence
-        return evidence.bound(metric, tail, focus)
+        bound = evidence.bound(metric, tail, focus)
+        if metric.per_class or metric.proportion or tail.side > 0:
+            return bound
+        # A class that was dropped whole would have joined an average with nothing right.
+        gone = sum(label is not None and label not in labels for label in dropped)
+        return min(bound, bound * len(labels) / (len(labels) + gone))
+    if isinstance(evidence, RankEvidence) and metric.name == "average_precision":
+        positives = dropped.get(labels[focus], 0.0)
+        unknown, lost = dropped.get(None, 0.0), sum(dropped.values())
+        least = least_average_precision(
+            evidence.ranks[focus], focus, positives + unknown, lost - positives
+        )
+        fall = evidence.value(metric, focus) - least
+        return max(evidence.bound(metric, tail, focus) - fall, 0.0) if tail.side < 0 else 1.0
     end = metric.range[tail.side > 0]
     if not isfinite(end) or not metric.estimates:
         return end
@@ -104,6 +119,7 @@ def bound_with_dropped(
     lost = sum(dropped.values())
     support = getattr(evidence, "support", np.array([evidence.summary.weight]))
     kept = float(np.prod(np.sort(support[support > 0] / (support[support > 0] + lost))[:2]))
+    kept *= not (metric.name.startswith("roc_auc_") and set(dropped) - {None, *labels})
     return end + kept * (evidence.bound(metric, tail, focus) - end)
 
 

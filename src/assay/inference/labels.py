@@ -53,7 +53,7 @@ class LabelEvidence(Evidence):
         tp, fn, fp = counts
         if self.prevalence is not None:
             sizes = np.where(tp + fn > 0, tp + fn, np.nan)
-            scale = np.array([self.prevalence, 1 - self.prevalence]) / sizes
+            scale = np.array([self.prevalence, 1 - self.prevalence]) * self.support.sum() / sizes
             tp, fn, fp = tp * scale, fn * scale, (fn * scale)[..., ::-1]
         return label_terms(tp, fn, fp, self._present, focus, **self.settings.constants)
 

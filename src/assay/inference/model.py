@@ -42,6 +42,12 @@ class ModelEvidence:
     def at(self, threshold: float | Floats | None) -> ModelEvidence:
         return ModelEvidence(self.summary, self.settings, self.model, threshold)
 
+    @property
+    def size(self) -> int:
+        """The number of rows, with each count as that many."""
+        tally = self.own.pairs or self.own.all_ranks()[0].tally
+        return self.summary.rows if "squares" in tally.sums else round(self.summary.weight)
+
     @cached_property
     def labels(self) -> LabelEvidence | None:
         pairs = self.own.pairs

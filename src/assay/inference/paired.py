@@ -102,12 +102,20 @@ class Difference:
         """A two-sided test that the models are equally good."""
         if isnan(self.value) or not self.metric.estimates:
             return None
+        if self.metric.better == "zero":
+            return self._test_of_sizes()
         if self.metric.formula is None:
             error = float(np.linalg.norm(self.residuals))
             name = "delong" if self.metric.name.startswith("roc_auc") else "paired z"
             if error == 0:
                 return Test(name, float(self.value == 0))
-            return Test(name, float(2 * special.ndtr(-abs(self.value / error))), self.value / error)
+            z, freedom = self.value / error, max(self.a.cases(self.metric) - 1, 1)
+            tail = (
+                special.stdtr(freedom, -abs(z))
+                if self.a.summary.clustered
+                else special.ndtr(-abs(z))
+            )
+            return Test(name, float(2 * tail), z)
         swaps = self._swap_effects()
         swaps = swaps[np.abs(swaps) > 1e-9 * np.abs(swaps).max()]
         sizes = np.abs(swaps)
@@ -118,6 +126,14 @@ class Difference:
             rowwise = self.metric.reads == "labels" and not self.a.summary.clustered
             return Test("exact mcnemar" if rowwise else "exact sign", p_value)
         return Test("paired permutation", _sign_flip(swaps, self.a.settings.seed))
+
+    def _test_of_sizes(self) -> Test:
+        """Two biases differ in size only if neither their difference nor their sum is 0."""
+        a, b, metric = self.a, self.b, self.metric
+        values = np.array([self.value, a.value(metric) + b.value(metric)])
+        errors = np.linalg.norm([self.residuals, a.residuals(metric) + b.residuals(metric)], axis=1)
+        least = float(np.min(np.abs(values) / np.maximum(errors, 1e-150)))
+        return Test("paired t", float(2 * special.stdtr(max(a.unit_count - 1, 1), -least)), least)
 
     def _swap_effects(self) -> Floats:
         """Half of how far the difference would move, were one unit's predictions exchanged."""

@@ -37,6 +37,9 @@ class Requirement:
         """The side from which the metric could disappoint."""
         return -1 if self.operator.startswith(">") else 1
 
+    def is_easier_for_worse(self, metric: Metric) -> bool:
+        return bool(metric.better in ("higher", "lower") and metric.merit(self.side) > 0)
+
     def met_by(self, value: float) -> bool:
         margin = self.side * (self.target - value)
         return margin >= 0 if self.operator.endswith("=") else margin > 0

@@ -82,7 +82,11 @@ def best_for(evidence: ModelEvidence, metric: Metric, prevalence: float | None) 
 
 
 def meeting(
-    evidence: ModelEvidence, constraints: Sequence[Constraint], risk: float, cost: Metric | None
+    evidence: ModelEvidence,
+    constraints: Sequence[Constraint],
+    risk: float,
+    cost: Metric | None,
+    prevalence: float | None,
 ) -> Chosen:
     """A threshold at which every bound meets its target, or else the nearest to it.
 
@@ -115,7 +119,9 @@ def meeting(
     merit = np.array([margin(level, constraints, risk / shared) for level in tried])
     if (merit >= 0).any():
         goal = cost or F1
-        values = _merit(goal, terms_at_levels(ranks, evidence.settings, at=np.array(tried)))
+        values = _merit(
+            goal, terms_at_levels(ranks, evidence.settings, None, prevalence, np.array(tried))
+        )
         merit = np.where(merit >= 0, values, -np.inf)
     return Chosen(threshold_at(ranks, tried[int(merit.argmax())]), shared)
 

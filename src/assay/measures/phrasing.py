@@ -57,5 +57,10 @@ def named(metric: Metric) -> str:
     return title[0].lower() + title[1:] if title[1].islower() and "Brier" not in title else title
 
 
+def of_class(label: object) -> str:
+    """A class as it follows "of", where a bare number would read as a count."""
+    return repr(label) if isinstance(label, str) else f"class {label}"
+
+
 def sentence(text: str) -> str:
     return text[:1].upper() + text[1:]

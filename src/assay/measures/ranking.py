@@ -72,6 +72,13 @@ def average_precision(scored: Scored) -> Ranked:
     return Ranked(value, {scored.focus: slope}, slack)
 
 
+def least_average_precision(ranks: Ranks, code: int, positives: float, negatives: float) -> float:
+    """With this many more negatives scored above all others, and positives never caught."""
+    found = ranks.at_levels(ranks.tally.keys["truth"] == code)
+    precision = at_or_above(found) / (at_or_above(ranks.at_levels()) + negatives)
+    return float(found @ precision / (found.sum() + positives))
+
+
 def at_or_above(weights: Floats) -> Floats:
     return np.cumsum(weights[::-1])[::-1]
 

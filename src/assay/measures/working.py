@@ -56,7 +56,8 @@ def work_out(metric: Metric, terms: Terms, values: Mapping[str, float | None]) -
     others = Terms({name: np.nan if value is None else value for name, value in values.items()})
     if metric.also is not None and np.isfinite(metric.also(others)):
         lines += _lines(metric.also, others)[:2]
-    return Working(metric, tuple(dict.fromkeys(lines)))
+    # Of a line that comes twice, the later stands, so that the numbers end the working.
+    return Working(metric, tuple(dict.fromkeys(reversed(lines)))[::-1])
 
 
 def _lines(formula: Formula, terms: Terms) -> list[str]:
