@@ -48,6 +48,7 @@ def test_calling_everyone_healthy_is_first_of_all_finding_no_patient():
             {"truth": OUTCOMES, "pred": CHANCES, "task": "regression"},
         ),
         ("class-metric-on-numbers", {"truth": AMOUNTS, "pred": AMOUNTS, "require": "f1>=0.5"}),
+        ("flags-nearly-all", {"truth": OUTCOMES, "score": CHANCES, "threshold": 0.05}),
         ("biased", {"truth": AMOUNTS, "pred": AMOUNTS + NOISE + 1}),
         ("heavy-tails", {"truth": AMOUNTS, "pred": AMOUNTS + NOISE / NOISE[::-1]}),
         ("log-loss-clipped", {"truth": [1, 0, 1], "score": [0.0, 0.2, 0.9]}),

@@ -66,6 +66,8 @@ def verdict_conclusion(
         headline = f"It meets {met}, but {_DOUBTS[doubt.code]}."
         return Conclusion(headline, doubt.message, "Do not sign it off on this requirement alone.")
     step = "If that is all you need of it, sign it off. Evaluate it again when the cases change."
+    if load := next((finding for finding in found if finding.code == "flags-nearly-all"), None):
+        step = f"Check that you can bear its false alarms before signing it off. {load.message}"
     closest = min(requirements, key=lambda r: abs((r.bound or 0) - r.target) / (abs(r.target) or 1))
     return Conclusion(f"Good enough: it meets {met}.", closest.reason, step)
 

@@ -154,6 +154,16 @@ def _no_better_than_nothing(case: Case) -> Iterator[Finding]:
 
 
 @_check
+def _flags_nearly_all(case: Case) -> Iterator[Finding]:
+    if (cells := case.cells()) and cells[2] > 3 * cells[3] and cells[2] >= _FEW_CASES:
+        yield Finding(
+            "flags-nearly-all",
+            f"It flags {case.shown('flagged')} of all cases, among them "
+            f"{percent(cells[2] / (cells[2] + cells[3]))} of the negative ones, so it clears few.",
+        )
+
+
+@_check
 def _overfitting(case: Case) -> Iterator[Finding]:
     for name, seen in (case.result.training or {}).items():
         unseen, metric = case.result[name], METRICS[name]

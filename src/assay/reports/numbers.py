@@ -33,12 +33,14 @@ class Notation:
     landmarks: tuple[float, ...] = ()
     # A difference: it has a sign, and one between percentages is in points.
     signed: bool = False
+    # A total that a reader can add up keeps every whole digit.
+    total: bool = False
 
     @classmethod
     def of(cls, name: str, *targets: float) -> Notation:
         metric = METRICS[name]
         limits = tuple(filter(math.isfinite, metric.range))
-        return cls(metric.unit == "share", (*limits, *targets))
+        return cls(metric.unit == "share", (*limits, *targets), total=name.endswith("_total"))
 
     def difference(self, *targets: float) -> Notation:
         return replace(self, landmarks=(0.0, *targets), signed=True)
@@ -82,7 +84,7 @@ class Notation:
     def _digits(self, value: float, like: Estimate | None) -> str:
         if math.isinf(value):
             return "infinite" if value > 0 else "-infinite"
-        places = self._places(value, like)
+        places = max(self._places(value, like), 0) if self.total else self._places(value, like)
         while self._misleads(value, shown := _rounded(self._scaled(value), places)):
             places += 1
         if not value or (self.percent and shown == 100):

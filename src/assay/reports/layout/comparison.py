@@ -87,6 +87,12 @@ def _models_section(result: Comparison) -> Section:
     if baseline is not None:
         shown = written.number(baseline, first.metrics[metric.name])
         note += f" The baseline, {first.baseline_description}, gets {shown}."
+    if metric.name == "cost":
+        total = Notation.of("cost_total").value
+        bills = (f"{total(m.evaluation['cost_total'])} for {quoted(m.name)}" for m in result.models)
+        note += f" The total cost is {joined(list(bills))}."
+    if first.restated:
+        note += " These are at the rows' own base rate; the differences are at --prevalence."
     notes = [
         note
         for model in result.models
@@ -123,6 +129,9 @@ def _pairs_section(result: Comparison) -> Section:
     brief = max(3, len(result.models) - 1)
     table = Table(head, "lrrl", rows, brief, span_column=1, mark_title="no difference")
     tests = dict.fromkeys(pair.test for pair in result.pairs if pair.p_value is not None)
+    tests = dict.fromkeys(
+        t.replace("delong", "DeLong").replace("mcnemar", "McNemar") for t in tests
+    )
     method = f"Test: {joined(tests)}." if tests else "No test could be made."
     if len(result.pairs) > 1:
         method += f" The p-values allow for {len(result.pairs)} comparisons (Holm)."

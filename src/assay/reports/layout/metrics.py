@@ -56,7 +56,7 @@ def main_section(result: Evaluation) -> Section:
     ]
     blocks: list[Block] = [
         Table(head, "lrrr", rows),
-        Text(f"The baseline is {result.baseline_description}.", quiet=True),
+        Text(f"The baseline is {result.baseline_description}.{_beaten(result)}", quiet=True),
         Text(
             "The interval is the range in which the true value plausibly lies, "
             "given how many cases were tested.",
@@ -67,6 +67,14 @@ def main_section(result: Evaluation) -> Section:
     if others:
         blocks.append(Text(f"Also: {', '.join(others)}.", quiet=True, on_page=False))
     return Section("How good it is", [*blocks, *caveats(result.metrics, relevant_names(result))])
+
+
+def _beaten(result: Evaluation) -> str:
+    p_value = result.baseline_p_value
+    if p_value is None or result.costs or result.leading[0] != "accuracy":
+        return ""
+    p_text = "p < 0.0001" if p_value < 1e-4 else f"p = {plain(p_value, 4 if p_value < 0.01 else 2)}"
+    return f" Test of being more accurate: {p_text}."
 
 
 def _cells(result: Evaluation, name: str) -> list[str]:

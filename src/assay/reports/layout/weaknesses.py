@@ -12,7 +12,7 @@ from assay.measures.phrasing import number, sentence
 from assay.reports.blocks import Block, Figure, Figures, Row, Section, Table, Text
 from assay.reports.layout import shared
 from assay.reports.layout.metrics import caveats, main_names
-from assay.reports.numbers import SHARE, Notation, alike, count, p_value_text
+from assay.reports.numbers import SHARE, Notation, alike, count, counted, p_value_text
 from assay.reports.text import label_text, quoted
 
 # Up to this many subgroups keep their own order, which for ranges means something.
@@ -74,6 +74,10 @@ def _subgroups(
     if any(part.thin for part in listed):
         seen = any(part.thin for part in listed[: table.brief_rows])
         blocks.append(Text("* Too few cases to conclude much.", quiet=True, brief=seen))
+    worst = max(parts, key=lambda part: shared.badness(part.metrics[lead.name], lead.name, -inf))
+    if many and worst.thin:
+        name, size = quoted(label_text(worst.value)), counted(worst.support, "row")
+        blocks.append(Text(f"{name} looks worst of all, but has only {size}.", quiet=True))
     drawing = Figure(figure, (table, Notation.of(lead.name)), f"By {column}", "", on_page=False)
     title = f"By {column}, weakest first" if many else f"By {column}"
     return Section(title, [*blocks, *shared.a_few(notes), Figures([drawing])])
