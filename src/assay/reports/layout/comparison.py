@@ -15,6 +15,7 @@ from assay.reports.layout.steps import metric_step
 from assay.reports.numbers import Notation, p_value_text, plain
 from assay.reports.text import joined, quoted
 
+_TEST_NAMES = {"delong": "DeLong", "exact mcnemar": "exact McNemar"}
 _DIRECTIONS = {"higher": "Higher is better.", "lower": "Lower is better.", "zero": "Zero is best."}
 
 
@@ -129,9 +130,7 @@ def _pairs_section(result: Comparison) -> Section:
     brief = max(3, len(result.models) - 1)
     table = Table(head, "lrrl", rows, brief, span_column=1, mark_title="no difference")
     tests = dict.fromkeys(pair.test for pair in result.pairs if pair.p_value is not None)
-    tests = dict.fromkeys(
-        t.replace("delong", "DeLong").replace("mcnemar", "McNemar") for t in tests
-    )
+    tests = dict.fromkeys(_TEST_NAMES.get(test, test) for test in tests)
     method = f"Test: {joined(tests)}." if tests else "No test could be made."
     if len(result.pairs) > 1:
         method += f" The p-values allow for {len(result.pairs)} comparisons (Holm)."

@@ -1,0 +1,33 @@
+"""The advice that a result can carry. Each check yields a finding only where it applies."""
+
+from assay.evaluation.findings import of_evidence, of_model
+from assay.evaluation.findings.case import Case
+from assay.evaluation.parts import Finding
+
+__all__ = ["Case", "findings"]
+
+# The gravest first.
+_CHECKS = (
+    of_model.inverted,
+    of_model.finds_nothing,
+    of_evidence.wrong_kind_of_metric,
+    of_evidence.backward_requirements,
+    of_model.accuracy_misleads,
+    of_model.no_better_than_nothing,
+    of_model.flags_nearly_all,
+    of_model.overfitting,
+    of_evidence.dropped_rows,
+    of_evidence.too_few,
+    of_model.weak_segment,
+    of_model.miscalibrated,
+    of_model.one_error_dominates,
+    of_model.biased,
+    of_evidence.heavy_tails,
+    of_evidence.certain_errors,
+    of_evidence.binned,
+    of_evidence.application,
+)
+
+
+def findings(case: Case) -> list[Finding]:
+    return [finding for check in _CHECKS for finding in check(case)]
