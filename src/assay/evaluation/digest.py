@@ -3,24 +3,30 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from assay.base.arrays import Floats, Ints
+from assay.base.arrays import Floats, Hashes, Ints
 from assay.evaluation.plan import Plan
 from assay.evaluation.subgroups import Levels, check_subgroups
 from assay.summaries.rows import Rows, Said
 from assay.summaries.summarise import probability_losses, summarise
 from assay.summaries.summary import EXACT_ENTRIES, Summary
-from assay.summaries.units import UNFOLDED
+from assay.summaries.units import BUCKET_BITS, MOST_UNITS, UNFOLDED
 from assay.tables import Batch, Label
 
 # A worksheet's worth of rows is kept whole. Of more, an even sample is kept.
 KEPT_ROWS = 2**20 - 1
 SAMPLED_ROWS = 50_000
+# Nothing is estimated from a sample of bare labels.
+SAMPLED_LABELS = 1_000
 WORST_ROWS = 10
+_GLANCE = 4096
+_ANY_DRAW = 2**64 - 1
+
+Groups = Mapping[str, Mapping[Label | None, Summary]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,42 +34,49 @@ class Digest:
     """Merging is exact for every summary, whatever the split and the order."""
 
     whole: Summary
-    groups: Mapping[str, Mapping[Label | None, Summary]]
+    groups: Groups
     sample: Rows
     # The worst rows of each model.
     worst: tuple[Rows, ...]
     part_names: Mapping[int, str]
+    # The sample is the rows that drew the least hashes. None in a digest that will not be merged.
+    draws: Hashes | None = None
 
     @property
     def complete(self) -> bool:
         return len(self.sample) == self.whole.rows
 
     @classmethod
-    def of(cls, batches: Sequence[Batch], plan: Plan, like: Digest | None = None) -> Digest:
-        """`like` is a digest that this one will join, and need be no finer than."""
+    def of(cls, batches: Sequence[Batch], plan: Plan) -> Digest:
+        """Of all the rows at once, with nothing folded or binned. The batches are in order."""
         rows = Rows.joined([plan.rows(batch) for batch in batches])
+        sample = rows
+        if len(rows) > KEPT_ROWS:
+            sample = rows.take(_least(rows.positions(), _sample_size(plan)))
+        return cls(*_summaries(rows, plan), sample, _worst_rows(rows), _names(batches))
 
-        def summary(part: Rows, twin: Summary | None) -> Summary:
-            bits = twin.units.bits if twin and twin.units else UNFOLDED
-            return summarise(part, plan.design, twin.cut if twin else 0, bits)
+    @classmethod
+    def piece(
+        cls, batches: Sequence[Batch], plan: Plan, like: Digest | None, known: int, likely: int = 0
+    ) -> Digest:
+        """Of some of the rows, no finer than the whole will be.
 
-        scored, groups = rows.scored_only(), {}
-        for column, edges in zip(rows.by, plan.edges, strict=True):
-            twins = like.groups[column.name] if like else {}
-            groups[column.name] = {
-                name: summary(scored.take(index), twins.get(name))
-                for name, index in Levels.of(column, edges).groups()
-                if rows.weights is None or rows.weights[index].any()
-            }
-        return cls(
-            summary(scored, like.whole if like else None),
-            groups,
-            rows if len(rows) <= KEPT_ROWS else _sampled(rows, SAMPLED_ROWS),
-            tuple(_worst(rows, model) for model in range(len(rows.models))),
-            {batch.part: batch.part_name for batch in batches},
-        )
+        It will join `like`. The whole has at least `known` rows, and about `likely`: that guess
+        must be the same for every piece.
+        """
+        rows, size = Rows.joined([plan.rows(batch) for batch in batches]), _sample_size(plan)
+        bar = min(_ANY_DRAW * 2 * size // max(likely, 1), _ANY_DRAW)
+        if like is not None and like.draws is not None and len(like.draws) == size:
+            bar = int(like.draws.max())
+        draws = rows.positions()
+        drawn = np.flatnonzero(draws <= np.uint64(bar))
+        drawn = drawn[_least(draws[drawn], size)]
+        summaries = _summaries(rows, plan, like, known * rows.ranked_columns > EXACT_ENTRIES)
+        return cls(*summaries, rows.take(drawn), _worst_rows(rows), _names(batches), draws[drawn])
 
     def merge(self, other: Digest) -> Digest:
+        assert self.draws is not None
+        assert other.draws is not None
         groups = {}
         for column, own in self.groups.items():
             theirs = other.groups[column]
@@ -75,27 +88,65 @@ class Digest:
             self.whole.merge(other.whole),
             groups,
             Rows.joined([self.sample, other.sample]),
-            tuple(_worst(Rows.joined(pair), model) for model, pair in pairs),
+            tuple(_worst(_in_order(Rows.joined(pair)), model) for model, pair in pairs),
             {**self.part_names, **other.part_names},
+            np.concatenate([self.draws, other.draws]),
         )
 
-    def compact(self, entries: int = EXACT_ENTRIES, sampled: int = SAMPLED_ROWS) -> Digest:
+    def compact(self, plan: Plan, known: int = 0) -> Digest:
         """Bounded in size. Each subgroup column has as much room as the whole, shared out."""
+        assert self.draws is not None
+        binned = max(known, self.whole.rows) * self.sample.ranked_columns > EXACT_ENTRIES
         groups = {
-            column: {name: part.compact(entries // len(parts)) for name, part in parts.items()}
+            column: {
+                name: part.compact(EXACT_ENTRIES // len(parts), binned)
+                for name, part in parts.items()
+            }
             for column, parts in self.groups.items()
         }
-        sample = _sampled(self.sample, sampled)
-        return replace(self, whole=self.whole.compact(entries), groups=groups, sample=sample)
+        drawn, names = _least(self.draws, _sample_size(plan)), self.part_names
+        # The first and last show whether there were several.
+        named = {min(names), max(names), *(int(p) for rows in self.worst for p in rows.parts)}
+        return Digest(
+            self.whole.compact(EXACT_ENTRIES, binned),
+            groups,
+            self.sample if len(drawn) == len(self.sample) else self.sample.take(drawn),
+            self.worst,
+            {part: names[part] for part in sorted(named)},
+            self.draws[drawn],
+        )
 
-    def relabelled(self, labels: tuple[Label, ...]) -> Digest:
+    def after(self, parts: int) -> Digest:
+        """With its parts numbered on from `parts`, so that its rows stay distinct from theirs."""
+
+        def moved(rows: Rows) -> Rows:
+            return replace(rows, parts=rows.parts + parts)
+
+        return replace(
+            self._mapped(lambda summary: summary.apart(salt=parts), moved),
+            part_names={part + parts: name for part, name in self.part_names.items()},
+        )
+
+    def finished(self, labels: tuple[Label, ...]) -> Digest:
+        """As it is read: classes and rows in their order, and no subgroup without weight."""
         groups = {
-            column: {name: part.relabelled(labels) for name, part in parts.items()}
+            column: {name: part for name, part in parts.items() if part.weight}
             for column, parts in self.groups.items()
         }
-        worst = tuple(rows.relabelled(labels) for rows in self.worst)
-        whole, sample = self.whole.relabelled(labels), self.sample.relabelled(labels)
-        return Digest(whole, groups, sample, worst, self.part_names)
+        sample = self.sample if self.draws is None else _in_order(self.sample)
+        return replace(self, groups=groups, sample=sample, draws=None)._mapped(
+            lambda summary: summary.relabelled(labels), lambda rows: rows.relabelled(labels)
+        )
+
+    def _mapped(
+        self, summary: Callable[[Summary], Summary], rows: Callable[[Rows], Rows]
+    ) -> Digest:
+        groups = {
+            column: {name: summary(part) for name, part in parts.items()}
+            for column, parts in self.groups.items()
+        }
+        whole, sample, worst = summary(self.whole), rows(self.sample), tuple(map(rows, self.worst))
+        return replace(self, whole=whole, groups=groups, sample=sample, worst=worst)
 
 
 @dataclass(frozen=True)
@@ -127,23 +178,56 @@ def badness(rows: Rows, model: Said) -> Floats:
     return np.where(rows.truth == 0, -1, 1) * model.scores[rows.labels[0]]
 
 
+def _summaries(
+    rows: Rows, plan: Plan, like: Digest | None = None, binned: bool = False
+) -> tuple[Summary, Groups]:
+    def summary(part: Rows, twin: Summary | None, among: int) -> Summary:
+        bits = twin.units.bits if twin and twin.units else UNFOLDED
+        if binned and len(part) > MOST_UNITS and part.clusters is None:
+            bits = min(bits, BUCKET_BITS)
+        return summarise(part, plan.design, 0, bits, EXACT_ENTRIES // among if binned else None)
+
+    scored, groups = rows.scored_only(), {}
+    for column, edges in zip(rows.by, plan.edges, strict=True):
+        twins, found = like.groups[column.name] if like else {}, Levels.of(column, edges).groups()
+        groups[column.name] = {
+            name: summary(scored.take(index), twins.get(name), len(found)) for name, index in found
+        }
+    return summary(scored, like.whole if like else None, 1), groups
+
+
+def _sample_size(plan: Plan) -> int:
+    meaning = plan.meaning
+    scored = meaning.task == "regression" or any(model.score_classes for model in meaning.models)
+    return SAMPLED_ROWS if scored or plan.searched else SAMPLED_LABELS
+
+
+def _names(batches: Sequence[Batch]) -> dict[int, str]:
+    return {batch.part: batch.part_name for batch in batches}
+
+
+def _worst_rows(rows: Rows) -> tuple[Rows, ...]:
+    return tuple(_worst(rows, model) for model in range(len(rows.models)))
+
+
 def _worst(rows: Rows, model: int) -> Rows:
+    """The rows are in order, so ties go to the earlier row however they were split."""
     loss = badness(rows, rows.models[model])
     if rows.weights is not None:
         loss = np.where(rows.weights > 0, loss, -np.inf)
-    last = max(len(loss) - WORST_ROWS, 0)
-    least = np.partition(loss, last)[last]
-    tied = np.flatnonzero(loss == least)
-    # Ties go to the earlier row, however the rows were split.
-    tied = tied[_least((rows.parts[tied] << 40) + rows.row_numbers[tied], WORST_ROWS)]
-    index = np.concatenate([np.flatnonzero(loss > least), tied])
-    order = np.lexsort((rows.row_numbers[index], rows.parts[index], -loss[index]))
-    return replace(rows, by=(), others=()).take(index[order[:WORST_ROWS]])
+    # The worst of the first rows set a bar that few of the others pass.
+    first = np.argsort(-loss[:_GLANCE], kind="stable")[:WORST_ROWS]
+    index = np.concatenate([first, _GLANCE + np.flatnonzero(loss[_GLANCE:] > loss[first[-1]])])
+    index = index[np.argsort(-loss[index], kind="stable")[:WORST_ROWS]]
+    return replace(rows, by=(), others=()).take(index)
 
 
-def _sampled(rows: Rows, size: int) -> Rows:
-    return rows if len(rows) <= size else rows.take(np.sort(_least(rows.positions(), size)))
+def _in_order(rows: Rows) -> Rows:
+    return rows.take(np.lexsort((rows.row_numbers, rows.parts)))
 
 
-def _least(keys: Ints, count: int) -> Ints:
-    return np.argpartition(keys, count)[:count] if len(keys) > count else np.arange(len(keys))
+def _least(keys: Hashes, count: int) -> Ints:
+    """Where the least keys stand, in order."""
+    if len(keys) <= count:
+        return np.arange(len(keys))
+    return np.sort(np.argpartition(keys, count)[:count])

@@ -1,14 +1,21 @@
-"""Reading a source batch by batch into one digest."""
+"""Taking in rows batch by batch: the state that streaming, `Evaluator` and Dask share.
+
+What a column means can depend on its last row. So batches are held raw while they are few, then
+folded under the plan so far, and read a second time if the final plan reads them otherwise.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
-from assay.base.errors import InputError
 from assay.evaluation.digest import KEPT_ROWS, Digest, Omitted
 from assay.evaluation.plan import Facts, Plan, Planner
-from assay.tables import Batch, Source
+from assay.summaries.summary import EXACT_ENTRIES
+from assay.tables import Batch, Columns
+
+# Fewer rows than this are not worth a summary of their own.
+HELD_ROWS = 50_000
 
 
 @dataclass(frozen=True)
@@ -17,60 +24,134 @@ class Gathered:
     digest: Digest
     omitted: Omitted
 
-    @classmethod
-    def of(cls, plan: Plan, digest: Digest | None, omitted: Omitted) -> Gathered:
-        if digest is None:
-            raise InputError("There is no row to evaluate: each was dropped or has weight 0.")
-        return cls(plan, digest.relabelled(plan.meaning.labels), omitted)
 
+@dataclass(frozen=True, eq=False)
+class Intake:
+    """Every row that `facts` speaks of is `held` or in the `digest`, unless it is `stale`."""
 
-def gather(source: Source, planner: Planner) -> Gathered:
-    """One pass as a rule. If late rows change how earlier ones should be read, two."""
     facts: Facts | None = None
-    omitted, held, size = Omitted(0, {}), list[Batch](), 0
-    running: tuple[Plan, Digest | None] | None = None
-    reread = False
-    for batch in source.batches():
-        facts = Facts.of(batch) if facts is None else facts.merge(Facts.of(batch))
-        omitted = omitted.merge(Omitted.of(batch))
-        size += len(batch.row_numbers)
-        if reread:
-            continue
-        held.append(batch)
-        if running is None and (size <= KEPT_ROWS or len(held) == 1):
-            continue
-        plan = _plan_so_far(planner, facts)
-        if plan is None or (running is not None and not plan.reads_like(running[0])):
-            reread, running = True, None
-        else:
-            running = plan, fold(held, plan, running[1] if running else None)
-        held = []
-    if facts is None:
-        raise InputError(f"{source.name} has no rows.")
-    plan = planner.plan(facts)
-    if reread:
-        return Gathered.of(plan, fold(source.batches(), plan), omitted)
-    if running is not None:
-        return Gathered.of(plan, running[1], omitted)
-    held = list(filter(has_weight, held))
-    return Gathered.of(plan, Digest.of(held, plan) if held else None, omitted)
+    omitted: Omitted = field(default_factory=lambda: Omitted(0, {}))
+    held: tuple[Batch, ...] = ()
+    # The plan that the digest was made under.
+    plan: Plan | None = None
+    digest: Digest | None = None
+    # No one plan fitted the rows, so only their facts are left.
+    stale: bool = False
+
+    @classmethod
+    def of(cls, batch: Batch) -> Intake:
+        held = (batch,) if len(batch.row_numbers) else ()
+        return cls(Facts.of(batch), Omitted.of(batch), held)
+
+    @property
+    def rows(self) -> int:
+        return self.facts.survey.rows if self.facts else 0
+
+    @property
+    def held_rows(self) -> int:
+        return 0 if self.stale else self.rows - (self.digest.whole.rows if self.digest else 0)
+
+    def fits(self, plan: Plan) -> bool:
+        return not self.stale and (self.plan is None or self.plan.reads_like(plan))
+
+    def merge(self, other: Intake) -> Intake:
+        facts = self.facts.merge(other.facts) if self.facts else other.facts
+        omitted, plan = self.omitted.merge(other.omitted), self.plan or other.plan
+        if self.stale or other.stale or (plan and not other.fits(plan)):
+            return Intake(facts, omitted, stale=True)
+        digest = self.digest or other.digest
+        if plan and self.digest and other.digest:
+            digest = self.digest.merge(other.digest).compact(plan)
+        return Intake(facts, omitted, self.held + other.held, plan, digest)
+
+    def folded(self, plan: Plan | None, likely: int = 0) -> Intake:
+        """With the held batches added to the digest; stale if there is no plan that fits."""
+        if plan is None or not self.fits(plan):
+            return Intake(self.facts, self.omitted, stale=True)
+        digest = fold(self.held, plan, self.digest, self.rows, likely)
+        return Intake(self.facts, self.omitted, (), plan if digest else None, digest)
+
+    def after(self, parts: int) -> Intake:
+        """With its parts numbered on from `parts`."""
+        if not parts:
+            return self
+        held = tuple(replace(batch, part=batch.part + parts) for batch in self.held)
+        return replace(self, held=held, digest=self.digest and self.digest.after(parts))
+
+    def named(self, old: str, new: str) -> Intake:
+        """With another name for the parts called `old`."""
+        held = tuple(replace(b, part_name=new) if b.part_name == old else b for b in self.held)
+        if self.digest is None:
+            return replace(self, held=held)
+        names = {
+            part: new if name == old else name for part, name in self.digest.part_names.items()
+        }
+        return replace(self, held=held, digest=replace(self.digest, part_names=names))
+
+    def gathered(self, plan: Plan) -> Gathered:
+        digest = Digest.of(self.held, plan) if self.digest is None else self.folded(plan).digest
+        assert digest is not None
+        return Gathered(plan, digest.finished(plan.meaning.labels), self.omitted)
 
 
-def fold(batches: Iterable[Batch], plan: Plan, digest: Digest | None = None) -> Digest | None:
-    """The digest with these batches added, compacted as it goes."""
-    for batch in filter(has_weight, batches):
-        part = Digest.of([batch], plan, like=digest)
-        digest = (part if digest is None else digest.merge(part)).compact()
+def scan(
+    batches: Iterable[Batch],
+    planner: Planner,
+    before: Facts | None = None,
+    settled: Plan | None = None,
+    likely: int = 0,
+) -> Intake:
+    """One pass. Rows read elsewhere bear on the plan through `before` and `settled`."""
+    intake, most = Intake(), _most_held(planner.columns)
+    for count, batch in enumerate(batches):
+        intake = intake.merge(Intake.of(batch))
+        # A lone batch is in memory already.
+        if count and intake.rows > most and intake.facts and not intake.stale:
+            plan = planner.attempt(intake.facts.merge(before), settled or intake.plan)
+            intake = intake.folded(plan, likely)
+    return intake
+
+
+def gather(
+    batches: Callable[[], Iterable[Batch]],
+    planner: Planner,
+    before: Facts | None = None,
+    settled: Plan | None = None,
+) -> Intake:
+    """One pass as a rule. If late rows change how earlier ones should be read, two."""
+    intake = scan(batches(), planner, before, settled)
+    if intake.facts is None or not (intake.stale or intake.digest):
+        return intake
+    plan = planner.plan(intake.facts.merge(before), settled)
+    if intake.fits(plan):
+        return intake
+    return Intake(intake.facts, intake.omitted, (), plan, fold(batches(), plan, None, intake.rows))
+
+
+def fold(
+    batches: Iterable[Batch], plan: Plan, digest: Digest | None, known: int, likely: int = 0
+) -> Digest | None:
+    """The digest with these batches added, compacted as it goes. See `Digest.piece`."""
+    for run in _runs(batches):
+        piece = Digest.piece(run, plan, digest, known, likely).compact(plan, known)
+        digest = piece if digest is None else digest.merge(piece).compact(plan, known)
     return digest
 
 
-def has_weight(batch: Batch) -> bool:
-    return bool(len(batch.row_numbers) if batch.weights is None else batch.weights.any())
+def _runs(batches: Iterable[Batch]) -> Iterator[Sequence[Batch]]:
+    run, rows = list[Batch](), 0
+    for batch in batches:
+        if len(batch.row_numbers):
+            run.append(batch)
+            rows += len(batch.row_numbers)
+        if rows >= 4 * HELD_ROWS:
+            yield run
+            run, rows = [], 0
+    if run:
+        yield run
 
 
-def _plan_so_far(planner: Planner, facts: Facts) -> Plan | None:
-    try:
-        return planner.plan(facts)
-    except InputError:
-        # Later rows may settle the doubt; if not, the final plan raises it again.
-        return None
+def _most_held(columns: Columns) -> int:
+    """Rows whose order will be kept exactly gain little from being folded."""
+    scores = sum(len(model.scores) or 1 for model in columns.models)
+    return max(KEPT_ROWS, EXACT_ENTRIES // scores)

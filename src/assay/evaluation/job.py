@@ -6,18 +6,34 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
+from assay.base.errors import InputError, listing
 from assay.evaluation.assess import Subject
 from assay.evaluation.choosing import DEFAULT_THRESHOLD
-from assay.evaluation.gather import Gathered, gather
+from assay.evaluation.gather import Intake, gather
 from assay.evaluation.judging import same_column
 from assay.evaluation.options import Options, check_options
+from assay.evaluation.overlap import in_background, one_ahead
 from assay.evaluation.parts import Origin
-from assay.evaluation.plan import Planner
+from assay.evaluation.plan import Plan, Planner
 from assay.evaluation.subgroups import Edges, split_by_flag
 from assay.summaries.summarise import Design
 from assay.tables import Columns, Request, open_predictions
 
 _REQUEST_FIELDS = {field.name for field in fields(Request)}
+# A longer list is a column of values, not a list of columns.
+_MOST_LISTED = 100
+_LARGE_INPUT = 8 << 20
+
+
+@dataclass(frozen=True)
+class Taken:
+    """Rows that have been read, and are yet to be assessed."""
+
+    columns: Columns
+    intake: Intake
+    origin: Origin
+    # How many files or partitions they came from.
+    parts: int
 
 
 @dataclass(frozen=True)
@@ -47,13 +63,30 @@ class Job:
         edges = self.edges or ("",) * len(columns.by)
         return Planner(columns, self.request, edges, design)
 
-    def read(self, data: Any) -> Subject:
-        source = open_predictions(data, self.request)
-        gathered = gather(source, self.planner(source.columns))
-        origin = Origin(source.name, source.checksum(), notes=tuple(source.notes))
-        return self.subject(gathered, source.columns, origin)
+    def read(self, data: Any, scheduler: Any = None) -> Subject:
+        return self.subject(self.take_in(data, scheduler))
 
-    def subject(self, gathered: Gathered, columns: Columns, origin: Origin) -> Subject:
+    def take_in(self, data: Any, scheduler: Any = None, earlier: Taken | None = None) -> Taken:
+        """The data's rows alone, read so that they can join the `earlier` ones."""
+        if scheduler is not None or holds_dask([data, *vars(self.request).values()]):
+            from assay.distributed.evaluating import take_in
+
+            return take_in(self, data, scheduler, earlier)
+        source = open_predictions(data, self.request)
+        before = context(source.columns, earlier)
+        # Hashing and parsing let go of the interpreter's lock, so they run beside the arithmetic.
+        large = source.size > _LARGE_INPUT
+        checksum = in_background(source.checksum) if large else source.checksum
+        batches = (lambda: one_ahead(source.batches())) if large else source.batches
+        intake = gather(batches, self.planner(source.columns), before.facts, before.plan)
+        origin = Origin(source.name, checksum(), notes=source.notes)
+        return Taken(source.columns, intake, origin, source.parts[-1].index + 1)
+
+    def subject(self, taken: Taken, settled: Plan | None = None) -> Subject:
+        columns, intake, origin = taken.columns, taken.intake, taken.origin
+        if intake.facts is None:
+            raise InputError(f"There are no rows of data in {origin.source}.")
+        gathered = intake.gathered(self.planner(columns).plan(intake.facts, settled))
         plan, meaning = gathered.plan, gathered.plan.meaning
         notes = (*origin.notes, *meaning.notes)
         origin = replace(
@@ -70,6 +103,41 @@ class Job:
             meaning.positive_guessed,
             tuple(model.name for model in columns.models),
         )
+
+
+def context(columns: Columns, earlier: Taken | None) -> Intake:
+    """The earlier rows, which must have the same columns."""
+    if earlier is None:
+        return Intake()
+    check_same_columns(earlier.columns, columns)
+    return earlier.intake
+
+
+def check_same_columns(first: Columns, second: Columns) -> None:
+    if replace(second, scores_found=first.scores_found, measured=first.measured) == first:
+        return
+    ours, theirs = (
+        _roles(each) | {"score's classes": str(each.score_classes), "rest": ", ".join(each.others)}
+        for each in (first, second)
+    )
+    role = next((r for r in ours | theirs if ours.get(r) != theirs.get(r)), "score")
+    was, now = (listing([each[role]]) if each.get(role) else "absent" for each in (ours, theirs))
+    raise InputError(
+        f"The {role} column was {was} in the earlier rows, and is {now} in these. Give every "
+        "batch the same columns, under the same names."
+    )
+
+
+def is_dask(value: Any) -> bool:
+    return hasattr(type(value), "__dask_graph__")
+
+
+def holds_dask(value: Any) -> bool:
+    if isinstance(value, Mapping):
+        return any(map(holds_dask, value.values()))
+    if isinstance(value, list | tuple):
+        return len(value) <= _MOST_LISTED and any(map(holds_dask, value))
+    return is_dask(value)
 
 
 def _subgroup_columns(by: Any, options: Options) -> tuple[Any, tuple[Edges | str, ...]]:

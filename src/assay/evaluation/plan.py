@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from assay.base.arrays import Floats, Ints
+from assay.base.errors import InputError
 from assay.evaluation import subgroups
 from assay.evaluation.subgroups import Edges
 from assay.summaries.ranks import Ranks
@@ -37,7 +38,9 @@ class Facts:
     def of(cls, batch: Batch) -> Facts:
         return cls(Survey.of(batch), tuple(map(subgroups.sketch, batch.by)))
 
-    def merge(self, other: Facts) -> Facts:
+    def merge(self, other: Facts | None) -> Facts:
+        if other is None:
+            return self
         sketches = map(subgroups.merge_sketches, self.sketches, other.sketches)
         return Facts(self.survey.merge(other.survey), tuple(sketches))
 
@@ -47,12 +50,15 @@ class Plan:
     meaning: Meaning
     edges: tuple[Edges, ...]
     design: Design
+    # Whether the rows will be searched for weak segments.
+    searched: bool = False
 
     def reads_like(self, other: Plan) -> bool:
         """Whether rows summarised under one plan may be merged with those under the other."""
-        return self._reading() == other._reading()
+        return self.edges == other.edges and self.reading() == other.reading()
 
-    def _reading(self) -> object:
+    def reading(self) -> object:
+        """The part of the meaning that shapes a summary."""
         meaning = self.meaning
         scored = [
             (meaning.task, meaning.positive, model.pred_is_score, model.score_classes)
@@ -61,7 +67,7 @@ class Plan:
         ]
         # Scores that rank are flipped by their sign, and probabilities by their complement.
         kinds = [model.probabilities for model in meaning.models]
-        return meaning.task == "regression", scored, kinds, self.edges
+        return meaning.task == "regression", scored, kinds
 
     def rows(self, batch: Batch) -> Rows:
         meaning = self.meaning
@@ -84,7 +90,7 @@ class Plan:
             assert column.numbers is not None
             return column.numbers
         assert column.codes is not None
-        return places(column.labels, self.meaning.labels)[column.codes]
+        return places(column.labels, self.meaning.labels).take(column.codes)
 
     def _said(self, output: Output, reading: Reading) -> Said:
         columns, pred = dict(output.scores), None
@@ -118,9 +124,21 @@ class Planner:
     edges: tuple[Edges | str, ...]
     design: Design
 
-    def plan(self, facts: Facts) -> Plan:
-        edges = (
+    def plan(self, facts: Facts, settled: Plan | None = None) -> Plan:
+        """Ranges that are `settled` stay, though the quantiles may since have drifted."""
+        edges = [
             subgroups.choose_edges(sketch) if isinstance(given, str) else given
             for given, sketch in zip(self.edges, facts.sketches, strict=True)
-        )
-        return Plan(interpret(facts.survey, self.columns, self.request), tuple(edges), self.design)
+        ]
+        meaning = interpret(facts.survey, self.columns, self.request)
+        if settled is None:
+            return Plan(meaning, tuple(edges), self.design, self.request.other_columns)
+        kept = (new and (old or new) for new, old in zip(edges, settled.edges, strict=True))
+        return replace(settled, meaning=meaning, edges=tuple(kept))
+
+    def attempt(self, facts: Facts | None, settled: Plan | None = None) -> Plan | None:
+        """None where the rows so far leave a doubt, which later ones may settle."""
+        try:
+            return None if facts is None else self.plan(facts, settled)
+        except InputError:
+            return None

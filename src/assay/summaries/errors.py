@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,11 +23,13 @@ class Errors:
     sizes: Ranks
 
     @classmethod
-    def of(cls, actual: Floats, predicted: Floats, rows: Tally, sized: Tally, cut: int) -> Errors:
-        """`rows` and `sized` hold each row's weight, and its unit where that is wanted."""
+    def of(
+        cls, actual: Floats, predicted: Floats, rows: Tally, ranked: Callable[[Floats], Ranks]
+    ) -> Errors:
+        """`rows` holds each row's weight and unit."""
         weight = rows.weight
         with np.errstate(all="ignore"):
-            centre = float(np.average(actual, weights=weight))
+            centre = float(np.average(actual, weights=weight)) if len(actual) else 0.0
             error, offset = predicted - actual, actual - centre
             size = np.abs(error)
             per_row = {
@@ -39,19 +41,21 @@ class Errors:
                 "offset_squared": offset * offset,
             }
             sums = {"weight": weight} | {name: weight * value for name, value in per_row.items()}
-        extent = (float(actual.min()), float(actual.max()))
-        sizes = Ranks.of(size, sized, cut)
-        return cls(Tally(rows.keys, sums), centre, extent, float(size.max()), sizes)
+        extent = (float(actual.min(initial=np.inf)), float(actual.max(initial=-np.inf)))
+        return cls(Tally(rows.keys, sums), centre, extent, float(size.max(initial=0)), ranked(size))
 
     @classmethod
     def joined(cls, parts: Sequence[Errors]) -> Errors:
         weights = [part.tally.weight.sum() for part in parts]
-        centre = float(np.average([part.centre for part in parts], weights=weights))
-        ends = [end for part in parts for end in part.truth_range]
+        centres = np.array([part.centre for part in parts])
+        # About one of them, so that a constant truth keeps its centre to the last digit.
+        centre = float(centres[np.argmax(weights)])
+        centre += float(np.average(centres - centre, weights=weights)) if any(weights) else 0
+        lows, highs = zip(*(part.truth_range for part in parts), strict=True)
         return cls(
             Tally.joined([part._about(centre) for part in parts]),
             centre,
-            (min(ends), max(ends)),
+            (min(lows), max(highs)),
             max(part.largest for part in parts),
             Ranks.joined([part.sizes for part in parts]),
         )

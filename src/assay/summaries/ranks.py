@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from assay.base.arrays import Bools, Floats
+from assay.base.arrays import Bools, Floats, Ints
 from assay.summaries.grouping import sum_at
 from assay.summaries.tally import Tally
+
+_SCATTER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,31 +29,42 @@ class Ranks:
     pin: float | None = None
 
     @classmethod
-    def of(cls, values: Floats, tally: Tally, cut: int = 0, pin: float | None = None) -> Ranks:
+    def of(
+        cls,
+        values: Floats,
+        tally: Tally,
+        cut: int = 0,
+        pin: float | None = None,
+        most_levels: int | None = None,
+    ) -> Ranks:
         """`values` has one value for each of the tally's entries."""
-        distinct, level = np.unique(_binned(values, cut, pin), return_inverse=True)
+        if most_levels is None:
+            distinct, level = np.unique(_binned(values, cut, pin), return_inverse=True)
+        else:
+            distinct = np.unique(values)
+            cut = max(cut, _finest_cut(distinct, most_levels))
+            distinct = _without_repeats(_binned(distinct, cut, pin))
+            level = _places(_binned(values, cut, pin), distinct)
         return cls(distinct, Tally({"level": level, **tally.keys}, tally.sums), cut, pin)
 
     @classmethod
     def joined(cls, parts: Sequence[Ranks]) -> Ranks:
         cut, pin = max(part.cut for part in parts), parts[0].pin
-        binned = [_binned(part.values, cut, pin) for part in parts]
-        values = np.unique(np.concatenate(binned))
-        tallies = [
-            part.tally.recoded(level=np.searchsorted(values, own))
-            for part, own in zip(parts, binned, strict=True)
-        ]
-        return cls(values, Tally.joined(tallies), cut, pin)
+        edges = np.concatenate([_binned(part.values, cut, pin) for part in parts])
+        # A stable sort merges runs that are already in order.
+        order = np.argsort(edges, kind="stable")
+        edges = edges[order]
+        opens = _opens_run(edges)
+        level = np.empty(len(edges), np.int64)
+        level[order] = np.cumsum(opens) - 1
+        owns = np.split(level, np.cumsum([len(part.values) for part in parts[:-1]], dtype=np.int64))
+        tallies = [part.tally.recoded(level=own) for part, own in zip(parts, owns, strict=True)]
+        return cls(edges[opens], Tally.joined(tallies), cut, pin)
 
     def binned(self, most_levels: int) -> Ranks:
-        """The finest bins, no finer than now, that number at most `most_levels`."""
-        finest, coarsest = max(self.cut, 1), 62
-        while finest < coarsest:
-            cut = (finest + coarsest) // 2
-            edges = _binned(self.values, cut, self.pin)
-            fits = np.count_nonzero(edges[1:] != edges[:-1]) < most_levels
-            finest, coarsest = (finest, cut) if fits else (cut + 1, coarsest)
-        return Ranks.joined([replace(self, cut=finest)])
+        """The finest bins that number at most `most_levels`, and one more that `pin` splits off."""
+        cut = _finest_cut(self.values, most_levels)
+        return Ranks.joined([replace(self, cut=cut)]) if cut > self.cut else self
 
     def at_levels(self, chosen: Bools | None = None) -> Floats:
         """The weight at each value, of all the entries or of the chosen ones."""
@@ -69,11 +82,51 @@ class Ranks:
         return float(np.spacing(abs(value)) * 2.0**self.cut) if self.cut else 0.0
 
 
+def _finest_cut(rising: Floats, most_levels: int) -> int:
+    if len(rising) <= most_levels:
+        return 0
+    # Neighbours share a bin once the highest bit in which they differ is cleared.
+    bits = rising.view(np.uint64)
+    gaps = bits[1:] ^ bits[:-1]
+    gaps.partition(-most_levels)
+    return min(int(gaps[-most_levels]).bit_length(), 62)
+
+
 def _binned(values: Floats, cut: int, pin: float | None) -> Floats:
     if not cut:
         return values
     edges = (np.ascontiguousarray(values).view(np.int64) & -(1 << cut)).view(np.float64)
-    if pin is None:
+    if pin is None or (pin > 0 and _binned(np.array([pin]), cut, None)[0] == pin):
         return edges
-    under = np.nextafter(pin, -np.inf)
-    return np.where(values >= pin, np.maximum(edges, pin), np.minimum(edges, under))
+    crossed = np.flatnonzero((values >= pin) != (edges >= pin))
+    edges[crossed] = pin if pin > 0 else np.nextafter(pin, -np.inf)
+    return edges
+
+
+def _opens_run(rising: Floats) -> Bools:
+    opens = np.ones(len(rising), np.bool_)
+    np.not_equal(rising[1:], rising[:-1], out=opens[1:])
+    return opens
+
+
+def _without_repeats(rising: Floats) -> Floats:
+    return rising[_opens_run(rising)]
+
+
+def _places(values: Floats, distinct: Floats) -> Ints:
+    """`np.searchsorted` for values that all occur: a hash table places most of them sooner."""
+    width = len(distinct).bit_length() + 3
+
+    def slots(numbers: Floats) -> Ints:
+        mixed = np.ascontiguousarray(numbers).view(np.uint64) * _SCATTER
+        mixed ^= mixed >> np.uint64(32)
+        mixed *= _SCATTER
+        mixed >>= np.uint64(64 - width)
+        return mixed.view(np.int64)
+
+    table = np.zeros(1 << width, np.int32)
+    table[slots(distinct)] = np.arange(len(distinct))
+    found = table.take(slots(values)).astype(np.int64)
+    missed = np.flatnonzero(distinct.take(found) != values)
+    found[missed] = np.searchsorted(distinct, values[missed])
+    return found

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from assay.base.arrays import Floats, Hashes, Ints
 from assay.summaries.units import mix
 from assay.tables.batch import Label, Values
+from assay.tables.chunk import join_ids, take_ids
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +42,16 @@ class Rows:
     def __len__(self) -> int:
         return len(self.truth)
 
+    @property
+    def ranked_columns(self) -> int:
+        """How many columns of scores or errors are put in order."""
+        return sum(len(model.scores) if self.labels else 1 for model in self.models)
+
     def positions(self) -> Hashes:
         """A hash of where each row stands in the input."""
-        return mix((self.parts.astype(np.int64) << 40) + self.row_numbers)
+        places = np.left_shift(self.parts, 40, dtype=np.int64)
+        places += self.row_numbers
+        return mix(places)
 
     def scored_only(self) -> Rows:
         return replace(self, ids=None, by=(), others=())
@@ -66,7 +74,7 @@ class Rows:
             self.parts[index],
             taken(self.weights),
             taken(self.clusters),
-            None if self.ids is None else [self.ids[place] for place in index.tolist()],
+            None if self.ids is None else take_ids(self.ids, index),
             tuple(map(column, self.by)),
             tuple(map(column, self.others)),
         )
@@ -92,7 +100,7 @@ class Rows:
             )
             for same in zip(*(part.models for part in parts), strict=True)
         )
-        has_ids = all(part.ids is not None for part in parts)
+        ids = [part.ids for part in parts if part.ids is not None]
         return cls(
             labels,
             np.concatenate([part.truth for part in parts]),
@@ -101,7 +109,7 @@ class Rows:
             np.concatenate([part.parts for part in parts]),
             _end_to_end([part.weights for part in parts]),
             _end_to_end([part.clusters for part in parts]),
-            [name for part in parts for name in part.ids or ()] if has_ids else None,
+            join_ids(ids) if len(ids) == len(parts) else None,
             tuple(map(_joined_values, zip(*(part.by for part in parts), strict=True))),
             tuple(map(_joined_values, zip(*(part.others for part in parts), strict=True))),
         )

@@ -16,13 +16,20 @@ from assay.summaries.errors import Errors
 from assay.summaries.ranks import Ranks
 from assay.summaries.rows import places, union
 from assay.summaries.tally import Tally
-from assay.summaries.units import BUCKET_BITS, MOST_UNITS, Units
+from assay.summaries.units import BUCKET_BITS, MOST_UNITS, Units, mix
 from assay.tables.batch import Label
 
-# The entries that the ranks of all rows may hold before they are binned, and the bins then.
+# Ranks are exact up to this many scores or errors. Past it, they have about as many entries.
 EXACT_ENTRIES = 2_000_000
 _MOST_LEVELS = 2**16
 _FEWEST_LEVELS = 256
+
+
+def grain(entries: int, columns: int, classes: int, by_unit: bool) -> tuple[int, int]:
+    """The bits of a unit and the levels that so many ranked columns have room for."""
+    bits = int(np.clip(entries.bit_length() // 2 - 2, 5, 8)) if by_unit else BUCKET_BITS
+    per_level = max(columns, 1) * max(classes, 1) << bits * by_unit
+    return bits, int(np.clip(entries // per_level, _FEWEST_LEVELS, _MOST_LEVELS))
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +84,15 @@ class Summary:
     @property
     def cut(self) -> int:
         """How coarse the ranks are; 0 while they are exact."""
-        return max((ranks.cut for m in self.models for ranks in m.all_ranks()), default=0)
+        return max((ranks.cut for ranks in self._ranks()), default=0)
+
+    @property
+    def units_per_bucket(self) -> float:
+        """About how many clusters, or else rows, each of `units` stands for."""
+        if not self.units or not self.units.folded:
+            return 1.0
+        count = self.units.estimated_count() if self.clustered else self.rows
+        return max(count / len(self.units), 1.0)
 
     def relabelled(self, labels: tuple[Label, ...]) -> Summary:
         if labels == self.labels:
@@ -85,40 +100,50 @@ class Summary:
         codes = places(self.labels, labels)
         return replace(self._recoded(truth=codes, pred=codes), labels=labels)
 
-    def merge(self, other: Summary) -> Summary:
-        labels = union([self.labels, other.labels])
-        first, second = self.relabelled(labels), other.relabelled(labels)
-        units = None
-        if self.units is not None and other.units is not None:
-            keys = np.concatenate([self.units.keys, other.units.keys])
-            units, index = Units.of(keys, min(self.units.bits, other.units.bits))
-            first = first._recoded(unit=index[: len(self.units)])
-            second = second._recoded(unit=index[len(self.units) :])
-        models = tuple(map(ModelSummary.joined, zip(first.models, second.models, strict=True)))
-        rows, weight = self.rows + other.rows, self.weight + other.weight
-        return Summary(labels, rows, weight, units, self.clustered, models)
+    def merge(self, *others: Summary) -> Summary:
+        labels = union([part.labels for part in (self, *others)])
+        parts = [part.relabelled(labels) for part in (self, *others)]
+        units = _if_all(list, [part.units for part in parts])
+        joined = None
+        if units is not None:
+            keys = np.concatenate([each.keys for each in units])
+            joined, index = Units.of(keys, min(each.bits for each in units))
+            if self.clustered:
+                joined = joined.counting(np.concatenate([each.witnesses for each in units]))
+            owns = np.split(index, np.cumsum([len(each) for each in units])[:-1])
+            parts = [part._recoded(unit=own) for part, own in zip(parts, owns, strict=True)]
+        models = tuple(map(ModelSummary.joined, zip(*(p.models for p in parts), strict=True)))
+        rows, weight = sum(part.rows for part in parts), sum(part.weight for part in parts)
+        return Summary(labels, rows, weight, joined, self.clustered, models)
 
-    def compact(self, entries: int = EXACT_ENTRIES) -> Summary:
+    def apart(self, salt: int) -> Summary:
+        """With new names for its rows, which then differ from those of another run's rows."""
+        if self.units is None or self.units.folded or self.clustered:
+            return self
+        return replace(self, units=Units(mix(self.units.keys, salt)))
+
+    def compact(self, entries: int = EXACT_ENTRIES, binned: bool | None = None) -> Summary:
         """The same totals in bounded memory: units fold into buckets, then ranks into bins."""
         small = self._folded(BUCKET_BITS) if self.units and len(self.units) > MOST_UNITS else self
+        ranks = small._ranks()
+        if ranks and (self.rows * len(ranks) > entries if binned is None else binned):
+            by_unit = "unit" in ranks[0].tally.keys
+            bits, levels = grain(entries, len(ranks), len(self.labels), by_unit)
+            small = small._folded(bits) if by_unit else small
+            small = small._mapped(lambda same: same, lambda each: each.binned(levels))
         small = small._mapped(Tally.grouped)
-        # Units and levels share what room there is.
-        bits = int(np.clip(entries.bit_length() // 2 - 2, 5, 8))
         if any(m.pairs is not None and len(m.pairs) > entries for m in small.models):
-            small = small._folded(bits)._mapped(Tally.grouped)
-        ranks = [each for model in small.models for each in model.all_ranks()]
-        if not small.cut and sum(len(each.tally) for each in ranks) <= entries:
-            return small
-        per_level = len(ranks) * max(len(self.labels), 1)
-        if "unit" in ranks[0].tally.keys:
-            small, per_level = small._folded(bits), per_level << bits
-        levels = int(np.clip(entries // per_level, _FEWEST_LEVELS, _MOST_LEVELS))
-        return small._mapped(Tally.grouped, lambda each: each.binned(levels))
+            small = small._folded(grain(entries, 0, 0, True)[0])._mapped(Tally.grouped)
+        return small
+
+    def _ranks(self) -> list[Ranks]:
+        return [each for model in self.models for each in model.all_ranks()]
 
     def _folded(self, bits: int) -> Summary:
         if self.units is None or len(self.units) <= 2**bits:
             return self
         units, index = Units.of(self.units.keys, bits)
+        units = units.counting(self.units.witnesses) if self.clustered else units
         return replace(self._recoded(unit=index), units=units)
 
     def _recoded(self, **codes: Ints) -> Summary:
@@ -131,8 +156,9 @@ class Summary:
 
 
 Part = TypeVar("Part")
+Whole = TypeVar("Whole")
 
 
-def _if_all(join: Callable[[list[Part]], Part], parts: Sequence[Part | None]) -> Part | None:
+def _if_all(join: Callable[[list[Part]], Whole], parts: Sequence[Part | None]) -> Whole | None:
     present = [part for part in parts if part is not None]
     return join(present) if len(present) == len(parts) else None

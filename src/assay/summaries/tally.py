@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,8 +44,8 @@ class Tally:
         )
 
     def grouped(self) -> Tally:
-        keys, index = distinct_keys(list(self.keys.values()))
-        sums = {name: sum_at(index, values, len(keys[0])) for name, values in self.sums.items()}
+        keys, add_up = _grouping(list(self.keys.values()))
+        sums = {name: add_up(values) for name, values in self.sums.items()}
         return Tally(dict(zip(self.keys, keys, strict=True)), sums)
 
     def recoded(self, **codes: Ints) -> Tally:
@@ -60,3 +61,20 @@ class Tally:
 
     def by(self, key: str, size: int, of: str = "weight") -> Floats:
         return sum_at(self.keys[key], self.sums[of], size)
+
+
+def _grouping(keys: Sequence[Ints]) -> tuple[tuple[Ints, ...], Callable[[Floats], Floats]]:
+    """The distinct keys in sorted order, and a function that adds up values by them."""
+    sizes = [int(key.max(initial=0)) + 1 for key in keys]
+    space = math.prod(sizes)
+    if space > 2 * len(keys[0]):
+        distinct, index = distinct_keys(keys)
+        return distinct, lambda values: sum_at(index, values, len(distinct[0]))
+    cell = keys[0]
+    for key, size in zip(keys[1:], sizes[1:], strict=True):
+        cell = np.multiply(cell, size, dtype=np.int64)
+        cell += key
+    seen = np.zeros(space, np.bool_)
+    seen[cell] = True
+    used = np.flatnonzero(seen)
+    return np.unravel_index(used, sizes), lambda values: sum_at(cell, values, space)[used]

@@ -6,7 +6,7 @@ random groups of whole units and are independent just as the units are.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,15 +16,22 @@ from assay.summaries.grouping import distinct_codes
 UNFOLDED = 64
 MOST_UNITS = 4096
 BUCKET_BITS = 11
+# These give the number of clusters within about 6%.
+_LEAST = 256
+_BLOCK = 2**15
 
 
 def mix(numbers: Ints | Hashes, salt: int = 0) -> Hashes:
     """SplitMix64: a one-to-one scramble. Saved summaries depend on it staying the same."""
-    mixed = numbers.astype(np.uint64) + np.uint64((salt + 1) * 0x9E3779B97F4A7C15 % 2**64)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        mixed ^= mixed >> np.uint64(shift)
-        mixed *= np.uint64(factor)
-    mixed ^= mixed >> np.uint64(31)
+    mixed = numbers.astype(np.uint64)
+    # A block at a time, so that the eight passes run in the cache.
+    for start in range(0, len(mixed), _BLOCK):
+        block = mixed[start : start + _BLOCK]
+        block += np.uint64((salt + 1) * 0x9E3779B97F4A7C15 % 2**64)
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+            block ^= block >> np.uint64(shift)
+            block *= np.uint64(factor)
+        block ^= block >> np.uint64(31)
     return mixed
 
 
@@ -34,6 +41,8 @@ class Units:
 
     keys: Hashes
     bits: int = UNFOLDED
+    # Of clusters that are folded: their least hashes, which show how many there are.
+    least: Hashes | None = None
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -50,3 +59,21 @@ class Units:
             return cls(keys), index
         buckets, place = distinct_codes((hashes & np.uint64(2**bits - 1)).view(np.int64), 2**bits)
         return cls(buckets.astype(np.uint64), bits), place
+
+    @property
+    def witnesses(self) -> Hashes:
+        """The whole hashes that are known."""
+        return self.keys if self.least is None else self.least
+
+    def counting(self, hashes: Hashes) -> Units:
+        """Able, though folded, to estimate how many distinct ones these hashes hold."""
+        if not self.folded:
+            return self
+        rising = np.sort(hashes)
+        distinct = np.append(rising[:1], rising[1:][rising[1:] != rising[:-1]])
+        return replace(self, least=distinct[:_LEAST].copy())
+
+    def estimated_count(self) -> float:
+        if self.least is None or len(self.least) < _LEAST:
+            return len(self.witnesses)
+        return (_LEAST - 1) * 2.0**64 / float(self.least[-1])

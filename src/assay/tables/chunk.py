@@ -121,6 +121,22 @@ def not_a_number(place: Place) -> str:
     return message
 
 
+def take_ids(ids: Sequence[Label], index: Ints) -> Sequence[Label]:
+    if not isinstance(ids, _Ids):
+        return [ids[place] for place in index.tolist()]
+    some = ids._series.gather(index)
+    # Gathered text would keep all of the column's bytes alive.
+    return _Ids(pl.Series(some.to_list(), dtype=pl.String) if some.dtype == pl.String else some)
+
+
+def join_ids(parts: Sequence[Sequence[Label]]) -> Sequence[Label]:
+    columns = [part._series for part in parts if isinstance(part, _Ids)]
+    if len(columns) < len(parts):
+        return [name for part in parts for name in part]
+    alike = len({column.dtype for column in columns}) == 1
+    return _Ids(pl.concat([c.alias("") if alike else c.cast(pl.String).alias("") for c in columns]))
+
+
 class _Ids(Sequence[Label]):
     def __init__(self, series: pl.Series) -> None:
         self._series = series

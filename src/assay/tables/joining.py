@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from operator import add, itemgetter
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +19,7 @@ from assay.tables.table import Table
 _EXAMPLES = 5
 
 
-def _keys(chunk: Chunk, name: str) -> pl.Series:
+def id_keys(chunk: Chunk, name: str) -> pl.Series:
     keys = chunk.keys(name)
     if keys.has_nulls():
         place = chunk.place(name, keys.is_null().arg_true()[0])
@@ -25,15 +27,50 @@ def _keys(chunk: Chunk, name: str) -> pl.Series:
     return keys
 
 
-def _examples(keys: pl.Series, count: int) -> str:
-    return listing(keys.head(_EXAMPLES).to_list()) + ", ..." * (count > _EXAMPLES)
+@dataclass(frozen=True)
+class _Some:
+    """How many ids are at fault, and the first few, each after its place in their order."""
+
+    count: int = 0
+    first: tuple[tuple[Any, Any], ...] = ()
+
+    @classmethod
+    def of(cls, keys: pl.Series, places: Iterable[Any] | None = None) -> _Some:
+        first = keys.head(_EXAMPLES).to_list()
+        places = [(isinstance(key, str), key) for key in first] if places is None else places
+        return cls(len(keys), tuple(zip(places, first, strict=False)))
+
+    def __add__(self, other: _Some) -> _Some:
+        first = sorted(self.first + other.first, key=itemgetter(0))[:_EXAMPLES]
+        return _Some(self.count + other.count, tuple(first))
+
+    def __str__(self) -> str:
+        return listing(key for _, key in self.first) + ", ..." * (self.count > _EXAMPLES)
 
 
-def _repeats(table: str, keys: pl.Series) -> InputError:
-    return InputError(
-        f"{len(keys):,} id(s) occur more than once in {table}: {_examples(keys, len(keys))}. "
-        "Each row needs its own id: remove the repeats, or name another column with --id."
-    )
+@dataclass(frozen=True)
+class Mismatch:
+    """What is wrong with a join. Joins of separate sets of ids merge to that of them all."""
+
+    repeated_in_lookup: _Some = _Some()
+    repeated: _Some = _Some()
+    strangers: _Some = _Some()
+    unmet: _Some = _Some()
+
+    def merge(self, other: Mismatch) -> Mismatch:
+        return Mismatch(*map(add, vars(self).values(), vars(other).values()))
+
+    def check(self, streamed: str, lookup: str) -> None:
+        for ids, table in ((self.repeated_in_lookup, lookup), (self.repeated, streamed)):
+            if ids.count:
+                raise InputError(
+                    f"{ids.count:,} id(s) occur more than once in {table}: {ids}. Each row needs "
+                    "its own id: remove the repeats, or name another column with --id."
+                )
+        sides = ((self.strangers, streamed, lookup), (self.unmet, lookup, streamed))
+        faults = [f"{i.count:,} id(s) of {a} are not in {b}: {i}." for i, a, b in sides if i.count]
+        if faults:
+            raise InputError(f"{' '.join(faults)} Both must hold the same cases; check --id.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,62 +81,54 @@ class Lookup:
     rows: Chunk
     keys: pl.Series
     order: Ints
+    repeated: _Some
 
     @classmethod
     def of(cls, table: Table, id: str, columns: Sequence[str], numeric: Collection[str]) -> Lookup:
         rows = table.read(list(dict.fromkeys([id, *columns])), numeric)
         if not len(rows):
             raise InputError(f"{table.name} has a header but no rows.")
-        keys = _keys(rows, id)
+        lookup = cls.over(table.name, rows, id)
+        Mismatch(lookup.repeated).check("", table.name)
+        if id not in columns and columns:
+            frame = pl.DataFrame([rows.frame[name] for name in columns])
+            return replace(lookup, rows=Chunk(frame, rows.row_numbers, 0, rows.part_name))
+        return lookup
+
+    @classmethod
+    def over(cls, name: str, rows: Chunk, id: str) -> Lookup:
+        keys = id_keys(rows, id)
         order = keys.arg_sort()
         keys = keys.gather(order)
-        if len(repeated := keys.filter(keys == keys.shift(1))):
-            raise _repeats(table.name, repeated.unique(maintain_order=True))
-        if id not in columns and columns:
-            rows = Chunk(
-                pl.DataFrame([rows.frame[c] for c in columns]), rows.row_numbers, 0, rows.part_name
-            )
-        return cls(table.name, rows, keys, order.to_numpy())
+        repeated = keys.filter(keys == keys.shift(1)).unique(maintain_order=True)
+        return cls(name, rows, keys, order.to_numpy(), _Some.of(repeated))
 
 
-@dataclass
 class Join:
     """One pass of a streamed table over a lookup, which must meet each id exactly once."""
 
-    lookup: Lookup
-    streamed: str
-    strangers: int = 0
-    examples: list[object] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        self._met = np.zeros(len(self.lookup.keys), dtype=np.uint32)
+    def __init__(self, lookup: Lookup) -> None:
+        self.lookup = lookup
+        self._met = np.zeros(len(lookup.keys), dtype=np.uint32)
+        self._strangers = _Some()
 
     def beside(self, chunk: Chunk, id: str) -> Chunk | None:
         """The lookup's rows for the chunk's ids; None once the join has failed."""
-        keys, known = _keys(chunk, id), self.lookup.keys
-        probes = keys.cast(pl.String) if known.dtype == pl.String else integer_keys(keys)
-        places = np.minimum(known.search_sorted(probes).to_numpy(), len(known) - 1)
-        found = (known.gather(places) == probes).fill_null(False)
-        np.add.at(self._met, places[found.to_numpy()], np.uint32(1))
-        self.strangers += len(keys) - int(found.sum())
-        self.examples += keys.filter(~found).head(_EXAMPLES - len(self.examples)).to_list()
-        return None if self.strangers else self.lookup.rows.take(self.lookup.order[places])
+        keys, known = id_keys(chunk, id), self.lookup.keys
+        places, found = np.zeros(len(keys), np.int64), np.zeros(len(keys), np.bool_)
+        if len(known):
+            probes = keys.cast(pl.String) if known.dtype == pl.String else integer_keys(keys)
+            places = np.minimum(known.search_sorted(probes).to_numpy(), len(known) - 1)
+            found = (known.gather(places) == probes).fill_null(False).to_numpy()
+        np.add.at(self._met, places[found], np.uint32(1))
+        rows = ((chunk.part, int(row)) for row in chunk.row_numbers[~found][:_EXAMPLES])
+        self._strangers += _Some.of(keys.filter(~found), rows)
+        return None if self._strangers.count else self.lookup.rows.take(self.lookup.order[places])
 
-    def finish(self) -> None:
-        keys, other = self.lookup.keys, self.lookup.name
-        if len(repeated := keys.filter(self._met > 1)):
-            raise _repeats(self.streamed, repeated)
-        faults = []
-        if self.strangers:
-            shown = _examples(pl.Series(self.examples, dtype=pl.Object), self.strangers)
-            faults.append(
-                f"{self.strangers:,} id(s) of {self.streamed} are not in {other}: {shown}."
-            )
-        if len(unmet := keys.filter(self._met == 0)):
-            shown = _examples(unmet, len(unmet))
-            faults.append(f"{len(unmet):,} id(s) of {other} are not in {self.streamed}: {shown}.")
-        if faults:
-            raise InputError(f"{' '.join(faults)} Both must hold the same cases; check --id.")
+    def mismatch(self) -> Mismatch:
+        keys, met = self.lookup.keys, self._met
+        repeated, unmet = _Some.of(keys.filter(met > 1)), _Some.of(keys.filter(met == 0))
+        return Mismatch(self.lookup.repeated, repeated, self._strangers, unmet)
 
 
 def check_same_truth(first: Chunk, name: str, other: Chunk, other_name: str) -> None:

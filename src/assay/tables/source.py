@@ -42,12 +42,12 @@ class Source:
     @property
     def size(self) -> int:
         """Bytes on disk."""
-        return sum(table.size for table in self._all)
+        return sum(table.size for table in self.every_table)
 
     @property
     def joined(self) -> bool:
         """Whether rows come from several tables, so that no part can be read alone."""
-        return len(self._all) > 1
+        return len(self.every_table) > 1
 
     @property
     def parts(self) -> tuple[Part, ...]:
@@ -56,32 +56,32 @@ class Source:
 
     def checksum(self) -> str | None:
         """SHA-256 of the files end to end, the truth file last; None for data in memory."""
-        return checksum([file for table in self._all for file in table.files])
+        return checksum([file for table in self.every_table for file in table.files])
 
     def batches(self) -> Iterator[Batch]:
         main, empty = self.tables[0], True
-        joins = [Join(lookup, main.name) for lookup in self._lookups]
-        for chunk in main.chunks(self._wanted(0), self._numeric(), f"Reading {main.name}"):
+        joins = [Join(lookup) for lookup in self._lookups]
+        for chunk in main.chunks(self.wanted(0), self._numeric(), f"Reading {main.name}"):
             empty = False
             if not main.files:
                 refuse_totals(chunk)
             beside = [join.beside(chunk, self.columns.id or "") for join in joins]
             matched = [rows for rows in beside if rows is not None]
             if len(matched) == len(joins):
-                yield make_batch(self._aligned([chunk, *matched]), self.columns, self.request)
+                yield make_batch(self.aligned([chunk, *matched]), self.columns, self.request)
         if empty:
             raise InputError(f"There are no rows of data in {main.name}.")
         for join in joins:
-            join.finish()
+            join.mismatch().check(main.name, join.lookup.name)
 
     @property
-    def _all(self) -> tuple[Table, ...]:
+    def every_table(self) -> tuple[Table, ...]:
         return self.tables if self.truth_table is None else (*self.tables, self.truth_table)
 
     @cached_property
     def _homes(self) -> dict[str, int]:
         """The table that each shared column is read from."""
-        tables = self._all
+        tables = self.every_table
         homes = {
             name: next(at for at, table in enumerate(tables) if name in table.parts[0].names)
             for name in self.columns.shared()
@@ -89,9 +89,13 @@ class Source:
         return homes if self.truth_table is None else homes | {self.columns.truth: len(tables) - 1}
 
     def _compares_truth(self, at: int) -> bool:
-        return self.truth_table is None and self.joined and self._all[at].has(self.columns.truth)
+        return (
+            self.truth_table is None
+            and self.joined
+            and self.every_table[at].has(self.columns.truth)
+        )
 
-    def _wanted(self, at: int) -> list[str]:
+    def wanted(self, at: int) -> list[str]:
         wanted = [name for name, home in self._homes.items() if home == at]
         models = self.columns.models
         own = models[at : at + 1] if len(self.tables) > 1 else () if at else models
@@ -105,7 +109,7 @@ class Source:
             return columns.numeric()
         scored = {columns.truth, *(model.pred for model in columns.models)}
         scored -= {columns.id, columns.cluster}
-        sample = main.sample([name for name in self._wanted(0) if name in scored])
+        sample = main.sample([name for name in self.wanted(0) if name in scored])
         numbers = {name: sample.readable_numbers(name)[0] for name in sample.frame.columns}
         fractional = {n for n, x in numbers.items() if len(np.unique(x[np.floor(x) < x])) > 20}
         return columns.numeric() | fractional
@@ -113,12 +117,12 @@ class Source:
     @cached_property
     def _lookups(self) -> list[Lookup]:
         return [
-            Lookup.of(table, self.columns.id or "", self._wanted(at), self.columns.numeric())
-            for at, table in enumerate(self._all)
+            Lookup.of(table, self.columns.id or "", self.wanted(at), self.columns.numeric())
+            for at, table in enumerate(self.every_table)
             if at
         ]
 
-    def _aligned(self, chunks: Sequence[Chunk]) -> Aligned:
+    def aligned(self, chunks: Sequence[Chunk]) -> Aligned:
         truth = self.columns.truth
         for at, chunk in enumerate(chunks):
             if at != self._homes[truth] and self._compares_truth(at):

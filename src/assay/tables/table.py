@@ -86,14 +86,14 @@ class Table:
         if len(chunks) == 1:
             return chunks[0]
         frames = [chunk.frame for chunk in chunks]
-        frame = pl.DataFrame([_end_to_end([f[name] for f in frames]) for name in frames[0].columns])
+        frame = pl.DataFrame([end_to_end([f[name] for f in frames]) for name in frames[0].columns])
         return Chunk(frame, np.arange(1, frame.height + 1), 0, self.name)
 
     def _asked(self, columns: Sequence[str] | None) -> Sequence[str]:
         return self.columns if columns is None else columns
 
 
-def _end_to_end(pieces: Sequence[pl.Series]) -> pl.Series:
+def end_to_end(pieces: Sequence[pl.Series]) -> pl.Series:
     pieces = [piece for piece in pieces if len(piece)] or pieces[:1]
     if any(piece.dtype != pieces[0].dtype for piece in pieces):
         pieces = [plain(piece).cast(pl.String) for piece in pieces]

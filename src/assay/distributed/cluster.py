@@ -1,0 +1,97 @@
+"""Reaching a scheduler, and the two shapes of graph that are sent to it."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial, reduce
+from typing import Any
+from uuid import uuid4
+
+import dask
+
+from assay.base.errors import InputError
+
+# A Dask task whose result is not computed yet.
+Task = Any
+_FAN_IN = 4
+# Rows in memory go in the graph on purpose: scattered ones would be lost with their worker.
+_QUIET = {"distributed.admin.large-graph-warning-threshold": "1 TB"}
+
+
+@contextmanager
+def connected(scheduler: Any) -> Iterator[Any]:
+    """A client for the scheduler, closed afterwards if it was opened here.
+
+    None stays None, which leaves the choice to Dask: the current client, or else threads.
+    """
+    if scheduler is None:
+        yield None
+        return
+    from distributed import Client, LocalCluster
+
+    if isinstance(scheduler, Client):
+        yield scheduler
+    elif scheduler == "local":
+        with (
+            LocalCluster(
+                host="127.0.0.1",
+                dashboard_address="127.0.0.1:0",
+                scheduler_kwargs={"dashboard": False},
+                # Bad input is reported once, by us.
+                silence_logs=logging.CRITICAL,
+            ) as cluster,
+            Client(cluster, set_as_default=False) as client,
+        ):
+            yield client
+    else:
+        with _client(scheduler) as client:
+            yield client
+
+
+def _client(scheduler: Any) -> Any:
+    from distributed import Client
+
+    address = getattr(scheduler, "scheduler_address", scheduler)
+    usage = "--scheduler takes a Dask scheduler's address, such as tcp://HOST:8786, or local"
+    if not isinstance(address, str) or ":" not in address:
+        raise InputError(f"{usage}, not {scheduler!r}.")
+    try:
+        return Client(scheduler, set_as_default=False)
+    except ValueError as error:
+        raise InputError(f"{usage}, not {scheduler!r}.") from error
+    except OSError as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address!r}. Check that it is running, and the address."
+        ) from error
+
+
+def compute(client: Any, *tasks: Task) -> tuple[Any, ...]:
+    with dask.config.set(_QUIET):
+        return tuple(dask.compute(*tasks, scheduler=client))
+
+
+def persist(client: Any, *tasks: Task) -> tuple[Task, ...]:
+    """Tasks whose results stay on the workers, and are made again if a worker is lost."""
+    with dask.config.set(_QUIET):
+        return tuple(client.persist(list(tasks)))
+
+
+def task(function: Callable[..., Any], *constants: Any, after: Sequence[Task] = ()) -> Task:
+    """`function(*constants, *results of after)`. Dask does not look inside the constants."""
+    name = function.__name__.strip("_")
+    call = dask.delayed(partial(function, *constants), pure=False)
+    return call(*after, dask_key_name=f"{name}-{uuid4().hex}")
+
+
+def _merge(*parts: Any) -> Any:
+    return reduce(lambda first, second: first.merge(second), parts)
+
+
+def merged(tasks: Sequence[Task], join: Callable[..., Any] = _merge) -> Task:
+    """The results joined up a tree, so that no worker holds many at once."""
+    while len(tasks) > 1:
+        starts = range(0, len(tasks), _FAN_IN)
+        tasks = [task(join, after=tasks[start : start + _FAN_IN]) for start in starts]
+    return tasks[0]

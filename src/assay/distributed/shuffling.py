@@ -1,0 +1,118 @@
+"""Joining by id across parts: Dask's shuffle brings equal ids together, and each lot is joined."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from operator import itemgetter
+
+import dask.bag
+import numpy as np
+
+from assay.distributed.cluster import Task, task
+from assay.distributed.spreading import Spread
+from assay.tables import Batch, Chunk, Part, Place, Source
+from assay.tables.cells import stable_hashes
+from assay.tables.checking import make_batch
+from assay.tables.joining import Join, Lookup, Mismatch, id_keys
+from assay.tables.lazy import pl
+from assay.tables.table import end_to_end
+
+# No column's name starts with a space.
+_PART = " part"
+# A lot, the table that the rows are from, and the rows.
+_Lot = tuple[int, int, Chunk]
+
+
+@dataclass(frozen=True)
+class Mismatches:
+    """One for each table that the predictions are joined to."""
+
+    tables: tuple[Mismatch, ...]
+
+    def merge(self, other: Mismatches) -> Mismatches:
+        return Mismatches(tuple(map(Mismatch.merge, self.tables, other.tables)))
+
+    def check(self, source: Source) -> None:
+        main, *others = source.every_table
+        for mismatch, other in zip(self.tables, others, strict=True):
+            mismatch.check(main.name, other.name)
+
+
+def joined(spread: Spread) -> tuple[list[Task], list[Task]]:
+    """Tasks that give each share's batches, and tasks that give its `Mismatches`."""
+    count = 2 * sum(map(len, spread.parts))
+    split = [
+        task(_split, spread.source, at, count, after=[part])
+        for at, parts in enumerate(spread.parts)
+        for part in parts
+    ]
+    shares = dask.bag.from_delayed(split).groupby(itemgetter(0), shuffle="tasks").to_delayed()
+    results = [task(_join, spread.source, after=[share]) for share in shares]
+    return [result[0] for result in results], [result[1] for result in results]
+
+
+def _split(source: Source, at: int, count: int, part: Part) -> list[_Lot]:
+    id = source.columns.id or ""
+    wanted = list(dict.fromkeys([id, *source.wanted(at)]))
+    chunks = [chunk for chunk in part.chunks(wanted, source.columns.numeric()) if len(chunk)]
+    if not chunks:
+        return []
+    rows = _end_to_end(chunks)
+    lots = (stable_hashes(id_keys(rows, id)) % np.uint64(count)).astype(np.int64)
+    indexes = np.split(np.argsort(lots, kind="stable"), np.cumsum(np.bincount(lots))[:-1])
+    return [(lot, at, rows.take(index)) for lot, index in enumerate(indexes) if len(index)]
+
+
+def _join(
+    source: Source, share: Iterable[tuple[int, list[_Lot]]]
+) -> tuple[list[Batch], Mismatches]:
+    tables, id = source.every_table, source.columns.id or ""
+    chunks: list[list[Chunk]] = [[] for _ in tables]
+    for _, lots in share:
+        for _, at, chunk in lots:
+            chunks[at].append(chunk)
+    main = _by_part(chunks[0])
+    joins = [
+        Join(Lookup.over(table.name, _pooled(rows, id), id))
+        for table, rows in zip(tables[1:], chunks[1:], strict=True)
+    ]
+    batches = []
+    for chunk in main:
+        matched = [rows for join in joins if (rows := join.beside(chunk, id)) is not None]
+        if len(matched) == len(joins):
+            aligned = source.aligned([chunk, *matched])
+            batches.append(make_batch(aligned, source.columns, source.request))
+    return batches, Mismatches(tuple(join.mismatch() for join in joins))
+
+
+def _by_part(chunks: Sequence[Chunk]) -> list[Chunk]:
+    """One chunk for each part, and all the rows in the order of the input."""
+    parts: dict[int, list[Chunk]] = {}
+    for chunk in chunks:
+        parts.setdefault(chunk.part, []).append(chunk)
+    whole = (_end_to_end(parts[part]) for part in sorted(parts))
+    return [chunk.take(np.argsort(chunk.row_numbers, kind="stable")) for chunk in whole]
+
+
+def _end_to_end(chunks: Sequence[Chunk]) -> Chunk:
+    names = chunks[0].frame.columns
+    frame = pl.DataFrame([end_to_end([chunk.frame[name] for chunk in chunks]) for name in names])
+    numbers = np.concatenate([chunk.row_numbers for chunk in chunks])
+    return replace(chunks[0], frame=frame, row_numbers=numbers)
+
+
+class _Pooled(Chunk):
+    """Rows of several parts, each of which still knows its own."""
+
+    def place(self, name: str, index: int) -> Place:
+        return replace(super().place(name, index), part_name=self.frame[_PART][index])
+
+
+def _pooled(chunks: Sequence[Chunk], id: str) -> Chunk:
+    if not chunks:
+        return Chunk(pl.DataFrame(schema={id: pl.Int64}), np.zeros(0, np.int64))
+    rows = _end_to_end(chunks)
+    names = pl.Series(_PART, [chunk.part_name for chunk in chunks])
+    owners = np.repeat(np.arange(len(chunks)), [len(chunk) for chunk in chunks])
+    return _Pooled(rows.frame.with_columns(names.gather(owners)), rows.row_numbers)
