@@ -155,6 +155,7 @@ def predict(
     memory: Memory = None,
     encoding: shared.Encoding = None,
     sheet: shared.Sheet = None,
+    scheduler: shared.Scheduler = None,
     json: JsonRows = False,
     output: Csv = None,
 ) -> None:
@@ -211,6 +212,7 @@ def neighbors(
     memory: Memory = None,
     encoding: shared.Encoding = None,
     sheet: shared.Sheet = None,
+    scheduler: shared.Scheduler = None,
     json: JsonRows = False,
     output: Csv = None,
 ) -> None:
@@ -269,7 +271,7 @@ def _pick(flags: dict[str, Any], *names: str) -> dict[str, Any]:
 def _load(path: str, flags: dict[str, Any]) -> "KNN":
     from assay.knn.model import KNN
 
-    return KNN.load(path, **_pick(flags, *_RESOURCES))
+    return KNN.load(path, **_pick(flags, *_RESOURCES, "scheduler"))
 
 
 def _check_folder(path: str | None) -> None:

@@ -34,10 +34,11 @@ class Workers:
 
     def hold(self, finder: Finder) -> Remote:
         """Shard the finder's rows. With more threads than shards, each shard has copies."""
-        spans = finder.shards()
+        room = int(finder.resources.memory * 2**20)
+        spans = blocks(len(finder.rows), finder.row_bytes, room)
         threads = max(sum(self.client.nthreads().values()), 1)
         own = replace(finder.resources, threads=finder.resources.threads or 1, workers=None)
-        size = finder.resident_bytes // len(spans)
+        size = len(finder.rows) * finder.row_bytes // len(spans)
         held = [
             _Held(finder.space, _portable(finder.rows, span), span.start, own, size)
             for span in spans

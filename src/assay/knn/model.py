@@ -305,9 +305,18 @@ class KNN:
         engine: str = "auto",
         threads: int | None = None,
         memory: float = 512,
+        scheduler: Any = None,
     ) -> KNN:
-        """Check a saved model and map it into memory. Nothing in the file is run."""
+        """Check a saved model and map it into memory. Nothing in the file is run.
+
+        With `scheduler` (an address, a `Client` or "local"), Dask's workers do the searching,
+        in shards of `memory` megabytes.
+        """
         model = cls(engine=engine, threads=threads, memory=memory)
+        if scheduler is not None:
+            from assay.distributed.searching import Workers
+
+            model._resources = replace(model._resources, workers=Workers(scheduler))
         model._session = Session(storage.load(path, model._resources))
         model._options = model._session.trained.options
         return model

@@ -57,6 +57,8 @@ class Resources:
     engine: str = AUTO
     threads: int | None = None
     memory: float = 512
+    # Dask's workers, which then hold the shards and search them.
+    workers: Any = None
 
     def __post_init__(self) -> None:
         _choice("--engine", self.engine, ENGINES)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from assay.knn.rows import Rows, blocks
 from assay.knn.space import Queries, Space
 from assay.knn.twins import first_twins
 from assay.search import Index
+
+if TYPE_CHECKING:
+    from assay.distributed.searching import Remote
 
 # What a searchable row costs besides its coordinates, in float64 cells.
 _ROW_OVERHEAD = 12
@@ -150,15 +153,24 @@ class Finder:
         return Reach(depth, listed, classes, self.space.tolerance)
 
     def find(self, queries: Queries, reach: Reach) -> Neighborhood:
+        if self._remote is not None:
+            return self._remote.find(queries, reach)
         return self._merged(lambda shard: shard.find(queries, reach))
 
     def within(self, queries: Queries, radius: float) -> Neighborhood:
         reach = self.reach(len(self.rows), listed=True)
+        if self._remote is not None:
+            return self._remote.within(queries, radius, reach)
         return self._merged(lambda shard: shard.within(queries, radius, reach))
 
     @property
     def resident(self) -> bool:
-        return len(self.rows) * self._row_cells * 8 <= self.resources.memory * 2**20
+        return len(self.rows) * self.row_bytes <= self.resources.memory * 2**20
+
+    @property
+    def row_bytes(self) -> int:
+        """What a row takes once it is ready to be searched."""
+        return self._row_cells * 8
 
     def batches(self, count: int, depth: int) -> Iterable[slice]:
         """Runs of queries small enough to encode and answer at once."""
@@ -173,6 +185,11 @@ class Finder:
     @property
     def _row_cells(self) -> int:
         return len(self.space.mismatch) + _ROW_OVERHEAD
+
+    @cached_property
+    def _remote(self) -> Remote | None:
+        workers = self.resources.workers
+        return None if workers is None else workers.hold(self)
 
     @cached_property
     def _whole(self) -> Shard:
