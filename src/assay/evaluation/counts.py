@@ -105,7 +105,7 @@ def from_counts(
 def _is_from_numpy(matrix: Any) -> bool:
     """An array, or one as NumPy prints it: what scikit-learn's `confusion_matrix` gives."""
     if isinstance(matrix, str):
-        return re.match(r"\s*(array\(|\[\[[^,]*$)", matrix) is not None
+        return re.match(r"\s*((array|tensor)\(|\[\[[^,]*$)", matrix) is not None
     return hasattr(matrix, "shape")
 
 

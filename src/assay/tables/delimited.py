@@ -60,7 +60,8 @@ class TextPart(Part):
         """The last chunk has every column, since a totals row may say so in any."""
         before = 0
         numeric = () if self.layout.decimal_comma else set(numeric) - self.layout.thousands
-        for block, done in row_blocks(self.file, self.encoding, self.skip, limits.CHUNK_BYTES):
+        size = min(limits.CHUNK_BYTES, max(limits.NARROW_CHUNK_BYTES, len(self.names) << 17))
+        for block, done in row_blocks(self.file, self.encoding, self.skip, size):
             frame = self._parse(block, self.names if done == 1 else columns, numeric, before)
             if self._may_hold_other_rows(frame):
                 frame = self._parse(block, self.names, (), before)

@@ -14,6 +14,8 @@ MAX_SHEET_CELLS = 100_000_000
 LARGE_FILE_BYTES = 1 << 20
 CHUNK_ROWS = 1 << 20
 CHUNK_BYTES = 16 << 20
+# Few columns make many rows, and arrays that long would each need fresh pages of memory.
+NARROW_CHUNK_BYTES = 4 << 20
 PART_ROWS = 8 * CHUNK_ROWS
 # The header, the separator and the decimal mark are judged from this many rows.
 SAMPLE_ROWS = 200
