@@ -171,8 +171,8 @@ CASES = [
     case("Gaussian 200,000 x 128, 10,000 queries", gaussian(200_000, 128, 10_000), 5, floor=floor),
     case("Gaussian 200,000 x 32, 10,000 queries", gaussian(200_000, 32, 10_000), 4, floor=floor),
     case(
-        "cosine 100,000 x 384, 5,000 queries",
-        gaussian(100_000, 384, 5_000, distance="cosine"),
+        "cosine 100,000 x 384, 10,000 queries",
+        gaussian(100_000, 384, 10_000, distance="cosine"),
         4,
         floor=floor,
     ),

@@ -1,6 +1,6 @@
 """Numba's side of `assay.base.jit`: compiling, and a disk cache that is never stale."""
 
-# mypy: disable-error-code="no-untyped-call, attr-defined"
+# mypy: disable-error-code="no-untyped-call, attr-defined, call-overload"
 
 import contextlib
 import functools

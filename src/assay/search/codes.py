@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from assay.base.arrays import Floats
-from assay.base.jit import kernel
+from assay.search.declaring import bare_kernel, inlined, outlined
 from assay.search.rows import Array
 from assay.search.tiles import ROW_LIMITS, Tiling
 from assay.search.vectors import (
@@ -18,13 +18,11 @@ from assay.search.vectors import (
     at,
     convert,
     doubled_pairs,
-    inlined,
     lane,
     larger,
     largest,
     load,
     multiply_add,
-    outlined,
     pointer_to,
     reread,
     rounded,
@@ -55,10 +53,11 @@ class Blocks(NamedTuple):
     centres: Floats
     facts: Floats
     spans: Array  # For each block: its first place in `order`, its size, its first row of codes.
+    identical: Array  # For each block: are its rows all the same?
     order: Array
 
 
-@kernel(_nrt=False)
+@bare_kernel
 def encode_block(
     blocks: Blocks, block: int, points: Floats, tiles: Tiling, norm: float, spread: float
 ) -> None:

@@ -10,20 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from assay.base.arrays import Floats
-from assay.base.jit import kernel
+from assay.search.declaring import bare_kernel, inlined, outlined
 from assay.search.exact import read, read_eight
 from assay.search.rows import STORED_TYPES, Array, Distance
-from assay.search.vectors import (
-    at,
-    inlined,
-    larger,
-    load,
-    multiply_add,
-    outlined,
-    splat,
-    store,
-    total,
-)
+from assay.search.vectors import at, larger, load, multiply_add, splat, store, total
 
 _NO_AMOUNTS = np.zeros(0)
 
@@ -65,7 +55,7 @@ class Coordinates:
         return self.of(rows, which)[0]
 
 
-@kernel(_nrt=False)
+@bare_kernel
 def _place(source: Any, which: Array, unit: bool, amounts: Floats, points: Floats) -> None:
     address, kind, columns, itemsize = source
     width = points.shape[1]

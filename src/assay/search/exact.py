@@ -15,18 +15,16 @@ from llvmlite import ir
 from numba import types
 
 from assay.base.compiling import c_function
+from assay.search.declaring import inlined, instruction, outlined
 from assay.search.rows import STORED_TYPES, Array, Distance
 from assay.search.vectors import (
     I8,
     I64,
     Vector,
     call,
-    inlined,
-    instruction,
     larger,
     largest,
     load,
-    outlined,
     pointer_to,
     smaller,
     splat,

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from assay.base.arrays import Floats
 from assay.base.errors import InputError, listing
 from assay.base.jit import run_on_threads, thread_count
-from assay.search.rows import Array, as_numbers, checked_distance, checked_rows
+from assay.search.rows import Array, as_numbers, checked_distance, checked_rows, chunks
 
 ENGINES = ("auto", "screen", "tree", "scan")
 _BATCH_VALUES = 1 << 20
@@ -45,7 +45,7 @@ class Index:
         engine: str = "auto",
         threads: int | None = None,
     ) -> None:
-        rows, size = checked_rows(X, "X")
+        rows, size = checked_rows(X, "X", threads)
         if rows.size == 0:
             raise InputError(f"X needs at least one row and one column; its shape is {rows.shape}.")
         if engine not in ENGINES:
@@ -125,7 +125,7 @@ class Index:
         return distances, indices, offsets
 
     def _checked_queries(self, values: ArrayLike) -> Array:
-        queries, _ = checked_rows(values, "Q")
+        queries, _ = checked_rows(values, "Q", self._threads)
         if queries.shape[1] != self.shape[1]:
             raise InputError(
                 f"Q has {queries.shape[1]:,} columns, but the index has {self.shape[1]:,}. "
@@ -154,8 +154,9 @@ class Index:
 
         count, threads = len(queries), thread_count(self._threads)
         distances, indices = np.empty((count, k)), np.empty((count, k), np.int64)
-        share = max(_SMALLEST_SHARE, -(-count // threads))
-        size = max(1, min(self._engine.batch, _BATCH_VALUES // max(k, self.shape[1]), share))
+        most = max(1, min(self._engine.batch, _BATCH_VALUES // max(k, self.shape[1])))
+        rounds = max(1, -(-count // (most * threads)))  # Each thread gets as many batches.
+        size = min(most, max(_SMALLEST_SHARE, -(-count // (rounds * threads))))
         order = self._by_home(queries) if count > size else np.arange(count)
 
         def search(start: int) -> None:
@@ -170,12 +171,11 @@ class Index:
 
     def _by_home(self, queries: Array) -> Array:
         """An order in which similar queries share a batch, and so the rows they read."""
-        step = max(1, _BATCH_VALUES // 8 // self.shape[1])
 
-        def locate(start: int) -> Array:
-            return self._engine.homes(np.ascontiguousarray(queries[start : start + step]))
+        def locate(part: slice) -> Array:
+            return self._engine.homes(np.ascontiguousarray(queries[part]))
 
-        homes = run_on_threads(locate, range(0, len(queries), step), self._threads)
+        homes = run_on_threads(locate, chunks(queries), self._threads)
         return np.argsort(np.concatenate(homes))
 
 

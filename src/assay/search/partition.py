@@ -8,20 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from assay.base.arrays import Floats
-from assay.base.jit import kernel, run_on_threads
+from assay.base.jit import run_on_threads
+from assay.search.declaring import bare_kernel, inlined
 from assay.search.rows import Array
-from assay.search.vectors import (
-    at,
-    inlined,
-    lane,
-    larger,
-    largest,
-    load,
-    smaller,
-    splat,
-    store,
-    total,
-)
+from assay.search.vectors import at, lane, larger, largest, load, smaller, splat, store, total
 
 # The columns of Partition.nodes. A leaf has no CHILD (0); the second child follows the first.
 START, STOP, CHILD, COLUMN = range(4)
@@ -68,7 +58,7 @@ def homes(parts: Partition, points: Floats) -> Array:
     return found
 
 
-@kernel(_nrt=False)
+@bare_kernel
 def _descend(nodes: Array, splits: Floats, points: Floats, found: Array) -> None:
     for first in range(0, found.size, 16):  # Sixteen at a time, so that their waits overlap.
         last = first + 16 if first + 16 < found.size else found.size
@@ -84,7 +74,7 @@ def _descend(nodes: Array, splits: Floats, points: Floats, found: Array) -> None
                     moving = True
 
 
-@kernel(_nrt=False)
+@bare_kernel
 def _split_nodes(
     points: Floats,
     order: Array,
@@ -150,17 +140,27 @@ def _divide(points: Any, order: Any, count: int, width: int, column: int, value:
 @inlined
 def box_gap(low: Any, high: Any, point: Any, width: int, norm: float) -> Any:
     """How far the point is from the box, to compare with `gap_limit`: squared in the 2-norm."""
-    result, j = 0.0, 0
-    while True:
+    result = 0.0
+    for j in range(0, width, 4):
         x = load(point, j, 4)
         gaps = larger(larger(load(low, j, 4) - x, x - load(high, j, 4)), splat(0.0, 4))
-        if norm == 2:
-            result += total(gaps * gaps)
-        else:
-            result = result + total(gaps) if norm == 1 else larger(result, largest(gaps))
-        j += 4
-        if j == width:
-            return result
+        result = _with_gaps(result, gaps, norm)
+    return result
+
+
+@inlined
+def point_gap(other: Any, point: Any, width: int, norm: float) -> Any:
+    if width == 4 and norm == 2:
+        gaps = load(other, 0, 4) - load(point, 0, 4)
+        return total(gaps * gaps)
+    return box_gap(other, other, point, width, norm)
+
+
+@inlined
+def _with_gaps(result: float, gaps: Any, norm: float) -> Any:
+    if norm == 2:
+        return result + total(gaps * gaps)
+    return result + total(gaps) if norm == 1 else larger(result, largest(gaps))
 
 
 @inlined

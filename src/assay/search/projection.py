@@ -9,8 +9,8 @@ import math
 import numpy as np
 
 from assay.base.arrays import Floats
-from assay.base.jit import kernel
 from assay.search.coordinates import Coordinates
+from assay.search.declaring import bare_kernel
 from assay.search.rows import Array
 from assay.search.sketch import Sketches, draw
 from assay.search.vectors import at, convert, load, multiply_add, splat, store, total
@@ -91,8 +91,9 @@ def _squared_gaps(points: Array) -> Floats:
     """From each probe to each row of the sample."""
     points = points.astype(np.float64)
     squares = np.einsum("ij,ij->i", points, points)
-    gaps: Floats = squares[:_PROBES, None] + squares[_PROBES:]
-    return gaps - 2 * points[:_PROBES] @ points[_PROBES:].T
+    products = points[:_PROBES] @ points[_PROBES:].T
+    gaps: Floats = squares[:_PROBES, None] + squares[_PROBES:] - 2 * products
+    return gaps
 
 
 def _principal_directions(sample: Array, random: np.random.Generator) -> Array:
@@ -105,7 +106,7 @@ def _principal_directions(sample: Array, random: np.random.Generator) -> Array:
     return directions
 
 
-@kernel(_nrt=False)
+@bare_kernel
 def _multiply(
     full: Floats,
     centre: Floats,

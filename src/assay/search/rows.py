@@ -11,13 +11,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from assay.base.arrays import Floats
 from assay.base.errors import InputError, listing
+from assay.base.jit import run_on_threads
 
 Array: TypeAlias = NDArray[Any]
 
 DISTANCES = ("euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "hamming")
 STORED_TYPES = tuple(map(np.dtype, ("f8", "f4", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8")))
 _POWERS = {"manhattan": 1.0, "euclidean": 2.0, "chebyshev": math.inf}
-_CHUNK = 1 << 16
+_CHECKED_VALUES = 1 << 19
 _LARGE_MAP = 1 << 26
 
 
@@ -74,7 +75,7 @@ def as_numbers(values: ArrayLike, name: str) -> Array:
     return array.astype(native if native in STORED_TYPES else "f4" if native == "f2" else "f8")
 
 
-def checked_rows(values: ArrayLike, name: str) -> tuple[Array, float]:
+def checked_rows(values: ArrayLike, name: str, threads: int | None) -> tuple[Array, float]:
     """A two-dimensional array of finite numbers, and a bound on their size."""
     array = as_numbers(values, name)
     if array.ndim != 2:
@@ -84,18 +85,27 @@ def checked_rows(values: ArrayLike, name: str) -> tuple[Array, float]:
         )
     if array.dtype.kind != "f":
         return array, float(np.iinfo(array.dtype).max)
-    step, size = max(1, _CHUNK // max(1, array.shape[1])), 0.0
-    for start in range(0, len(array) if array.size else 0, step):
-        chunk = array[start : start + step]
-        low, high = float(chunk.min()), float(chunk.max())
-        if not (math.isfinite(low) and math.isfinite(high)):
-            row, column = np.argwhere(~np.isfinite(chunk))[0] + (start, 0)
-            raise InputError(
-                f"{name}[{row}, {column}] is {array[row, column]}, and a distance needs finite "
-                "numbers. Fill it in or leave its row out."
-            )
-        size = max(size, high, -low)
-    return array, size
+
+    def size_of(part: slice) -> float:
+        low, high = float(array[part].min()), float(array[part].max())
+        return max(high, -low) if math.isfinite(low) and math.isfinite(high) else math.inf
+
+    parts = chunks(array, _CHECKED_VALUES) if array.size else []
+    sizes = run_on_threads(size_of, parts, threads)
+    if math.inf in sizes:
+        part = parts[sizes.index(math.inf)]
+        row, column = np.argwhere(~np.isfinite(array[part]))[0] + (part.start, 0)
+        raise InputError(
+            f"{name}[{row}, {column}] is {array[row, column]}, and a distance needs finite "
+            "numbers. Fill it in or leave its row out."
+        )
+    return array, max(sizes, default=0.0)
+
+
+def chunks(rows: Array, values: int = 1 << 17) -> list[slice]:
+    """Runs of rows, by default small enough to stay in the cache as float64."""
+    step = max(1, values // rows.shape[1])
+    return [slice(start, start + step) for start in range(0, len(rows), step)]
 
 
 def is_large_map(rows: Array) -> bool:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from assay.base.arrays import Floats
-from assay.base.jit import kernel
+from assay.search.declaring import bare_kernel
 from assay.search.exact import Space, measure, space_of
 from assay.search.nearest import finish, offer
 from assay.search.rows import Array, Distance
@@ -24,7 +24,7 @@ class Scan:
         _scan(self._space, self._count, queries, distances, rows)
 
 
-@kernel(_nrt=False)
+@bare_kernel
 def _scan(space: Space, count: int, queries: Floats, distances: Floats, rows: Array) -> None:
     k, step = distances.shape[1], _CACHED_BYTES // space.stride + 1
     for start in range(0, count, step):

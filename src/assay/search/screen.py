@@ -6,19 +6,18 @@ import numpy as np
 
 from assay.base.arrays import Floats
 from assay.base.jit import run_on_threads
-from assay.search.codes import Blocks, encode_block
+from assay.search.codes import RADIUS, Blocks, encode_block
 from assay.search.coordinates import Coordinates
 from assay.search.exact import space_of
 from assay.search.partition import CHILD, START, homes, partition
 from assay.search.projection import Projection, projected
-from assay.search.rows import Array, Distance, is_large_map
+from assay.search.rows import Array, Distance, chunks, is_large_map
 from assay.search.sifting import KEYS, Places, aligned, new_bench, sift
 from assay.search.sketch import HEADER, NO_SKETCHES
 from assay.search.survivors import new_lists
 from assay.search.tiles import SLOTS, best_layout, tiling
 
 _SEGMENT = 128
-_CHUNK_VALUES = 1 << 17
 _BLOCK_VALUES = 1 << 20
 _SLAB_ROWS = 1 << 20  # Rows split into blocks at once, which bounds the memory for building.
 _BATCH_PAIRS = 2e10
@@ -28,11 +27,6 @@ def _segments(columns: int) -> tuple[int, int]:
     """How many segments of equal width, and that width."""
     count = -(-columns // _SEGMENT)
     return count, -(-columns // (8 * count)) * 8
-
-
-def _chunks(rows: Array) -> list[slice]:
-    step = max(1, _CHUNK_VALUES // rows.shape[1])
-    return [slice(start, start + step) for start in range(0, len(rows), step)]
 
 
 def _room(rows: Array, size: int) -> Array:
@@ -74,7 +68,8 @@ class Screen:
             order[first : first + len(slab)] = parts.order + first
             leaves = np.flatnonzero(parts.nodes[:, CHILD] == 0)
             for leaf in leaves[np.argsort(parts.nodes[leaves, START])]:
-                pieces = range(*parts.nodes[leaf, :2] + first, self._block_size)
+                start, stop = parts.nodes[leaf, :2] + first
+                pieces = range(start, stop, self._block_size)
                 starts += pieces  # Several, if the keys of too many rows are identical.
                 boxes += [parts.boxes[leaf]] * len(pieces)
             if first == 0:
@@ -89,7 +84,7 @@ class Screen:
         def fill(part: slice) -> None:
             keys[part] = self._keys_of(slab[part])
 
-        run_on_threads(fill, _chunks(slab), threads)
+        run_on_threads(fill, chunks(slab), threads)
         return keys
 
     def _empty_blocks(self, rows: Array, order: Array, starts: Array) -> Blocks:
@@ -100,7 +95,9 @@ class Screen:
         codes = _room(rows, count * width)
         halves = aligned(count * self._tiles.segments, np.uint16)
         centres, facts = np.zeros((len(starts), width)), np.empty((len(starts), 4))
-        return Blocks(codes, halves, self._boxes, centres, facts, spans, order)
+        return Blocks(
+            codes, halves, self._boxes, centres, facts, spans, np.zeros(len(starts), bool), order
+        )
 
     def _encode(self, rows: Array, block: int) -> None:
         start, size, _ = self._blocks.spans[block]
@@ -108,6 +105,8 @@ class Screen:
         which.sort()
         points, norm = self._coordinates.of(rows, which)[0], self._coordinates.bound.norm
         encode_block(self._blocks, block, points, self._tiles, norm, self._spread)
+        if self._blocks.facts[block, RADIUS] == 0:
+            self._blocks.identical[block] = (rows[which] == rows[which[0]]).all()
 
     def _sketch(self, rows: Array, threads: int | None) -> Array | None:
         projection = self._coordinates
@@ -116,7 +115,7 @@ class Screen:
         sketches = _room(rows, len(rows) * (HEADER + projection.sketch_width)).reshape(
             len(rows), -1
         )
-        parts = _chunks(rows)
+        parts = chunks(rows)
         run_on_threads(
             lambda part: projection.sketch_rows(rows[part], sketches[part]), parts, threads
         )

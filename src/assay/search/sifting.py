@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from assay.base.arrays import Floats
-from assay.base.jit import kernel
 from assay.search.codes import Blocks, encode_manhattan_query, encode_query, gap_for, highest_score
 from assay.search.coordinates import Bound, reach
+from assay.search.declaring import bare_kernel, inlined
 from assay.search.exact import Space
 from assay.search.nearest import finish
 from assay.search.partition import box_gap, gap_limit
@@ -15,16 +15,7 @@ from assay.search.rows import Array
 from assay.search.sketch import Sketches
 from assay.search.survivors import FULL_QUEUE, Lists, admit, drain, thin_out
 from assay.search.tiles import SLOTS, Tiling
-from assay.search.vectors import (
-    address_of,
-    any_up_to,
-    at,
-    call,
-    count_bits,
-    inlined,
-    lowest_bit,
-    mask_up_to,
-)
+from assay.search.vectors import address_of, any_up_to, at, call, count_bits, lowest_bit, mask_up_to
 
 KEYS = 8  # The columns by which rows are split into blocks.
 
@@ -70,7 +61,7 @@ def aligned(size: int, dtype: Any) -> Array:
     return room[start : start + size]
 
 
-@kernel(_nrt=False)
+@bare_kernel
 def sift(
     space: Space,
     bound: Bound,
@@ -90,13 +81,18 @@ def sift(
     for visit in range(2 * visits.size):
         at_home = visit < visits.size
         block, first, queued = visits[visit if at_home else visit - visits.size], zero, zero
+        size = blocks.spans[block, 1]
+        if blocks.identical[block] and size > k:
+            size = k  # A block's rows are in order, and ties go to the first.
         while first < count:
             first, slots = _seat(bound, tiles, blocks, places, lists, bench, block, at_home, first)
             if slots:
-                _score(tiles, blocks, bench, block, slots)
+                _score(tiles, blocks, bench, block, size, slots)
             slot, done = zero, zero - 1
             while slot < slots:
-                done, queued = _pick(bound, tiles, blocks, lists, bench, block, slot, done, queued)
+                done, queued = _pick(
+                    bound, tiles, blocks, lists, bench, block, size, slot, done, queued
+                )
                 if done >= 0 or queued >= FULL_QUEUE:
                     drain(space, bound, sketches, lists, queued)
                     queued = zero
@@ -145,8 +141,8 @@ def _seat(
 
 
 @inlined
-def _score(tiles: Tiling, blocks: Blocks, bench: Bench, block: int, slots: int) -> None:
-    size, first = blocks.spans[block, 1], blocks.spans[block, 2]
+def _score(tiles: Tiling, blocks: Blocks, bench: Bench, block: int, size: int, slots: int) -> None:
+    first = blocks.spans[block, 2]
     arguments = (
         address_of(at(blocks.codes, first * tiles.segments * tiles.segment)),
         address_of(at(blocks.halves, first * tiles.segments)),
@@ -171,6 +167,7 @@ def _pick(
     lists: Lists,
     bench: Bench,
     block: int,
+    size: int,
     slot: int,
     done: int,
     queued: int,
@@ -180,7 +177,7 @@ def _pick(
     Return the score reached if some are left for a second call, or else -1; and the queue's length.
     """
     i, view, facts = bench.owners[slot], at(bench.views, 5 * slot), at(blocks.facts, 4 * block)
-    scores, size = at(bench.scores, slot * bench.scores.shape[1]), blocks.spans[block, 1]
+    scores = at(bench.scores, slot * bench.scores.shape[1])
     top = highest_score(facts, view, tiles.shift, bound.norm, lists.reaches[i])
     live, start = np.int64(0), 0
     while start < size and top > done:

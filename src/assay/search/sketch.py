@@ -9,12 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from assay.base.arrays import Floats
-from assay.base.jit import kernel
+from assay.search.declaring import bare_kernel, inlined
 from assay.search.rows import Array
 from assay.search.vectors import (
     at,
     convert,
-    inlined,
     larger,
     largest,
     load,
@@ -41,7 +40,7 @@ class Sketches(NamedTuple):
 NO_SKETCHES = Sketches(0, 0, 0, 1.0)
 
 
-@kernel(_nrt=False)
+@bare_kernel
 def draw(points: Floats, centre: Floats, zoom: float, sketches: Array, headers: Array) -> None:
     """`headers` is `sketches` seen as float32."""
     count, width = points.shape

@@ -10,11 +10,12 @@ import numpy as np
 
 from assay.base.arrays import Floats
 from assay.search.coordinates import Bound, reach
+from assay.search.declaring import inlined, outlined
 from assay.search.exact import Space, measure
 from assay.search.nearest import offer
 from assay.search.rows import Array
 from assay.search.sketch import HEADER, Sketches, least_gap
-from assay.search.vectors import at, inlined, outlined, prefetch
+from assay.search.vectors import at, prefetch
 
 FULL_QUEUE = 64
 _BYTES_AHEAD = 3072

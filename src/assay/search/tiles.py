@@ -22,6 +22,7 @@ from numba import types
 from numba.core import cgutils, registry
 
 from assay.base.compiling import c_function
+from assay.search.declaring import instruction
 from assay.search.vectors import (
     I8,
     I16,
@@ -32,7 +33,6 @@ from assay.search.vectors import (
     emit_load,
     emit_splat,
     emit_store,
-    instruction,
     pointer_to,
 )
 
@@ -170,7 +170,7 @@ def scores_are_right(name: str, segments: int = 2, segment: int = 24) -> bool:
         sums += (halves * factors[:slots, None, None] >> 16) + offsets[:slots, None]
 
     groups = queries.reshape(SLOTS, -1, layout.group)
-    arrays = [
+    arrays: list[Any] = [
         rows.reshape(2, layout.panel, -1, layout.group).swapaxes(1, 2).astype(np.uint8, order="C"),
         halves.reshape(2, layout.panel, -1).swapaxes(1, 2).astype(np.uint16, order="C"),
         np.tile(groups, layout.entry // layout.group).astype(np.uint8),

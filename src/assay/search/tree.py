@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from assay.base.arrays import Floats
-from assay.base.jit import kernel
 from assay.search.coordinates import Bound, Coordinates, reach
+from assay.search.declaring import bare_kernel, inlined
 from assay.search.exact import Space, measure, space_of
 from assay.search.nearest import finish, offer
 from assay.search.partition import (
@@ -21,9 +21,10 @@ from assay.search.partition import (
     gap_limit,
     homes,
     partition,
+    point_gap,
 )
 from assay.search.rows import Array, Distance
-from assay.search.vectors import at, inlined
+from assay.search.vectors import at
 
 _LEAF_SIZE = 32
 
@@ -51,12 +52,13 @@ class Tree:
 
     def search(self, queries: Floats, distances: Floats, rows: Array) -> None:
         tree = self._space, self._coordinates.bound, self._parts, self._points
-        stack = np.empty(self._parts.depth + 1, np.int64), np.empty(self._parts.depth + 1)
+        room = self._parts.depth + 1 + _LEAF_SIZE
+        stack = np.empty(room, np.int64), np.empty(room)
         placed = self._coordinates.of(queries)
         _search(*tree, self._points_are_rows, queries, *placed, distances, rows, *stack)
 
 
-@kernel(_nrt=False)
+@bare_kernel
 def _search(
     space: Space,
     bound: Bound,
@@ -72,6 +74,7 @@ def _search(
     stack_gaps: Floats,
 ) -> None:
     k, width, norm = distances.shape[1], points.shape[1], bound.norm
+    near, near_gaps = at(stack, parts.depth + 1), at(stack_gaps, parts.depth + 1)
     for i in range(queries.shape[0]):
         query, place = at(queries, i * space.width), at(places, i * width)
         best, best_rows = at(distances, i * k), at(rows, i * k)
@@ -85,20 +88,20 @@ def _search(
             if box_gap(box, at(box, width), place, width, norm) > limit:
                 continue
             leaf, height = _go_down(parts, place, norm, at(stack, 0), at(stack_gaps, 0), height)
-            box = at(parts.boxes, leaf[4] * 2 * width)
+            box = at(parts.boxes, leaf * 2 * width)
             if box_gap(box, at(box, width), place, width, norm) > limit:
                 continue
-            for position in range(leaf[START], leaf[STOP]):
-                point = at(points, position * width)
-                if box_gap(point, point, place, width, norm) > limit:
-                    continue
-                row = parts.order[position]
-                distance = measure(space, position if points_are_rows else row, query)
-                if offer(best, best_rows, k, distance, row):
-                    limit = gap_limit(reach(bound, best[0], slacks[i]), norm)
-                elif points_are_rows and leaf[COLUMN] == IDENTICAL:
-                    if leaf[STOP] - leaf[START] > _LEAF_SIZE:
-                        break  # The rest are as far, and later.
+            start, stop = parts.nodes[leaf, START], parts.nodes[leaf, STOP]
+            if points_are_rows and stop - start > _LEAF_SIZE + k:
+                stop = start + k  # Only identical rows make so large a leaf, and the first k win.
+            for first in range(start, stop, _LEAF_SIZE):
+                count = _shortlist(points, first, stop, place, norm, limit, near, near_gaps)
+                for j in range(count):
+                    if near_gaps[j] <= limit:
+                        row = parts.order[near[j]]
+                        distance = measure(space, near[j] if points_are_rows else row, query)
+                        offer(best, best_rows, k, distance, row)
+                        limit = gap_limit(reach(bound, best[0], slacks[i]), norm)
         finish(best, best_rows, k)
 
 
@@ -113,4 +116,24 @@ def _go_down(parts: Partition, place: Any, norm: float, stack: Any, gaps: Any, h
         stack[height], gaps[height] = node[CHILD] + (gap <= 0), gap * gap if norm == 2 else abs(gap)
         height += 1
         node = at(parts.nodes, 4 * number)
-    return (node[START], node[STOP], 0, node[COLUMN], number), height
+    return number, height
+
+
+@inlined
+def _shortlist(
+    points: Floats,
+    first: int,
+    stop: int,
+    place: Any,
+    norm: float,
+    limit: float,
+    near: Any,
+    gaps: Any,
+) -> int:
+    """List the next points of a leaf that are within the limit, with no branch to mispredict."""
+    count, width = 0, points.shape[1]
+    for position in range(first, stop if stop < first + _LEAF_SIZE else first + _LEAF_SIZE):
+        gap = point_gap(at(points, position * width), place, width, norm)
+        near[count], gaps[count] = position, gap
+        count += gap <= limit
+    return count

@@ -13,25 +13,11 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.typing import templates
-from numba.extending import intrinsic, lower_builtin, models, register_jitable, register_model
+from numba.extending import lower_builtin, models, register_model
+
+from assay.search.declaring import instruction
 
 I8, I16, I32, I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
-_PART = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-
-
-def instruction(define: Callable[..., Any]) -> Any:
-    """Declare an operation by a function of types that returns its signature and its emitter."""
-    return intrinsic(prefer_literal=True)(define)
-
-
-def inlined(function: Callable[..., Any]) -> Any:
-    """Declare a small part of a kernel. It may not allocate, and so counts no references."""
-    return register_jitable(forceinline=True, **_PART)(function)
-
-
-def outlined(function: Callable[..., Any]) -> Any:
-    """Declare a larger part of a kernel, which LLVM need not copy into its callers."""
-    return register_jitable(**_PART)(function)
 
 
 class Vector(types.Type):
