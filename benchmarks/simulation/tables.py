@@ -19,7 +19,7 @@ def is_ample(cell):
 
 
 def markdown(records):
-    def of(kind, name, chosen):
+    def of(kind, name, chosen=bool):
         return [r for r in records if (r["kind"], r["name"]) == (kind, name) and chosen(r)]
 
     def names(kind):
@@ -59,9 +59,9 @@ def markdown(records):
     decisions = [
         (
             title.format(name),
-            _mean(of(wrong, name, promised)),
-            _worst(of(wrong, name, promised), max),
-            _mean(of(wrong.replace("false", "true"), name, ample)),
+            _mean(of(wrong, name)),
+            _worst(of(wrong, name), max),
+            _mean(of(wrong.replace("false", "true"), name, is_ample)),
         )
         for wrong, title in {
             "false pass, automatic": "`--threshold auto` passes `{}`",

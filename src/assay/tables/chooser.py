@@ -13,6 +13,10 @@ from assay.tables.arguments import Arguments
 from assay.tables.request import Columns, ModelColumns, Request
 from assay.tables.table import Table
 
+_UNIT_WORDS = [
+    {word} for word in ("patient", "subject", "participant", "person", "user", "customer")
+]
+
 
 class Chooser:
     """Finds the named columns in the tables, and chooses the rest."""
@@ -65,6 +69,7 @@ class Chooser:
         if self.all[1:]:
             self.notes.append(f"Joined {listing(t.name for t in self.all)} by {id!r}.")
         self._note_guesses(columns)
+        self._note_repeated_units(columns)
         return replace(columns, others=self._others(columns), measured=self._measured(columns))
 
     def _note_guesses(self, columns: Columns) -> None:
@@ -75,6 +80,18 @@ class Chooser:
         for role, name in guessed.items():
             if not names.role(name):
                 self.notes.append(f"Guessed that {name!r} is the column for --{role}.")
+
+    def _note_repeated_units(self, columns: Columns) -> None:
+        """Forgetting --cluster is the commonest way to an interval that is too narrow."""
+        main = self.tables[0]
+        for name in main.columns if columns.cluster is None else ():
+            if set(names.words(name)) - {"id", "no", "number"} in _UNIT_WORDS:
+                keys = main.sample([name]).keys(name)
+                if keys.n_unique() < len(keys):
+                    self.notes.append(
+                        f"{name!r} repeats. Unless its rows are independent, the intervals are "
+                        f"too narrow without --cluster {name!r}."
+                    )
 
     def _measured(self, columns: Columns) -> tuple[str, ...]:
         if not self.request.drop_missing or self.request.task is not None:
