@@ -1,5 +1,6 @@
 """Metric functions, an evaluation with intervals, and the whole `assay report` process."""
 
+import compileall
 import importlib
 import json
 import subprocess
@@ -123,24 +124,26 @@ class Saved:
 def saved_scores(rows):
     import polars as pl
 
+    # An installed package has its bytecode, as the peers do; a checkout may not.
+    compileall.compile_dir(Path(assay.__file__).parent, quiet=1)
     saved, (truth, score) = Saved(tempfile.TemporaryDirectory()), scores(rows)
     pl.DataFrame({"truth": truth, "score": score}).write_csv(saved.path, float_precision=6)
     return saved
 
 
 def printed(*arguments):
-    done = subprocess.run([sys.executable, *arguments], capture_output=True, check=True)
-    return json.loads(done.stdout)
+    return subprocess.run([sys.executable, *arguments], capture_output=True, check=True).stdout
 
 
-def report(saved):
-    found = printed("-m", "assay", "report", saved.path, "--json")["metrics"]
-    return {name: estimate["value"] for name, estimate in found.items()}
+def report(saved, *flags):
+    return printed("-m", "assay", "report", saved.path, *flags)
 
 
-def same_metrics(data, ours, theirs):
+def same_metrics(saved, ours, theirs):
     """To four places, since a report bins the scores of millions of rows."""
-    return all(abs(ours[name] - value) < 1e-4 for name, value in theirs.items())
+    found = json.loads(report(saved, "--json"))["metrics"]
+    gaps = [abs(found[name]["value"] - value) for name, value in json.loads(theirs).items()]
+    return b"ROC AUC" in ours and max(gaps) < 1e-4
 
 
 def report_case(name, rows, ratio):
