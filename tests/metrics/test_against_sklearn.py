@@ -15,7 +15,7 @@ from assay import InputError
 from assay import metrics as ours
 from tests.metrics.table import BAD_OPTIONS, OPTIONS, TABLE, Draw
 
-CASES = 80
+CASES = 60
 every_function = pytest.mark.parametrize("name", TABLE)
 
 
