@@ -161,3 +161,11 @@ def test_regions_are_in_the_columns_own_units():
     regions = plain(1, scale="range").fit(table, "y").report().regions
     assert (regions.columns, regions.labels) == (("x", "z"), ("l", "r"))
     assert (regions.predicted == (regions.x > 50)).all()
+
+
+def test_a_cluster_on_both_sides_of_the_split_gets_a_warning():
+    train = {"x": [0, 1, 5, 6], "y": list("aabb"), "patient": [1, 1, 2, 3]}
+    model = plain(1).fit(train, "y", cluster="patient")
+    for patients, shared in (([2, 9], True), ([8, 9], False)):
+        fit = model.report({"x": [2, 7], "y": ["a", "b"], "patient": patients})
+        assert ("test-clusters-in-training" in [one.code for one in fit.findings]) == shared

@@ -18,7 +18,7 @@ from assay.evaluation.results import Evaluation
 from assay.evaluation.subgroups import split_by_flag
 from assay.knn.audit import LeakFinder
 from assay.knn.batches import NO_VALUES, Reader
-from assay.knn.intake import names_of
+from assay.knn.intake import names_of, read_clusters
 from assay.knn.listings import target_series
 from assay.knn.predictor import Predictor
 from assay.knn.results import Validation
@@ -59,7 +59,7 @@ def on_test_rows(
     assert schema.target is not None
     roles = {"id": reader.find(schema.id), "cluster": reader.find(schema.cluster)}
     groups = [reader.find(name, "--by") for name in check_judging(judging)]
-    truth = reader.find(schema.target, "the true targets") if apart[0] is None else None
+    truth = reader.require(schema.target, "target") if apart[0] is None else None
     wanted = list(filter(None, dict.fromkeys([truth, *roles.values(), *groups])))
     answers, others, leaked, lookup = [], [], 0, LeakFinder(schema, model.rows)
     for batch in reader.batches(wanted, len(schema.labels)):
@@ -81,6 +81,8 @@ def on_test_rows(
     if schema.cluster and not roles["cluster"]:
         message = f"The test rows have no {schema.cluster!r}, so each counts as independent."
         findings.append(Finding("cluster-missing", message))
+    elif name := roles["cluster"]:
+        findings += _shared_clusters(model.rows, Chunk(frame, np.arange(len(frame))), name)
     try:
         evaluation = _evaluate(schema, frame, predicted, shares, keywords, findings)
     except InputError as error:
@@ -196,6 +198,16 @@ def _leaks(count: int, rows: int) -> list[Finding]:
         "are the same cases, the result is flattered. `assay knn audit --test` lists them."
     )
     return [Finding("test-rows-in-training", message)] * (count > 0)
+
+
+def _shared_clusters(rows: Rows, test: Chunk, name: str) -> list[Finding]:
+    clusters, blank = read_clusters(test, name)
+    count = len(np.intersect1d(clusters[~blank], rows.units))
+    message = (
+        f"The test rows share {counted(count, 'value')} of {name!r} with the training rows, so "
+        "the result is flattered as a guide to new ones."
+    )
+    return [Finding("test-clusters-in-training", message)] * (count > 0)
 
 
 def _repeats(rows: Rows) -> list[Finding]:

@@ -67,6 +67,12 @@ class Reader:
             raise InputError(f"{flag} names the column {name!r}, but a bare array has no names.")
         return table.find(name, flag)
 
+    def require(self, name: str, role: str) -> str:
+        """The source's column for the model's "target" or "cluster"."""
+        if self.source.named:
+            return self.source.as_table().find(name, f"the model's {role}")
+        raise InputError(f"A bare array has no column {name!r}. Pass its values as {role}=.")
+
     def batches(self, others: Sequence[str | None] = (), outputs: int = 0) -> Iterator[Batch]:
         """`others` are further columns to read; `outputs` is how many values each row will get."""
         width, done = max(len(self.names), outputs, 16), 0

@@ -203,6 +203,11 @@ def _worked(model: Predictor, subject: Subject, index: int, distance: float) -> 
     )
     total = float(parts.max() if largest_only else parts.sum())
     arithmetic = f"{last_step} = {figure(distance)}"
+    if (
+        space.distance == "cosine"
+        and not space.points(np.vstack([values, other])).any(axis=1).all()
+    ):
+        arithmetic = "1, since a row of zeros has no direction"
     number = int(model.rows.numbers[index])
     return WorkedDistance(number, formula, term_name, tuple(terms), total, distance, arithmetic)
 

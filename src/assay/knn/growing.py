@@ -34,7 +34,7 @@ def grow(
 
     def column(role: str, name: str) -> tuple[Chunk, str]:
         if apart[role] is None:
-            return chunk, source.as_table().find(name, f"the model's {role}")
+            return chunk, reader.require(name, role)
         return single_column(name, apart[role], data, len(chunk)), name
 
     if schema.task is not None and schema.target is not None:

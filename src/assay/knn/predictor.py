@@ -18,6 +18,7 @@ from assay.knn.results import Settings
 from assay.knn.rows import Matrix, Rows, Schema
 from assay.knn.shards import Finder
 from assay.knn.space import Queries, Space
+from assay.knn.twins import first_twins
 from assay.knn.voting import LOOKAHEAD, Electorate, Outcome, vote
 
 # The neighbourhood of some of a set of queries, to some depth.
@@ -121,6 +122,15 @@ class Predictor:
         self, values: Matrix, shares: bool = False, units: Units | None = None
     ) -> tuple[Floats, Floats]:
         """Each row's class index or mean and, if asked for, each class's share of its vote."""
+        if units is None and len(values) > 1:
+            # Equal rows get equal answers, which may each take a long walk through ties.
+            firsts, which = np.unique(first_twins(values), return_inverse=True)
+            if len(firsts) < len(values):
+                predictions, by_class = self._answer(values[firsts], shares, None)
+                return predictions[which], by_class[which]
+        return self._answer(values, shares, units)
+
+    def _answer(self, values: Matrix, shares: bool, units: Units | None) -> tuple[Floats, Floats]:
         predictions = np.empty(len(values))
         by_class = np.empty((len(values), len(self.schema.labels) if shares else 0))
         for part, queries in batched(self.finder, values, self.k, units):

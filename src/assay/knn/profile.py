@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from assay.base.arrays import Bools, Floats
+from assay.base.jit import run_on_threads
 from assay.knn.rows import Matrix, blocks
 
 _QUANTILES = 65
@@ -22,10 +23,9 @@ class Profile(NamedTuple):
     whole: Bools
 
     @classmethod
-    def of(cls, values: Matrix) -> Profile:
-        parts = [
-            _describe(values[:, part]) for part in blocks(values.shape[1], len(values), 1 << 21)
-        ]
+    def of(cls, values: Matrix, threads: int | None) -> Profile:
+        runs = blocks(values.shape[1], len(values), 1 << 21)
+        parts = run_on_threads(lambda run: _describe(values[:, run]), runs, threads)
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def ranks(self, column: int, values: Floats) -> Floats:
@@ -37,25 +37,32 @@ class Profile(NamedTuple):
 
 
 def _describe(values: Matrix) -> Profile:
-    columns = np.array(values.T, order="C")
+    columns: Matrix = np.empty(values.shape[::-1], values.dtype)
+    for part in blocks(len(values), values.shape[1], 1 << 15):
+        columns[:, part] = values[part].T
     # The stable sort is a radix sort for single bytes, and far slower for anything wider.
     columns.sort(kind="stable" if columns.itemsize == 1 else None)
-    columns = columns.astype(np.float64, copy=False)
     count, each = columns.shape[1], np.arange(len(columns))
     gappy = np.flatnonzero(np.isnan(columns[:, -1]))
     known = np.full(len(columns), count)
     known[gappy] = (~np.isnan(columns[gappy])).sum(axis=1)
     whole = values.dtype.kind in "iu" or ~(np.floor(columns) < columns).any(axis=1)
-    median = np.nan_to_num(columns[each, (known - 1) // 2] / 2 + columns[each, known // 2] / 2)
-    columns[gappy] = np.sort(
-        np.where(np.isnan(columns[gappy]), median[gappy, None], columns[gappy])
-    )
-    quantiles = columns[:, np.linspace(0, count - 1, _QUANTILES).round().astype(int)]
+    middle = columns[each, [(known - 1) // 2, known // 2]].astype(np.float64)
+    median = np.nan_to_num(middle[0] / 2 + middle[1] / 2)
+    if len(gappy):
+        columns = columns.astype(np.float64, copy=False)
+        filled = np.where(np.isnan(columns[gappy]), median[gappy, None], columns[gappy])
+        columns[gappy] = np.sort(filled)
+    places = np.linspace(0, count - 1, _QUANTILES).round().astype(int)
+    quantiles = columns[:, places].astype(np.float64)
     # A power of two near the spread keeps the squares clear of overflow and underflow.
     size = np.ldexp(1.0, np.frexp(quantiles[:, -1] / 2 - quantiles[:, 0] / 2)[1] - 1)
-    columns /= size[:, None]
-    columns -= (median / size)[:, None]
-    shift = columns.mean(axis=1)
-    columns -= shift[:, None]
-    deviation = np.sqrt(np.square(columns, out=columns).mean(axis=1)) * size
-    return Profile(median, median + shift * size, deviation, quantiles, np.full(len(each), whole))
+    shift, variance = np.empty((2, len(columns)))
+    for part in blocks(len(columns), count, 1 << 15):
+        apart = np.divide(columns[part], size[part, None], dtype=np.float64)
+        apart -= (median / size)[part, None]
+        shift[part] = apart.mean(axis=1)
+        apart -= shift[part, None]
+        variance[part] = np.square(apart, out=apart).mean(axis=1)
+    mean, deviation = median + shift * size, np.sqrt(variance) * size
+    return Profile(median, mean, deviation, quantiles, np.full(len(each), whole))

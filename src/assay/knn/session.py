@@ -11,7 +11,6 @@ import numpy as np
 
 from assay.base.errors import InputError
 from assay.knn import assessment
-from assay.knn.giveaways import giveaways
 from assay.knn.intake import Roles, read_training
 from assay.knn.options import Options, Resources, check_k
 from assay.knn.outliers import Outliers
@@ -44,7 +43,7 @@ class Session:
             train(schema, rows, options, resources),
             rows_read=intake.rows_read,
             blanks=intake.blanks,
-            findings=(*giveaways(schema, rows), *intake.findings),
+            findings=intake.findings,
             origin=source.origin(),
         )
         return cls(trained, source if source.table else None, rows if options.clean else None)

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 # What a searchable row costs besides its coordinates, in float64 cells.
 _ROW_OVERHEAD = 12
 _BLOCK_ENTRIES = 1 << 20
+_BATCH_WORK, _LEAST_BATCH = 250_000_000_000, 1024
 
 
 class _Bundles(NamedTuple):
@@ -175,7 +176,11 @@ class Finder:
     def batches(self, count: int, depth: int) -> Iterable[slice]:
         """Runs of queries small enough to encode and answer at once."""
         cells = max(self._row_cells, self.rows.values.shape[1]) + 4 * depth
-        return blocks(count, cells, min(max(self._working_cells, 1 << 16), 1 << 23))
+        most = min(max(self._working_cells, 1 << 16), 1 << 23) // cells
+        if self.resident:
+            # Short enough for progress to show. Shards are encoded anew for each, so want few.
+            most = min(most, max(_LEAST_BATCH, _BATCH_WORK // self.rows.values.size))
+        return blocks(count, 1, most)
 
     @property
     def _working_cells(self) -> int:

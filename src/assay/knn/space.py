@@ -122,8 +122,9 @@ class Space:
                 numbers[:, place] = self.profile.ranks(column, numbers[:, place])
         if self.scale != "none" or (self.weights[at] != 1).any():
             origin, unit = self.origin_and_unit
-            numbers -= origin[at]
-            numbers /= unit[at] / self.weights[at]
+            with np.errstate(over="call", call=_refuse_overflow):
+                numbers -= origin[at]
+                numbers /= unit[at] / self.weights[at]
         return numbers
 
     def points(self, values: Matrix) -> Matrix:
@@ -205,6 +206,13 @@ class Space:
             return np.asarray(error)
         size = np.abs(numbers).max(axis=1, initial=0)
         return np.asarray(error / np.maximum(size, 1e9 * error + 1e-300) + self.tolerance)
+
+
+def _refuse_overflow(*_: object) -> None:
+    raise InputError(
+        "A value is too far from the training rows to be scaled: over 1e308 times its column's "
+        "spread. Correct it, or use --scale rank."
+    )
 
 
 @kernel

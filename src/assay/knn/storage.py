@@ -63,8 +63,8 @@ def save(trained: Trained, path: str | os.PathLike[str]) -> None:
     write_container(path, kind=KIND, version=FORMAT, header=header, arrays=present)
 
 
-def load(path: str | os.PathLike[str], resources: Resources, mapped: bool = True) -> Trained:
-    file = read_container(path, kind=KIND, version=FORMAT, mapped=mapped)
+def load(path: str | os.PathLike[str], resources: Resources) -> Trained:
+    file = read_container(path, kind=KIND, version=FORMAT)
     try:
         return _trained(file.header, file.arrays, resources)
     except (KeyError, TypeError, ValueError, IndexError, AttributeError) as error:

@@ -9,6 +9,7 @@ from functools import partial
 from assay.evaluation.parts import Conclusion, Finding
 from assay.knn.assessment import Assessment
 from assay.knn.explain import SCALINGS
+from assay.knn.giveaways import giveaways
 from assay.knn.options import AUTO
 from assay.knn.regions import has_regions, map_regions
 from assay.knn.results import Choice, Fit, UsedColumn
@@ -37,7 +38,12 @@ def summarise(trained: Trained, judged: Assessment | None) -> Fit:
         )
         if column.used
     )
-    findings = (*(judged.findings if judged else ()), *trained.findings, *_tuning_findings(trained))
+    findings = (
+        *giveaways(schema, model.rows),
+        *(judged.findings if judged else ()),
+        *trained.findings,
+        *_tuning_findings(trained),
+    )
     return Fit(
         conclusion=evaluation.conclusion if evaluation else _without_target(trained),
         origin=replace(trained.origin, seed=trained.options.seed),

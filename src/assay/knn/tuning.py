@@ -81,7 +81,7 @@ class _Trial:
 def tune(
     schema: Schema, rows: Rows, options: Options, resources: Resources
 ) -> tuple[Predictor, Tuning]:
-    profile, recipe = Profile.of(rows.values), _plain_recipe(options)
+    profile, recipe = Profile.of(rows.values, resources.threads), _plain_recipe(options)
     electorate = electorate_of(schema, rows, options)
     if schema.task is None or not options.tunes or not splits.rows_beside_largest_unit(rows):
         space = Space(
