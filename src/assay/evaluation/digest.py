@@ -15,7 +15,7 @@ from assay.summaries.rows import Rows, Said
 from assay.summaries.summarise import probability_losses, summarise
 from assay.summaries.summary import EXACT_ENTRIES, Summary
 from assay.summaries.units import BUCKET_BITS, MOST_UNITS, UNFOLDED
-from assay.tables import Batch, Label
+from assay.tables import Batch, Label, Values
 
 # A worksheet's worth of rows is kept whole. Of more, an even sample is kept.
 KEPT_ROWS = 2**20 - 1
@@ -53,7 +53,8 @@ class Digest:
         sample = rows
         if len(rows) > KEPT_ROWS:
             sample = rows.take(_least(rows.positions(), _sample_size(plan)))
-        return cls(*_summaries(rows, plan), sample, _worst_rows(rows), _names(batches))
+        summaries = _summaries(rows.scored_only(), rows.by, plan)
+        return cls(*summaries, sample, _worst_rows(rows), _names(batches))
 
     @classmethod
     def piece(
@@ -68,10 +69,12 @@ class Digest:
         bar = min(_ANY_DRAW * 2 * size // max(likely, 1), _ANY_DRAW)
         if like is not None and like.draws is not None and len(like.draws) == size:
             bar = int(like.draws.max())
-        draws = rows.positions()
+        scored = rows.scored_only()
+        draws = scored.positions()
         drawn = np.flatnonzero(draws <= np.uint64(bar))
         drawn = drawn[_least(draws[drawn], size)]
-        summaries = _summaries(rows, plan, like, known * rows.ranked_columns > EXACT_ENTRIES)
+        binned = known * rows.ranked_columns > EXACT_ENTRIES
+        summaries = _summaries(scored, rows.by, plan, like, binned)
         return cls(*summaries, rows.take(drawn), _worst_rows(rows), _names(batches), draws[drawn])
 
     def merge(self, other: Digest) -> Digest:
@@ -171,6 +174,9 @@ def badness(rows: Rows, model: Said) -> Floats:
     if not rows.labels:
         with np.errstate(over="ignore"):
             return np.asarray(np.abs(model.pred - rows.truth))
+    if model.probabilities and len(model.scores) == 1:
+        ((label, scores),) = model.scores.items()
+        return np.asarray(np.abs(scores - (rows.truth == rows.labels.index(label))))
     if model.probabilities:
         return 1 - probability_losses(rows, model)[0]
     if model.pred is not None:
@@ -179,7 +185,7 @@ def badness(rows: Rows, model: Said) -> Floats:
 
 
 def _summaries(
-    rows: Rows, plan: Plan, like: Digest | None = None, binned: bool = False
+    scored: Rows, by: Sequence[Values], plan: Plan, like: Digest | None = None, binned: bool = False
 ) -> tuple[Summary, Groups]:
     def summary(part: Rows, twin: Summary | None, among: int) -> Summary:
         bits = twin.units.bits if twin and twin.units else UNFOLDED
@@ -187,8 +193,8 @@ def _summaries(
             bits = min(bits, BUCKET_BITS)
         return summarise(part, plan.design, 0, bits, EXACT_ENTRIES // among if binned else None)
 
-    scored, groups = rows.scored_only(), {}
-    for column, edges in zip(rows.by, plan.edges, strict=True):
+    groups = {}
+    for column, edges in zip(by, plan.edges, strict=True):
         twins, found = like.groups[column.name] if like else {}, Levels.of(column, edges).groups()
         groups[column.name] = {
             name: summary(scored.take(index), twins.get(name), len(found)) for name, index in found

@@ -22,8 +22,8 @@ _IN_MEMORY = "the data"
 class Evaluator:
     """`evaluate` a batch at a time, in bounded memory, for training loops and daily jobs.
 
-    It takes the keywords of `evaluate`, with columns given by name. Arrays go to `update`.
-    A call that raises changes nothing.
+    It takes the keywords of `evaluate`, with columns given by name. Arrays, `truth_file` and
+    `scheduler` go to `update`. A call that raises changes nothing.
 
     >>> import assay
     >>> monday, tuesday = assay.Evaluator(), assay.Evaluator()
@@ -63,7 +63,7 @@ class Evaluator:
         job = Job.of({**run.settings, **given})
         taken = job.take_in(data, scheduler, self._taken() if run.columns else None)
         if taken.origin.source == _IN_MEMORY:
-            taken = replace(taken, intake=taken.intake.named(_IN_MEMORY, f"batch {run.parts + 1}"))
+            taken = replace(taken, intake=taken.intake.detached(f"batch {run.parts + 1}"))
         self._run = runs.joined(run, runs.run_of(run.settings, job, taken))
         return self
 
@@ -78,7 +78,7 @@ class Evaluator:
         return self
 
     def result(self, **options: Any) -> Evaluation:
-        """The evaluation of the rows so far. Options such as `require` replace those given before."""
+        """Evaluate the rows so far. Options such as `require` replace those given before."""
         run = _with_options(self._run, "result", options)
         if run.columns is None or run.intake.facts is None:
             raise InputError("There are no rows yet. Add some with update().")

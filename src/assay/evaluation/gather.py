@@ -7,12 +7,16 @@ folded under the plan so far, and read a second time if the final plan reads the
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from assay.evaluation.digest import KEPT_ROWS, Digest, Omitted
 from assay.evaluation.plan import Facts, Plan, Planner
 from assay.summaries.summary import EXACT_ENTRIES
 from assay.tables import Batch, Columns
+from assay.tables.chunk import take_ids
 
 # Fewer rows than this are not worth a summary of their own.
 HELD_ROWS = 50_000
@@ -78,15 +82,11 @@ class Intake:
         held = tuple(replace(batch, part=batch.part + parts) for batch in self.held)
         return replace(self, held=held, digest=self.digest and self.digest.after(parts))
 
-    def named(self, old: str, new: str) -> Intake:
-        """With another name for the parts called `old`."""
-        held = tuple(replace(b, part_name=new) if b.part_name == old else b for b in self.held)
-        if self.digest is None:
-            return replace(self, held=held)
-        names = {
-            part: new if name == old else name for part, name in self.digest.part_names.items()
-        }
-        return replace(self, held=held, digest=replace(self.digest, part_names=names))
+    def detached(self, name: str) -> Intake:
+        """Of rows in memory: under this name, and safe from the caller's reuse of their arrays."""
+        copied = self.held_rows <= KEPT_ROWS
+        held = tuple(replace(_copy(b) if copied else b, part_name=name) for b in self.held)
+        return replace(self, held=held)
 
     def gathered(self, plan: Plan) -> Gathered:
         digest = Digest.of(self.held, plan) if self.digest is None else self.folded(plan).digest
@@ -149,6 +149,11 @@ def _runs(batches: Iterable[Batch]) -> Iterator[Sequence[Batch]]:
             run, rows = [], 0
     if run:
         yield run
+
+
+def _copy(batch: Batch) -> Batch:
+    ids = batch.ids and take_ids(batch.ids, np.arange(len(batch.ids)))
+    return replace(deepcopy(replace(batch, ids=None)), ids=ids)
 
 
 def _most_held(columns: Columns) -> int:

@@ -17,7 +17,7 @@ from assay.evaluation.parts import Origin
 from assay.evaluation.plan import Plan, Planner
 from assay.evaluation.subgroups import Edges, split_by_flag
 from assay.summaries.summarise import Design
-from assay.tables import Columns, Request, open_predictions
+from assay.tables import Columns, Meaning, Request, open_predictions
 
 _REQUEST_FIELDS = {field.name for field in fields(Request)}
 # A longer list is a column of values, not a list of columns.
@@ -90,7 +90,10 @@ class Job:
         plan, meaning = gathered.plan, gathered.plan.meaning
         notes = (*origin.notes, *meaning.notes)
         origin = replace(
-            origin, columns=_roles(columns), notes=notes, seed=self.options.settings.seed
+            origin,
+            columns=_roles(_as_read(columns, meaning)),
+            notes=notes,
+            seed=self.options.settings.seed,
         )
         return Subject(
             gathered.digest.whole,
@@ -154,6 +157,17 @@ def _subgroup_columns(by: Any, options: Options) -> tuple[Any, tuple[Edges | str
         if not any(same_column(column, other) for other in found):
             found[column] = edges
     return list(found) or None, tuple(found.values())
+
+
+def _as_read(columns: Columns, meaning: Meaning) -> Columns:
+    """With a prediction that proved to be a score among the scores, and unused scores left out."""
+    models = (
+        model._replace(
+            pred=None if read.pred_is_score else model.pred, scores=(*read.score_classes,)
+        )
+        for model, read in zip(columns.models, meaning.models, strict=True)
+    )
+    return replace(columns, models=tuple(models))
 
 
 def _roles(columns: Columns) -> dict[str, str]:

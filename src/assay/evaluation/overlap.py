@@ -1,7 +1,9 @@
-"""Work that runs beside the caller's, in threads that never hold up an error or Ctrl-C."""
+"""Work that runs beside the caller's, in threads that do not keep the process alive."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
 from threading import Thread
 from typing import TypeVar
 
@@ -24,8 +26,12 @@ def in_background(work: Callable[[], Result]) -> Callable[[], Result]:
 
 def one_ahead(items: Iterator[Result]) -> Iterator[Result]:
     """The same items, each made while the caller works on the one before."""
-    item = next(items, None)
-    while item is not None:
-        following = in_background(lambda: next(items, None))
-        yield item
-        item = following()
+    following: Callable[[], Result | None] = partial(next, items, None)
+    try:
+        while (item := following()) is not None:
+            following = in_background(partial(next, items, None))
+            yield item
+    finally:
+        # Left to a dying thread, the items' progress bar would never give the cursor back.
+        with suppress(Exception):
+            following()

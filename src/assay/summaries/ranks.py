@@ -41,7 +41,7 @@ class Ranks:
         if most_levels is None:
             distinct, level = np.unique(_binned(values, cut, pin), return_inverse=True)
         else:
-            distinct = np.unique(values)
+            distinct = _without_repeats(np.sort(values))
             cut = max(cut, _finest_cut(distinct, most_levels))
             distinct = _without_repeats(_binned(distinct, cut, pin))
             level = _places(_binned(values, cut, pin), distinct)
@@ -110,7 +110,8 @@ def _opens_run(rising: Floats) -> Bools:
 
 
 def _without_repeats(rising: Floats) -> Floats:
-    return rising[_opens_run(rising)]
+    opens = _opens_run(rising)
+    return rising if opens.all() else rising.compress(opens)
 
 
 def _places(values: Floats, distinct: Floats) -> Ints:
@@ -119,8 +120,6 @@ def _places(values: Floats, distinct: Floats) -> Ints:
 
     def slots(numbers: Floats) -> Ints:
         mixed = np.ascontiguousarray(numbers).view(np.uint64) * _SCATTER
-        mixed ^= mixed >> np.uint64(32)
-        mixed *= _SCATTER
         mixed >>= np.uint64(64 - width)
         return mixed.view(np.int64)
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from assay.base.arrays import Floats, Hashes, Ints
-from assay.summaries.units import mix
+from assay.summaries.units import mix_in_place
 from assay.tables.batch import Label, Values
 from assay.tables.chunk import join_ids, take_ids
 
@@ -49,11 +50,17 @@ class Rows:
 
     def positions(self) -> Hashes:
         """A hash of where each row stands in the input."""
+        return self._positions
+
+    @cached_property
+    def _positions(self) -> Hashes:
         places = np.left_shift(self.parts, 40, dtype=np.int64)
         places += self.row_numbers
-        return mix(places)
+        return mix_in_place(places.view(np.uint64))
 
     def scored_only(self) -> Rows:
+        if self.ids is None and not self.by and not self.others:
+            return self
         return replace(self, ids=None, by=(), others=())
 
     def take(self, index: Ints) -> Rows:

@@ -23,7 +23,10 @@ _BLOCK = 2**15
 
 def mix(numbers: Ints | Hashes, salt: int = 0) -> Hashes:
     """SplitMix64: a one-to-one scramble. Saved summaries depend on it staying the same."""
-    mixed = numbers.astype(np.uint64)
+    return mix_in_place(numbers.astype(np.uint64), salt)
+
+
+def mix_in_place(mixed: Hashes, salt: int = 0) -> Hashes:
     # A block at a time, so that the eight passes run in the cache.
     for start in range(0, len(mixed), _BLOCK):
         block = mixed[start : start + _BLOCK]
