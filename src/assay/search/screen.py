@@ -61,7 +61,8 @@ class Screen:
 
     def _split(self, rows: Array, threads: int | None) -> tuple[Array, Array]:
         """Set the blocks' boxes, and return the order of the rows and where each block starts."""
-        order, starts, boxes = np.empty(len(rows), np.int64), [], []
+        order, boxes = np.empty(len(rows), np.int64), []
+        starts: list[int] = []
         for first in range(0, len(rows), _SLAB_ROWS):
             slab = rows[first : first + _SLAB_ROWS]
             parts = partition(self._slab_keys(slab, threads), self._block_size, threads)
