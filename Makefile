@@ -4,7 +4,7 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 .PHONY: demo test benchmark
 
 demo: .venv/.core
-	$(BIN)/assay report examples/data/diagnosis.csv --require 'recall>=0.85'
+	$(BIN)/assay report examples/data/diagnosis.csv --require 'recall>=0.9'
 	$(BIN)/assay knn fit examples/data/penguins.csv --target species
 
 test: .venv/.test

@@ -48,3 +48,10 @@ def test_links_lead_to_pages_and_headings(page):
         if heading:
             titles = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
             assert heading in [re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles]
+
+
+def test_the_output_in_the_readme_is_real(capsys, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    assert main(["report", "examples/data/diagnosis.csv", "--require", "recall>=0.95"]) == 3
+    shown = re.search(r"```text\n(.*?)```", PAGES[0].read_text("utf-8"), re.DOTALL)[1]
+    assert capsys.readouterr().out.startswith(shown)
