@@ -1,9 +1,11 @@
 """Workers in other processes give what one machine gives."""
 
 import json
+import socket
 import subprocess
 import sys
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -169,3 +171,10 @@ def test_the_missing_extra_is_named():
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert run.returncode == 2
     assert 'pip install ".[dask]"' in run.stderr
+
+
+def test_a_scheduler_that_does_not_answer_is_named():
+    with socket.socket() as deaf, dask.config.set({"distributed.comm.timeouts.connect": "0.2s"}):
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(InputError, match="No Dask scheduler answers"):
+            assay.evaluate(FRAME, **LABELS, scheduler=f"127.0.0.1:{deaf.getsockname()[1]}")

@@ -145,3 +145,25 @@ def test_bins_keep_order_and_never_cross_the_threshold(parts, levels, pin):
     assert all(abs(a - b) <= merged.bin_width(a) for a, b in zip(values, binned, strict=True))
     if pin is not None:
         assert ((binned >= pin) == (values >= pin)).all()
+
+
+def test_weak_segments_and_a_chosen_threshold_survive_streaming(shrink, tmp_path):
+    frame = FRAME.select(
+        "ill", "age", "site", risk=pl.when(site="east").then(0.4).otherwise("risk")
+    )
+    options = {**worlds.SCORES, "find_weak": True, "threshold": "auto", "require": "recall>=0.6"}
+    expected = assay.evaluate(frame, **options)
+    shrink()
+    assay.evaluate(files(tmp_path, split(frame, 0)), **options, save_summary=tmp_path / "_saved")
+    found = assay.Evaluator.load(tmp_path / "_saved").result()
+    assert_same(found, expected)
+    assert expected.weak_segments
+    assert found.weak_segments == expected.weak_segments
+
+
+def test_a_large_class_number_may_follow_small_ones(tmp_path, monkeypatch):
+    monkeypatch.setattr("assay.tables.limits.LARGE_FILE_BYTES", 0)
+    (path := tmp_path / "rows.csv").write_text("truth,pred\n" + "0,0\n1,1\n" * 300 + "257,1\n")
+    result = assay.evaluate(path, task="multiclass")
+    assert result.labels == (0, 1, 257)
+    assert result["accuracy"].value == 600 / 601

@@ -10,6 +10,7 @@ from typing import Any
 from uuid import uuid4
 
 import dask
+from distributed import Client, LocalCluster
 
 from assay.base.errors import InputError
 
@@ -29,8 +30,6 @@ def connected(scheduler: Any) -> Iterator[Any]:
     if scheduler is None:
         yield None
         return
-    from distributed import Client, LocalCluster
-
     if isinstance(scheduler, Client):
         yield scheduler
     elif scheduler == "local":
@@ -51,8 +50,6 @@ def connected(scheduler: Any) -> Iterator[Any]:
 
 
 def _client(scheduler: Any) -> Any:
-    from distributed import Client
-
     address = getattr(scheduler, "scheduler_address", scheduler)
     usage = "--scheduler takes a Dask scheduler's address, such as tcp://HOST:8786, or local"
     if not isinstance(address, str) or ":" not in address:

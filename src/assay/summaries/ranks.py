@@ -38,6 +38,7 @@ class Ranks:
         most_levels: int | None = None,
     ) -> Ranks:
         """`values` has one value for each of the tally's entries."""
+        level: Ints
         if most_levels is None:
             distinct, level = np.unique(_binned(values, cut, pin), return_inverse=True)
         else:

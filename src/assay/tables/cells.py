@@ -51,6 +51,9 @@ def as_text(series: pl.Series) -> pl.Series:
 
 def as_numbers(series: pl.Series) -> tuple[Floats, Bools | None]:
     """The numbers, NaN where there is none, and the rows that hold other text, if any."""
+    if series.dtype.is_integer() and not series.has_nulls():
+        # NumPy reuses its memory from one chunk to the next, which makes it the quicker.
+        return series.to_numpy().astype(np.float64), None
     numbers = series.cast(pl.Float64, strict=False)
     if series.dtype != pl.String:
         return numbers.to_numpy(), None

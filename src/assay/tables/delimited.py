@@ -24,6 +24,8 @@ from assay.tables.totals import refuse_totals
 _SEPARATORS = "\t;,|"
 _SEP_LINE = re.compile(r'"?sep=([\t -~])"?[\t;, ]*\n', re.IGNORECASE)
 _INTEGER = re.compile("-?[0-9]{1,18}")
+# Integers that begin this small are likely to be classes, and to stay within a byte.
+_FEW = 20
 _SAMPLE_BYTES = 1 << 17
 _OVERFLOW = " beyond the header"
 
@@ -92,25 +94,33 @@ class TextPart(Part):
             whole = [name for name in columns if name in self._whole and name not in floats]
             tries: list[Mapping[str, type[pl.DataType]]] = [floats, {}] if floats else [{}]
             if whole and not has_padded_digits(block):
-                tries.insert(0, floats | dict.fromkeys(whole, pl.Int64))
+                wide = floats | dict.fromkeys(whole, pl.Int64)
+                narrow = wide | {name: pl.Int8 for name in whole if self._whole[name] <= _FEW}
+                tries[:0] = [narrow, wide] if narrow != wide else [wide]
             for types in tries:
                 if (frame := self._parse_quickly(block, columns, types)) is not None:
                     return frame
         return self._frame(self._checked_rows(block, before), columns)
 
     @cached_property
-    def _whole(self) -> set[str]:
-        """In a large file, the columns that begin with integers, which are quicker not as text."""
+    def _whole(self) -> dict[str, int]:
+        """In a large file, the columns that begin with integers, which are quicker not as text.
+
+        Each has the size of the largest that it begins with.
+        """
         if self.size < limits.LARGE_FILE_BYTES:
-            return set()
+            return {}
         cells = zip(self.names, zip(*self.first, strict=False), strict=False)
-        return {name for name, column in cells if all(map(_INTEGER.fullmatch, column))}
+        whole = ((name, column) for name, column in cells if all(map(_INTEGER.fullmatch, column)))
+        return {name: max(abs(int(cell)) for cell in column) for name, column in whole}
 
     def _parse_quickly(
         self, block: bytes, columns: Sequence[str], types: Mapping[str, type[pl.DataType]]
     ) -> pl.DataFrame | None:
         """None for anything unusual, which the slower parser then reads or explains."""
         names, wanted = [*self.names, _OVERFLOW], {*columns, _OVERFLOW}
+        # Any value past the header is a fault, and a column of null booleans costs the least.
+        types = {**types, _OVERFLOW: pl.Boolean}
         schema = {f"c{at}": types.get(name, pl.String) for at, name in enumerate(names)}
         try:
             frame = pl.read_csv(
