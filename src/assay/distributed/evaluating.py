@@ -51,7 +51,8 @@ def _gather(parts: Spread, brief: Brief, client: Any) -> Intake:
     shares, mismatches = shuffling.joined(parts) if parts.source.joined else (parts.parts[0], [])
     guess = task(_guess, brief, len(shares), after=shares[:1])
     tasks: list[Task] = [merged([task(summarise_part, after=[guess, each]) for each in shares])]
-    intake, *faults = compute(client, *tasks, *([merged(mismatches)] if mismatches else []))
+    first, *faults = compute(client, *tasks, *([merged(mismatches)] if mismatches else []))
+    intake: Intake = first
     for fault in faults:
         fault.check(parts.source)
     if intake.facts is None:
