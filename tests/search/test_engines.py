@@ -83,6 +83,13 @@ def test_wide_rows_that_vary_in_few_directions_are_projected(distance, dtype, sc
     assert isinstance(index._engine._coordinates, Projection)
 
 
+def test_small_values_in_int64_are_projected_as_well_as_floats():
+    random = np.random.default_rng(5)
+    X = (random.standard_normal((8200, 6)) @ random.standard_normal((6, 390)) * 9).round()
+    whole, real = (Index(X.astype(dtype))._engine._coordinates for dtype in ("i8", "f8"))
+    np.testing.assert_allclose(whole.leading(X[:9])[:, :6], real.leading(X[:9])[:, :6], atol=0.1)
+
+
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("k", [3, 400])
 def test_large_groups_of_identical_rows(engine, k):

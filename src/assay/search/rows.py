@@ -83,7 +83,8 @@ def checked_rows(values: ArrayLike, name: str, threads: int | None) -> tuple[Arr
             f"{name} must have rows and columns, but its shape is {array.shape}. "
             "Use reshape(1, -1) for one row, or reshape(-1, 1) for one column."
         )
-    if array.dtype.kind != "f":
+    # A wider type's limit is so far above usual values that a projection would underflow.
+    if array.itemsize <= 2:
         return array, float(np.iinfo(array.dtype).max)
 
     def size_of(part: slice) -> float:
