@@ -36,6 +36,6 @@ def interval_trials(world, trials, rng, only=None):
 
 
 def _easier(metric, truth, side):
-    """A bar that the model clears: by 0.1, or for errors by a third of their size."""
-    in_units = metric.reads == "errors" and metric.name != "r2"
+    """A bar that the model clears: by 0.1, or for sizes of error by a third."""
+    in_units = metric.reads == "errors" and metric.name not in ("r2", "bias")
     return truth + side * (abs(truth) / 3 if in_units else 0.1)

@@ -162,7 +162,7 @@ class LabelEvidence(Evidence):
         sizes = self.support / self._row_weights
         thin = float(np.mean(1 / (sizes[self._present > 0] + 1)))
         thin *= self.classes > 2 and self._is_average(metric)
-        least = 1 + max(3 * thin, 4 / sizes.sum())
+        least = 1 + max(4 * thin, 4 / sizes.sum())
         draws, weights = self._redraw(least), self._row_weights
         if self.summary.clustered:
             residuals = self.residuals(metric, focus)
@@ -175,7 +175,7 @@ class LabelEvidence(Evidence):
             weights = np.maximum(1 / share, weights * effect)
         counts = self.counts
         # Among thin classes, more than one may have hidden something.
-        for each in range(1 + int(5 * thin)):
+        for each in range(1 + int(6 * thin)):
             phantom = self._phantom(statistic, weights, tail.side, focus, counts)
             counts = counts + phantom
             sizes = _phantom_sizes(self.settings.seed, each, tail.phantom, len(draws[0]))

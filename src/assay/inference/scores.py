@@ -68,7 +68,9 @@ class RankEvidence(Evidence):
         if self.summary.clustered:
             variance *= (tail.t(units - 1) / tail.z) ** 2
         if metric.name != "average_precision":
-            tail = replace(tail, part=_SMALL_PHANTOM + 0.5 / units)
+            # In a mean over classes, the phantom would have to be the worst against all of them.
+            classes = 1 if metric.per_class else np.count_nonzero(self.support)
+            tail = replace(tail, part=_SMALL_PHANTOM / classes + 0.5 * classes / units)
         among = bounds.phantom_units(rows, units, spread, tail)
         return float(bounds.beta_bound(self.value(metric, focus), variance, among, tail))
 
