@@ -130,8 +130,8 @@ METHOD = f"""
 Accuracy, or R2, on held-out rows: every third in turn for tables under {SMALL:,} rows, and one
 third for the rest. Assay gets the raw table and no options. scikit-learn gets median imputation,
 standardising, one-hot encoding and a five-fold grid search over nine values of k from 1 to 30 and
-both votes. "Noise" adds {NOISE_COLUMNS} columns of Gaussian noise. A gap of 0.01 is two rows of the
-smallest tables. Run it with `python -m benchmarks.knn_quality FOLDER`."""
+both votes. "Noise" adds {NOISE_COLUMNS} columns of Gaussian noise. A gap of 0.01 is about two
+rows of the smallest tables. Run it with `python -m benchmarks.knn_quality FOLDER`."""
 
 
 def rewrite(page, block):

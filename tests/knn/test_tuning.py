@@ -21,7 +21,7 @@ SIGNAL = X[:, 0] + RANDOM.standard_normal(90)
         ("roc_auc", lambda y, p: metrics.roc_auc_score(y, p[:, 1].round(12))),
         ("brier", lambda y, p: metrics.brier_score_loss(y, p[:, 1])),
         ("log_loss", metrics.log_loss),
-        ("cost", lambda y, p: np.mean(np.where(y, 5, 1) * (y != (p[:, 1] > 0.5)))),
+        ("cost", lambda y, p: np.mean(np.where(y, 5, 1) * (y != (p[:, 1] > 1 / 6)))),
     ],
 )
 def test_the_curve_is_scikit_learns_leave_one_out(metric, theirs):
@@ -51,6 +51,7 @@ def test_regression_is_tuned_by_rmse():
         ({"metric": "rmse"}, SIGNAL > 0, "cannot tune this classification"),
         ({"metric": "recall"}, np.arange(90) % 3, "--positive"),
         ({"metric": "cost"}, SIGNAL > 0, "--cost"),
+        ({"cost": "fp=1,fn=2"}, np.where(SIGNAL > 0, "cat", "dog"), "--cost needs --positive"),
         ({"balance": True}, SIGNAL, "--balance is for classes"),
         ({"clean": True}, None, "--clean needs --target"),
         ({"positive": "x"}, SIGNAL > 0, "not a class"),
@@ -169,3 +170,13 @@ def test_a_cluster_on_both_sides_of_the_split_gets_a_warning():
     for patients, shared in (([2, 9], True), ([8, 9], False)):
         fit = model.report({"x": [2, 7], "y": ["a", "b"], "patient": patients})
         assert ("test-clusters-in-training" in [one.code for one in fit.findings]) == shared
+
+
+def test_prices_move_the_decision_but_not_the_probabilities(tmp_path):
+    plain(4, cost="fp=1,fn=4", positive="ILL").fit(range(5), ["ill", *["ok"] * 4]).save(
+        tmp_path / "m"
+    )
+    model = KNN.load(tmp_path / "m")
+    assert model.predict([[0], [4]]).tolist() == ["ill", "ok"]
+    assert model.predict_proba([[0]]).tolist() == [[0.25, 0.75]]
+    assert "'ill' wins with over 20.0%" in model.explain([0]).narration[3]

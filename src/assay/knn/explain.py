@@ -239,6 +239,14 @@ def _measuring(model: Predictor) -> str:
     return f"The {settings.distance.capitalize()} distance to each is measured. {sentence}."
 
 
+def pricing(model: Predictor) -> str:
+    stakes = model.electorate.stakes
+    assert stakes is not None
+    dearer = listing([model.schema.labels[int(stakes.argmax())]])
+    needed = stakes.min() / stakes.sum()
+    return f"At the prices given, {dearer} wins with over {needed:.1%} of the vote."
+
+
 def _deciding(model: Predictor, votes: tuple[Vote, ...], identical: bool) -> str:
     if model.schema.task is None:
         return "The model has no target, so the neighbours themselves are the answer."
@@ -251,7 +259,9 @@ def _deciding(model: Predictor, votes: tuple[Vote, ...], identical: bool) -> str
         sentence += ", each with a weight of 1 / distance."
     if model.electorate.balance:
         sentence += " A row of a rarer class counts for more, in proportion."
-    if len(votes) > 1 and np.isclose(votes[0].share, votes[1].share, rtol=1e-9, atol=0):
+    if model.electorate.stakes is not None:
+        sentence += f" {pricing(model)}"
+    elif len(votes) > 1 and np.isclose(votes[0].share, votes[1].share, rtol=1e-9, atol=0):
         sentence += f" The tie goes to {_TIE_RULES[model.electorate.ties]}."
     return sentence
 

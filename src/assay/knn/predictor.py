@@ -30,7 +30,16 @@ EVERY = slice(None)
 def electorate_of(schema: Schema, rows: Rows, options: Options) -> Electorate:
     codes = rows.truth.astype(np.int64) if schema.labels else np.empty(0, np.int64)
     sizes = np.bincount(codes, minlength=len(schema.labels))
-    return Electorate(options.ties, sizes, options.balance)
+    return Electorate(options.ties, sizes, options.balance, stakes_of(schema, options))
+
+
+def stakes_of(schema: Schema, options: Options) -> Floats | None:
+    """For two classes with prices: what missing each costs, over getting it right."""
+    if (cost := options.cost) is None or len(schema.labels) != 2:
+        return None
+    is_positive = [label == options.positive for label in schema.labels]
+    stakes = np.where(is_positive, cost["fn"] - cost["tp"], cost["fp"] - cost["tn"])
+    return stakes if (stakes > 0).all() else None
 
 
 def searching(finder: Finder, queries: Queries, ties: str) -> Find:

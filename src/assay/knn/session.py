@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from assay.base.errors import InputError
+from assay.base.errors import InputError, listing
 from assay.knn import assessment
 from assay.knn.intake import Roles, read_training
 from assay.knn.options import Options, Resources, check_k
@@ -19,7 +19,8 @@ from assay.knn.rows import Rows
 from assay.knn.source import Source
 from assay.knn.summary import summarise
 from assay.knn.training import HeldOut, Trained, hold_out, train
-from assay.tables.positive import named_positive
+from assay.tables import Label
+from assay.tables.positive import conventional_positive, named_positive
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +38,7 @@ class Session:
         intake = read_training(source, roles, data)
         schema, rows = intake.schema, intake.rows
         _check_options(options, roles, schema.task, len(rows))
-        if options.positive is not None and len(schema.labels) > 1:
-            named_positive(options.positive, schema.labels)
+        options = replace(options, positive=_positive(options, schema.labels))
         trained = replace(
             train(schema, rows, options, resources),
             rows_read=intake.rows_read,
@@ -88,6 +88,17 @@ class Session:
     @cached_property
     def _held_out(self) -> HeldOut:
         return hold_out(self.trained, self._all_rows)
+
+
+def _positive(options: Options, labels: tuple[Label, ...]) -> Label | None:
+    """The class as the table spells it. Prices decide predictions, so they allow no guess."""
+    if options.positive is not None:
+        return named_positive(options.positive, labels)
+    if options.cost is None or len(labels) != 2:
+        return None
+    if (positive := conventional_positive(labels)) is None:
+        raise InputError(f"--cost needs --positive, to tell fp from fn: one of {listing(labels)}.")
+    return positive
 
 
 def _check_options(options: Options, roles: Roles, task: str | None, rows: int) -> None:

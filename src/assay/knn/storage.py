@@ -12,7 +12,7 @@ from assay.base.container import Array, read_container, write_container
 from assay.base.errors import InputError
 from assay.evaluation.parts import Finding, Origin
 from assay.knn.options import DISTANCES, SCALES, VOTES, Options, Resources
-from assay.knn.predictor import Predictor
+from assay.knn.predictor import Predictor, stakes_of
 from assay.knn.profile import Profile
 from assay.knn.results import Candidate, KCurve, LeftOutColumn
 from assay.knn.rows import Column, Rows, Schema, Texts
@@ -90,13 +90,15 @@ def _trained(header: dict[str, Any], arrays: dict[str, Array], resources: Resour
         small["weights"],
         np.array(arrays["projection"]) if "projection" in arrays else None,
     )
-    electorate = Electorate(settings["ties"], small["class_sizes"], settings["balance"])
+    options = Options(**header["options"])
+    stakes = stakes_of(schema, options)
+    electorate = Electorate(settings["ties"], small["class_sizes"], settings["balance"], stakes)
     model = Predictor(Finder(space, rows, resources), electorate, settings["k"], settings["vote"])
     if not _is_consistent(model):
         raise ValueError("the parts do not fit together")
     return Trained(
         model,
-        Options(**header["options"]),
+        options,
         _tuning(header["tuning"], arrays),
         header["rows_read"],
         tuple(header["cleaned"]),

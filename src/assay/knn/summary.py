@@ -8,7 +8,7 @@ from functools import partial
 
 from assay.evaluation.parts import Conclusion, Finding
 from assay.knn.assessment import Assessment
-from assay.knn.explain import SCALINGS
+from assay.knn.explain import SCALINGS, pricing
 from assay.knn.giveaways import giveaways
 from assay.knn.options import AUTO
 from assay.knn.regions import has_regions, map_regions
@@ -107,6 +107,8 @@ def _choices(trained: Trained) -> Iterator[Choice]:
         ending = f". The better of the two votes {by}." if tuned else "."
         yield Choice("vote", settings.vote, _VOTES[settings.vote] + ending, tuned)
         yield Choice("ties", settings.ties, _TIES[settings.ties], False)
+    if trained.predictor.electorate.stakes is not None:
+        yield Choice("cost", "on", pricing(trained.predictor), False)
     if settings.balance:
         yield Choice("balance", "on", "Each class has the same total vote, however rare.", False)
 

@@ -24,6 +24,8 @@ class Electorate:
     ties: str
     sizes: Ints
     balance: bool = False
+    # What it costs to miss each class. The winner has the largest share times this.
+    stakes: Floats | None = None
 
     @property
     def weights(self) -> Floats:
@@ -55,7 +57,8 @@ def vote(
 ) -> Outcome:
     """Count the vote, or take the mean, for each of `votes` and each of the rising `ks`."""
     near, depths = near.settled(), np.array(ks, np.int64)
-    sharing = electorate.ties == "share"
+    sharing, sizes = electorate.ties == "share", electorate.sizes.astype(np.int64)
+    stakes = np.ones(len(sizes)) if electorate.stakes is None else electorate.stakes
     outcome = Outcome(
         np.empty((len(near), len(votes), len(ks))),
         np.zeros((len(near), len(electorate.sizes) if shares else 0)),
@@ -64,7 +67,7 @@ def vote(
     for place, name in enumerate(votes):
         rule = (near.offsets, near.entries, depths, name == "distance", sharing)
         if near.reach.classes:
-            classes = (electorate.weights, electorate.sizes.astype(np.int64), near.reach.depth)
+            classes = (electorate.weights, stakes, sizes, near.reach.depth)
             _elect(*rule, *classes, place, outcome.predictions, outcome.shares, outcome.undecided)
         else:
             _average(*rule, place, outcome.predictions)
@@ -143,6 +146,7 @@ def _elect(
     by_distance: bool,
     sharing: bool,
     weights: Floats,
+    stakes: Floats,
     sizes: Ints,
     depth: int,
     place: int,
@@ -171,9 +175,9 @@ def _elect(
                 for index in range(classes):
                     label = met[index]
                     totals[label] = (passed[label] + pull * part * current[label]) * weights[label]
-                    best = max(best, totals[label])
+                    best = max(best, totals[label] * stakes[label])
                 for index in range(classes):
-                    if totals[met[index]] >= best * _EVEN:
+                    if totals[met[index]] * stakes[met[index]] >= best * _EVEN:
                         leaders[tied] = met[index]
                         tied += 1
                 if tied > 1 and sharing:
