@@ -18,6 +18,9 @@ from assay.tables.batch import Label
 if TYPE_CHECKING:
     import polars as pl
 
+# Fields that the renderers read, and that are not promised to anyone else.
+_PRIVATE = {"private": True}
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Judged(Reportable):
@@ -73,17 +76,17 @@ class Evaluation(Judged):
     # The leading metrics on the training rows, where their predictions were given.
     training: Mapping[str, Estimate] | None = None
     # What the formulas were given, for the worked steps and the workbook.
-    terms: Terms
+    terms: Terms = field(metadata=_PRIVATE)
     slices: tuple[parts.Slice, ...] = ()
     # None where none were looked for.
     weak_segments: tuple[parts.WeakSegment, ...] | None = None
     worst_rows: tuple[parts.WorstRow, ...] = ()
-    scored_rows: parts.ScoredRows | None = None
+    scored_rows: parts.ScoredRows | None = field(default=None, metadata=_PRIVATE)
 
     labels: tuple[Label, ...] = ()
     positive: Label | None = None
     # None for regression, and for scores that only rank when no threshold is given.
-    cells: Confusion | None = None
+    cells: Confusion | None = field(default=None, metadata=_PRIVATE)
     classes: tuple[parts.ClassResult, ...] = ()
     confused_pairs: tuple[parts.ConfusedPair, ...] = ()
     # The price of one row by cell: "fp", "fn", "tp", "tn".
