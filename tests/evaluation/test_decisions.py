@@ -231,7 +231,7 @@ def test_liver_visits_need_their_patients(shared_data):
     by_row = assay.evaluate(shared_data / "liver_visits.csv", **asked)
     by_patient = assay.evaluate(shared_data / "liver_visits.csv", cluster="patient", **asked)
     assert (by_patient.rows.used, by_patient.rows.clusters) == (1945, 312)
-    assert "--cluster 'patient'" in " ".join(by_row.origin.notes)
+    assert "--cluster 'patient'" in by_row.conclusion.reason
     assert by_patient.verdict == "pass"
     assert by_patient["recall"].value > by_row["recall"].value > 0.95
 

@@ -164,7 +164,7 @@ _model = panel("Models")
 def compare(
     data: Annotated[
         list[str],
-        argument("FILE...", "One file with a column a model, or a file a model, joined by --id."),
+        argument("FILE", "One file with a column a model, or a file a model, joined by --id."),
     ],
     pred: Annotated[
         list[str] | None, _model("COL", "A model's predicted classes or numbers. Repeatable.")

@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from typing import Any
 
 import typer
-from typer.core import TyperCommand, TyperOption
+from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from assay.base.errors import InputError
 
@@ -21,7 +21,19 @@ command_line: ContextVar[str | None] = ContextVar("command_line", default=None)
 _WRITTEN = {"output": (), "save": ("model",), "save_summary": ("summaries",)}
 
 
-class Command(TyperCommand):
+class _PlainHelp:
+    def get_help_option(self, ctx: Any) -> Any:
+        option = super().get_help_option(ctx)  # type: ignore[misc]
+        # Without a metavar, Typer prints `<bool>` beside it.
+        option.metavar = ""
+        return option
+
+
+class Group(_PlainHelp, TyperGroup):
+    pass
+
+
+class Command(_PlainHelp, TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         ctx.meta["typed"] = f"{ctx.command_path} {shlex.join(args)}"
         # The parser keeps the last of a repeated flag, and would drop the others unseen.
@@ -44,6 +56,7 @@ class Command(TyperCommand):
 
 def adopt(app: typer.Typer) -> None:
     """Put every command of the app under these checks."""
+    app.info.cls = Group
     for command in app.registered_commands:
         command.cls = Command
 

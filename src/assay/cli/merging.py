@@ -16,7 +16,7 @@ EXAMPLES = examples(
 
 def merge(
     summaries: Annotated[
-        list[str], argument("FILE...", "Files from --save-summary, or a quoted glob of them.")
+        list[str], argument("FILE", "Files from --save-summary, or a quoted glob of them.")
     ],
     task: shared.Task = None,
     positive: shared.Positive = None,

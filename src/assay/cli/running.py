@@ -15,6 +15,16 @@ CRASHED = 70
 INTERRUPTED = 130
 PIPE_CLOSED = 141
 
+# For a command and the words of its usage error, what the user most likely wanted.
+_HINTS = {
+    ("assay", "No such command"): "For predictions, use assay report FILE; for k-NN, assay knn.",
+    ("assay report", "extra argument"): "Give one file, and quote a name that has spaces or a *. "
+    "For several models, use assay compare; for the truth, --truth-file.",
+    ("assay counts", "extra argument"): "Name each count: --tp 40 --fn 10 --fp 5 --tn 45.",
+    ("assay report", "option: --group"): "Use --by for subgroups, or --cluster for related rows.",
+    ("assay knn predict", "option: --set"): "To predict one typed row, use assay knn explain.",
+}
+
 
 def main(args: Sequence[str] | None = None) -> int:
     """Run the command with these arguments, or the process's, and return the exit status.
@@ -50,6 +60,11 @@ def notify(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
+def _hint(command: str, message: str) -> str:
+    hints = (hint for (of, words), hint in _HINTS.items() if of == command and words in message)
+    return "".join(f"\n{hint}" for hint in hints)
+
+
 def _run(args: list[str]) -> int:
     # Typer's own runner exits with 1 on a closed pipe, and on Windows expands `*` in any value.
     import typer
@@ -66,6 +81,6 @@ def _run(args: list[str]) -> int:
         # With no arguments the help has been printed, and there is no message.
         if message := error.format_message():
             path = getattr(getattr(error, "ctx", None), "command_path", "assay")
-            notify(f"Error: {message}\nSee: {path} --help")
+            notify(f"Error: {message}{_hint(path, message)}\nSee: {path} --help")
         return BAD_INPUT
     return 0

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 
@@ -25,7 +25,10 @@ _DOUBTS = {
     "scores-inverted": "its scores look inverted",
     "requirement-is-backward": "a worse model would meet that more easily",
     "no-better-than-baseline": "it is not clearly better than doing nothing",
+    "rows-repeat": "that may not hold, since its rows look related",
 }
+# Findings that say the requirement is at fault, so that more rows or a better model will not help.
+_SLIPS = ("requirement-is-backward", "class-metric-on-numbers")
 
 
 def advised(
@@ -50,41 +53,51 @@ def verdict_conclusion(
     first = (failed or unproven or requirements)[0]
     others = len(failed or unproven) - 1
     which = _in_words(first) + (f", and {others} more" if others > 0 else "")
+    # Among several requirements, the slip may be in another than the one that was missed.
+    slip = _first(found, _SLIPS) if len(requirements) == 1 else None
+    mend = slip and f"Check the requirement first. {slip.message}"
     if failed:
         step = "Do not use it for this purpose. Improve the model, or try another threshold."
         if METRICS[first.metric].reads != "labels":
             step = "Do not use it for this purpose until the model is improved."
-        return Conclusion(f"Not good enough: it fails {which}.", first.reason, step)
+        return Conclusion(f"Not good enough: it fails {which}.", first.reason, mend or step)
     if unproven:
         step = "Evaluate on more rows, or improve the model, before signing it off."
         if first.value is None:
             step = "Evaluate on rows that define this metric, or change the requirement."
-        return Conclusion(f"Not proven: these rows cannot settle {which}.", first.reason, step)
+        headline = f"Not proven: these rows cannot settle {which}."
+        return Conclusion(headline, first.reason, mend or step)
     size = len(requirements)
     met = {1: _in_words(first), 2: "both requirements"}.get(size, f"all {size} requirements")
-    if doubt := next((finding for finding in found if finding.code in _DOUBTS), None):
+    if doubt := _first(found, _DOUBTS):
         headline = f"It meets {met}, but {_DOUBTS[doubt.code]}."
         return Conclusion(headline, doubt.message, "Do not sign it off on this requirement alone.")
     step = "If that is all you need of it, sign it off. Evaluate it again when the cases change."
-    if load := next((finding for finding in found if finding.code == "flags-nearly-all"), None):
+    if load := _first(found, ("flags-nearly-all",)):
         step = f"Check that you can bear its false alarms before signing it off. {load.message}"
     closest = min(requirements, key=lambda r: abs((r.bound or 0) - r.target) / (abs(r.target) or 1))
     return Conclusion(f"Good enough: it meets {met}.", closest.reason, step)
 
 
+def _first(found: Sequence[Finding], codes: Container[str]) -> Finding | None:
+    return next((finding for finding in found if finding.code in codes), None)
+
+
 def _in_words(requirement: RequirementResult) -> str:
-    if "[" in requirement.requirement or requirement.requirement.lower().startswith("difference"):
-        return f"the requirement {requirement.requirement}"
     metric = METRICS[requirement.metric]
     limit = {">=": "at least", ">": "over", "<=": "at most", "<": "under"}[requirement.operator]
     share = metric.unit == "share"
     target = number(requirement.target * (100 if share else 1), 12) + "%" * share
-    return f"the required {named(metric)} of {limit} {target}"
+    if requirement.requirement.lower().startswith("difference"):
+        target = target.replace("%", " points")
+        return f"the required difference in {named(metric)} of {limit} {target}"
+    scope = requirement.requirement.partition("[")[2].rpartition("]")[0].replace("][", ", ")
+    return f"the required {named(metric)} of {limit} {target}" + f" for {scope}" * bool(scope)
 
 
 def _described(case: Case) -> Conclusion:
     result = case.result
-    grave = next((finding for finding in result.findings if finding.code in _GRAVE), None)
+    grave = _first(result.findings, _GRAVE)
     if grave is not None:
         first, _, rest = grave.message.rpartition(": ")
         if grave.code == "finds-nothing":

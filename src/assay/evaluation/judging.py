@@ -209,7 +209,10 @@ def _classes_named(
     elif (label := parse_label(wanted)) in labels:
         codes = [labels.index(label)]
     else:
-        raise InputError(f"{requirement.text!r} names no class. There are {listing(labels)}.")
+        raise InputError(
+            f"{requirement.text!r} names no class. There are {listing(labels)}. "
+            f"For a subgroup, write {metric.name}[COLUMN=VALUE]."
+        )
     if metric.reads == "ranks" and len(labels) == 2 and any(codes):
         raise InputError(f"{metric.name} is of the positive class. Choose that with --positive.")
     return [(f"[{labels[code]}]", code) for code in codes]

@@ -14,6 +14,7 @@ from assay.inference.evidence import Settings
 from assay.inference.requirements import Requirement, parse_requirement
 
 CELLS = ("fp", "fn", "tp", "tn")
+_DRESSED_TARGET = re.compile(r"[<>]=?\s*([$€£¥]\s*\d[\d,.]*|[\d.]+,\d[\d,.]*)\s*%?$")
 
 
 @dataclass(frozen=True)
@@ -62,13 +63,30 @@ def check_options(
     texts = [require] if isinstance(require, str) else require or ()
     return Options(
         Settings(level, interval == "exact", int(seed), constants),
-        tuple(parse_requirement(str(text)) for text in texts),
+        tuple(_requirement(str(text)) for text in texts),
         _threshold(threshold),
         costs,
         prevalence,
         worse,
         bool(find_weak),
     )
+
+
+def _requirement(text: str) -> Requirement:
+    if _DRESSED_TARGET.search(text):
+        raise InputError(
+            f"Write the target in {text!r} as a plain number, such as 20000 or 0.9: "
+            "no comma and no currency sign."
+        )
+    parsed = parse_requirement(text)
+    # MAPE has no upper end, so `mape<=10` would pass nearly any model.
+    share = parsed.metric is not None and parsed.metric.unit == "share"
+    if share and parsed.target > 1 and not parsed.text.endswith("%"):
+        raise InputError(
+            f"{text!r} would set a target of {parsed.target:,.0%}. "
+            f"For a percentage, write {parsed.target:g}%."
+        )
+    return parsed
 
 
 def _threshold(given: float | str | None) -> float | Literal["auto"] | None:

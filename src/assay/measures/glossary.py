@@ -85,10 +85,10 @@ def _terms(topic: str, meanings: dict[str, str]) -> list[Entry]:
 _EVALUATION = {
     "TP, true positive, hit": "A positive case that the model called positive: an ill patient who "
     "was diagnosed.",
-    "FP, false positive, false alarm, type I error": "A negative case that the model called "
-    "positive: good mail sent to the spam folder. Precision falls with each one.",
-    "FN, false negative, miss, type II error": "A positive case that the model called negative: "
-    "an ill patient sent home. Recall falls with each one.",
+    "FP, false positive, false alarm, type I error, type 1 error": "A negative case that the model "
+    "called positive: good mail sent to the spam folder. Precision falls with each one.",
+    "FN, false negative, miss, type II error, type 2 error": "A positive case that the model "
+    "called negative: an ill patient sent home. Recall falls with each one.",
     "TN, true negative": "A negative case that the model called negative: a healthy patient who "
     "was cleared.",
     "confusion matrix, error matrix": "A table that counts the cases for each pair of an actual "

@@ -18,6 +18,10 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _ENDINGS = (".html", ".md", ".json", ".xlsx")
+_OTHER_WAYS = {
+    ".pdf": " For a PDF, print the .html page from a browser.",
+    ".knn": " A model is saved with --save.",
+}
 
 
 def check_output(path: str | os.PathLike[str]) -> None:
@@ -30,6 +34,7 @@ def check_output(path: str | os.PathLike[str]) -> None:
         raise InputError(
             f"Cannot tell what to write to {os.fspath(path)!r}. "
             "End the name with .html, .md, .json or .xlsx."
+            + _OTHER_WAYS.get(target.suffix.lower(), "")
         )
     if not os.path.isdir(target.parent):
         raise InputError(

@@ -13,6 +13,8 @@ from assay.tables.arguments import Arguments
 from assay.tables.request import Columns, ModelColumns, Request
 from assay.tables.table import Table
 
+# The end of a note that also becomes a finding. Notes, unlike the rows, last in a saved summary.
+REPEATS = " repeats, but each row was counted as independent."
 _UNIT_WORDS = [
     {word} for word in ("patient", "subject", "participant", "person", "user", "customer")
 ]
@@ -88,10 +90,7 @@ class Chooser:
             if set(names.words(name)) - {"id", "no", "number"} in _UNIT_WORDS:
                 keys = main.sample([name]).keys(name)
                 if keys.n_unique() < len(keys):
-                    self.notes.append(
-                        f"{name!r} repeats. Unless its rows are independent, the intervals are "
-                        f"too narrow without --cluster {name!r}."
-                    )
+                    self.notes.append(f"{name!r}{REPEATS}")
 
     def _measured(self, columns: Columns) -> tuple[str, ...]:
         if not self.request.drop_missing or self.request.task is not None:

@@ -57,7 +57,8 @@ def find_layout(grid: Sequence[Row], where: str, separator: str = "") -> Layout:
     notes = []
     if above := sum(map(any, grid[:header])):
         first = next(cell for row in grid for cell in row if cell)
-        notes.append(f"Skipped {above} line(s) above the header, from {listing([first])}.")
+        lines = "1 line" if above == 1 else f"{above} lines"
+        notes.append(f"Skipped {lines} above the header, from {listing([first])}.")
     unnamed = [names[at] for at, cell in enumerate(cells) if not cell and not any(body[at])]
     if len(cells) > 1 and cells[0] in ("", "Unnamed: 0") and any(body[0]):
         unnamed.append(names[0])

@@ -91,7 +91,17 @@ def find_column(name: str, columns: Sequence[str], where: str, flag: str) -> str
     asked = f" (for {flag})" if flag else ""
     raise InputError(
         f"There is no column {name!r}{asked} in {where}. Its columns are {listing(columns, 30)}."
+        + _slip(name, columns, flag)
     )
+
+
+def _slip(name: str, columns: Sequence[str], flag: str) -> str:
+    """What was likely meant by a name that is no column."""
+    if flag == "--truth" and re.search(r"\.(csv|tsv|gz|xlsx|parquet|jsonl)$", name, re.IGNORECASE):
+        return " For a file, use --truth-file."
+    if "," in name and all(matches(part, columns) for part in name.split(",")):
+        return f" Give one column to each {flag}." if flag else ""
+    return ""
 
 
 def class_spellings(name: str) -> Iterator[str]:

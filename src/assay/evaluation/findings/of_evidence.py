@@ -12,6 +12,7 @@ from assay.evaluation.parts import Finding
 from assay.inference.bounds import effective_count
 from assay.measures.catalogue import METRICS
 from assay.measures.phrasing import count, named, number, rows
+from assay.tables.chooser import REPEATS
 
 _FEW_ROWS, _FEW_CLUSTERS = 100, 30
 
@@ -49,6 +50,17 @@ def backward_requirements(case: Case) -> Iterator[Finding]:
                 "requirement-is-backward",
                 f"{each.text} is easier to meet for a worse model, since {each.metric.better} "
                 f"{named(each.metric)} is better. Check its direction.",
+            )
+
+
+def repeated_units(case: Case) -> Iterator[Finding]:
+    for note in case.result.origin.notes:
+        if note.endswith(REPEATS):
+            column = note.removesuffix(REPEATS)
+            yield Finding(
+                "rows-repeat",
+                f"Several rows have the same {column}. Unless they are independent, the intervals "
+                f"are too narrow and a pass too easy. Add --cluster {column}.",
             )
 
 
