@@ -91,6 +91,7 @@ def test_subgroups_equal_evaluating_their_rows_alone():
         "60 and over": AMOUNTS >= 60,
     }
     assert [each.value for each in result.slices] == list(chosen)
+    assert result["recall[site=north]"] == result.slices[0].metrics["recall"]
     for each, rows in zip(result.slices, chosen.values(), strict=True):
         alone = assay.evaluate(truth=OUTCOMES[rows], score=CHANCES[rows])
         assert each.support == rows.sum()

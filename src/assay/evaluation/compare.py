@@ -29,7 +29,7 @@ from assay.measures.metric import Metric
 from assay.tables import Label
 
 # Findings about the rows, which every model shares.
-_SHARED_FINDINGS = ("rows-dropped", "too-few-cases", "binned")
+_SHARED_FINDINGS = ("rows-dropped", "rows-repeat", "too-few-cases", "binned")
 
 
 def compare(

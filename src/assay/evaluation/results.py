@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from assay.base.arrays import Floats, Ints
+from assay.base.errors import listing
 from assay.evaluation import parts, serialise
 from assay.evaluation.reportable import Reportable
 from assay.inference.estimate import Estimate
@@ -109,13 +110,14 @@ class Evaluation(Judged):
         return None if self.cells is None else self.cells.dense()
 
     def __getitem__(self, metric: str) -> Estimate:
-        """The estimate of a metric, such as "recall", "sensitivity" or "recall[spam]"."""
+        """The estimate of a metric, such as "recall", "recall[spam]" or "recall[sex=f]"."""
         name, bracket, label = metric.removesuffix("]").partition("[")
         offered = self.metrics
         if bracket:
             by_text = {str(result.label): result.metrics for result in self.classes}
+            by_text |= {f"{part.column}={part.value}": part.metrics for part in self.slices}
             if label not in by_text:
-                raise KeyError(f"No class {label!r}. There are: {', '.join(by_text)}.")
+                raise KeyError(f"No class or subgroup {label!r}. There are {listing(by_text)}.")
             offered = by_text[label]
         if (known := canonical_name(name)) not in offered:
             raise KeyError(f"No {metric!r} here. There are: {', '.join(offered)}.")

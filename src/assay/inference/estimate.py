@@ -13,6 +13,8 @@ class Estimate:
     >>> recall = assay.from_counts(tp=80, fn=10, fp=5, tn=105)["recall"]
     >>> round(recall.value, 4), round(recall.low, 4), round(recall.high, 4), recall.method
     (0.8889, 0.8074, 0.9385, 'wilson')
+    >>> f"{recall:.1%}"
+    '88.9%'
     """
 
     value: float | None
@@ -25,6 +27,12 @@ class Estimate:
     standard_error: float | None = None
     # Set when the value was read from binned data: it is within this much of the exact one.
     error_bound: float | None = None
+
+    def __format__(self, spec: str) -> str:
+        """With a format such as ".1%", the value alone."""
+        if not spec:
+            return repr(self)
+        return "undefined" if self.value is None else format(self.value, spec)
 
     def __float__(self) -> float:
         return float("nan") if self.value is None else self.value

@@ -20,7 +20,7 @@ _SIGNS = {
 _WORDS = {
     **{name: name.upper() for name in ("tp", "fn", "fp", "tn", "mse")},
     **{f"cost_{name}": f"price of {name.upper()}" for name in ("tp", "fn", "fp", "tn")},
-    "present": "in truth",
+    "present": "[class occurs]",
     "error": "total error",
     "squared_error": "total squared error",
     "absolute_error": "total absolute error",
