@@ -19,8 +19,14 @@ from assay.tables.labels import cell_label, escape_cell
 
 # Many public tables write this for a missing number.
 UNKNOWN = "?"
-YEAR_FIRST = r"^(\d{4})[-/](\d{1,2})[-/](\d{1,2})(?:[T ]|$)"
+YEAR_FIRST = r"^(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})(?:[T ]|$)"
 YEAR_LAST = r"^(\d{1,2})[-/.](\d{1,2})[-/.](\d{4})(?:[T ]|$)"
+SHORT_YEAR = r"^\d{1,2}[-/](?:\d{1,2}|[A-Za-z]{3})[-/]\d{2}(?: |$)"
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"({'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
+_DAY_THEN_MONTH = rf"(?i)^(\d{{1,2}})[- ]{_MONTH},?[- ](\d{{4}})(?:,? |$)"
+_MONTH_THEN_DAY = rf"(?i)^{_MONTH} (\d{{1,2}}),? (\d{{4}})(?:,? |$)"
+MONTH_NAMED = f"{_DAY_THEN_MONTH}|{_MONTH_THEN_DAY}"
 _REORDERED = {"day first": "${3}-${2}-${1} ", "month first": "${3}-${1}-${2} "}
 _DATE_FORMATS = ("", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %H:%M%#z", " %I:%M:%S %p")
 
@@ -78,6 +84,11 @@ def with_categories(column: Column, labels: Sequence[Cell]) -> Column:
 def days_of(text: pl.Series, order: str | None) -> tuple[Floats, Bools]:
     """Days since 1970, in UTC where a zone is given, and the rows that hold no date."""
     spelled = text.str.replace(YEAR_FIRST, "${1}-${2}-${3} ")
+    if text.str.contains(MONTH_NAMED).any():
+        spelled = spelled.str.replace(_DAY_THEN_MONTH, _REORDERED["day first"])
+        spelled = spelled.str.replace(_MONTH_THEN_DAY, _REORDERED["month first"])
+        for number, month in enumerate(_MONTHS, 1):
+            spelled = spelled.str.replace(f"(?i)-{month}-", f"-{number}-")
     if order is not None:
         spelled = spelled.str.replace(YEAR_LAST, _REORDERED[order])
     spelled = spelled.str.strip_chars()

@@ -35,7 +35,7 @@ class Roles:
     categorical: Sequence[str] = ()
     task: str | None = None
     drop_missing: bool = False
-    # An angle depends on constant columns too.
+    # An angle depends on constant columns too, as does the textbook's distance to a new row.
     keep_constants: bool = False
 
 
@@ -104,6 +104,8 @@ def read_training(source: Source, roles: Roles, data: Any) -> Intake:
     rows, dropped = usable_rows(rows, missing, features.empty)
     schema, rows = _without_vanished_classes(schema, rows)
     _check_enough(schema, rows)
+    if roles.keep_constants:
+        features.findings += _kept_constants(schema, rows)
     return Intake(schema, rows, count, tuple(features.blanks), (*dropped, *features.findings))
 
 
@@ -252,6 +254,16 @@ def _without_vanished_classes(schema: Schema, rows: Rows) -> tuple[Schema, Rows]
     labels = tuple(schema.label(code) for code in present)
     targets: Floats = narrowed(codes)
     return replace(schema, labels=labels), replace(rows, targets=targets)
+
+
+def _kept_constants(schema: Schema, rows: Rows) -> list[Finding]:
+    constant = schema.used & (np.fmin.reduce(rows.values) == np.fmax.reduce(rows.values))
+    names = [schema.names[at] for at in np.flatnonzero(constant)]
+    message = (
+        f"Kept {counted(len(names), 'constant column')}, as textbook k-NN and cosine distance do: "
+        f"{listing(names, 5)}. --ignore leaves a column out."
+    )
+    return [Finding("constant-kept", message, "note")] * bool(names)
 
 
 def _check_enough(schema: Schema, rows: Rows) -> None:

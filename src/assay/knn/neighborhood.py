@@ -14,28 +14,30 @@ import numpy as np
 
 from assay.base.arrays import Floats, Ints
 from assay.base.jit import kernel
+from assay.knn.sums import add
 
 
 class Entries(NamedTuple):
     """Each entry stands for `counts` training rows at one distance; `rows` is one's index.
 
-    `targets` is their class, or the mean of their targets.
+    `targets` is their class, or the mean of their targets. Where it is a mean, `totals` has
+    their total as a pair (see `sums`); elsewhere it has no columns.
     """
 
     distances: Floats
     rows: Ints
     counts: Ints
     targets: Floats
+    totals: Floats
 
     @classmethod
-    def empty(cls, size: int) -> Entries:
+    def empty(cls, size: int, reach: Reach) -> Entries:
         whole = np.empty(size, np.int64)
-        return cls(np.empty(size), whole, np.empty_like(whole), np.empty(size))
+        totals = np.empty((size, 0 if reach.listed or reach.classes else 2))
+        return cls(np.empty(size), whole, np.empty_like(whole), np.empty(size), totals)
 
     def take(self, which: Ints | slice) -> Entries:
-        return Entries(
-            self.distances[which], self.rows[which], self.counts[which], self.targets[which]
-        )
+        return Entries._make(field[which] for field in self)
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ class Neighborhood:
     def compacted(self) -> Neighborhood:
         """Without the entries that are out of reach, and with equal ones joined."""
         reach, offsets = self.reach, np.zeros_like(self.offsets)
-        kept = Entries.empty(len(self.entries.rows))
+        kept = Entries.empty(len(self.entries.rows), reach)
         rule = (reach.depth, reach.listed, reach.classes, reach.tolerance)
         _compact(self.offsets, self.entries, self.slack, *rule, offsets, kept)
         return replace(self, offsets=offsets, entries=kept.take(slice(offsets[-1])))
@@ -150,9 +152,14 @@ def _compact(
                     place += 1
                 if place < size:
                     kept.counts[place] += count
-                    step = (target - kept.targets[place]) * count / kept.counts[place]
-                    kept.targets[place] += step
+                    if not classes:
+                        total, rest = entries.totals[entry, 0], entries.totals[entry, 1]
+                        total, rest = add(total, rest, kept.totals[place, 0], kept.totals[place, 1])
+                        kept.totals[place, 0], kept.totals[place, 1] = total, rest
+                        kept.targets[place] = total / kept.counts[place]
                     continue
+                for half in range(kept.totals.shape[1]):
+                    kept.totals[place, half] = entries.totals[entry, half]
             kept.rows[place], kept.targets[place] = row, target
             kept.distances[size], kept.counts[size] = distance, count
             size += size - run < depth or not listed

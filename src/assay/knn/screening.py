@@ -47,6 +47,12 @@ def screen(chunk: Chunk, name: str, categorical: bool, named: bool) -> Screened:
         return dated
     spelled, numeric = chunk.text(name), np.count_nonzero(~np.isnan(numbers))
     strays = spelled.filter(text)
+    if strays.str.contains(cells.SHORT_YEAR).all() and not numeric:
+        note = (
+            f"Column {name!r} looks like dates with two-digit years, which are ambiguous, so it is "
+            "read as categories. Write dates as 2024-03-31."
+        )
+        return _as_category(chunk, name, note=note)
     if all(map(is_dressed_number, strays.head(100))) and not _named_as_id(name):
         raise _mixed(chunk, name, text)
     if numeric <= len(strays) or (strays.n_unique() > 3 and numeric < 9 * len(strays)):
@@ -107,7 +113,8 @@ def _as_number(chunk: Chunk, name: str, numbers: Matrix, named: bool) -> Screene
 def _as_date(chunk: Chunk, name: str) -> Screened | None:
     text = chunk.text(name)
     year_last = text.str.contains(cells.YEAR_LAST)
-    if 2 * (year_last | text.str.contains(cells.YEAR_FIRST)).sum() <= text.count():
+    plain = text.str.contains(cells.YEAR_FIRST) | text.str.contains(cells.MONTH_NAMED)
+    if 2 * (year_last | plain).sum() <= text.count():
         return None
     orders = ("day first", "month first") if year_last.any() else (None,)
     readings = {order: cells.days_of(text, order) for order in orders}

@@ -34,7 +34,8 @@ class Session:
     def fitted(
         cls, source: Source, roles: Roles, data: Any, options: Options, resources: Resources
     ) -> Session:
-        roles = replace(roles, keep_constants=options.distance == "cosine")
+        textbook = (options.scale, options.vote, options.ties) == ("none", "uniform", "first")
+        roles = replace(roles, keep_constants=textbook or options.distance == "cosine")
         intake = read_training(source, roles, data)
         schema, rows = intake.schema, intake.rows
         _check_options(options, roles, schema.task, len(rows))

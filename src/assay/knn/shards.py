@@ -15,6 +15,7 @@ from assay.knn.neighborhood import Entries, Neighborhood, Reach, interleave, mer
 from assay.knn.options import Resources
 from assay.knn.rows import Rows, blocks
 from assay.knn.space import Queries, Space
+from assay.knn.sums import add, run_totals
 from assay.knn.twins import first_twins
 from assay.search import Index
 
@@ -93,7 +94,8 @@ class Shard:
             shown = bundles.part_units[at] != queries.units[owners]
             found, at, owners = found[shown], at[shown], owners[shown]
         apart = distances[found] / self._divisor
-        entries = Entries(apart, bundles.rows[at], bundles.counts[at], bundles.totals[at])
+        targets, totals = bundles.totals[at, 0], np.empty((len(at), 0))
+        entries = Entries(apart, bundles.rows[at], bundles.counts[at], targets, totals)
         offsets = np.searchsorted(owners, np.arange(len(queries) + 1))
         order = np.lexsort((entries.rows, apart, owners))
         return Neighborhood(reach, queries.slack, offsets, entries.take(order))
@@ -103,7 +105,8 @@ class Shard:
         distances /= self._divisor
         bundles = self._bundled(reach)
         sizes = bundles.starts[points + 1] - bundles.starts[points]
-        entries = Entries.empty(int((sizes.clip(max=reach.depth) if reach.listed else sizes).sum()))
+        most = int((sizes.clip(max=reach.depth) if reach.listed else sizes).sum())
+        entries = Entries.empty(most, reach)
         offsets, whole = np.zeros(len(queries) + 1, np.int64), np.empty(len(queries), bool)
         units = np.empty(0, np.int64) if queries.units is None else queries.units
         rule = (reach.depth, reach.listed, reach.tolerance, width == self._points)
@@ -126,15 +129,16 @@ class Shard:
         points, truth, units = self._point_of[order], truth[order], units[order]
         opens_bundle = _changes(points) | _changes(kinds[order])
         bundles, parts = map(np.flatnonzero, (opens_bundle, opens_bundle | _changes(units)))
+        totals = run_totals(truth, bundles)
         return _Bundles(
             np.searchsorted(points[bundles], np.arange(self._points + 1)),
             order[bundles] + self._start,
             np.diff(bundles, append=count),
-            np.add.reduceat(truth, bundles),
+            totals,
             np.searchsorted(parts, np.append(bundles, count)),
             units[parts],
             np.diff(parts, append=count),
-            np.add.reduceat(truth, parts),
+            totals if len(parts) == len(bundles) else run_totals(truth, parts),
         )
 
 
@@ -238,15 +242,19 @@ def _gather(
             if distance > limit:
                 break
             for bundle in range(bundles.starts[point], bundles.starts[point + 1]):
-                count, total = bundles.counts[bundle], bundles.totals[bundle]
+                count = bundles.counts[bundle]
+                total, rest = bundles.totals[bundle, 0], bundles.totals[bundle, 1]
                 if len(units):
                     part = _part_of(bundles.parts, bundles.part_units, bundle, units[query])
                     if part >= 0:
                         count -= bundles.part_counts[part]
-                        total -= bundles.part_totals[part]
+                        own, own_rest = bundles.part_totals[part, 0], bundles.part_totals[part, 1]
+                        total, rest = add(total, rest, -own, -own_rest)
                 if count:
                     entries.distances[size], entries.rows[size] = distance, bundles.rows[bundle]
                     entries.counts[size], entries.targets[size] = count, total / count
+                    if entries.totals.shape[1]:
+                        entries.totals[size, 0], entries.totals[size, 1] = total, rest
                     size, seen = size + 1, seen + count
                 if listed and size - before == depth:
                     break

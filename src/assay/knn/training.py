@@ -20,6 +20,7 @@ from assay.knn.tuning import Tuning, tune
 
 # Folds are held out in turn until this many rows have been predicted.
 _ENOUGH_HELD_OUT = 20_000
+_MOST_OF_A_FOLD = 100_000
 _SMALL_TABLE_CELLS = 20_000
 _MOST_SCORED_CLASSES = 100
 
@@ -80,7 +81,18 @@ def hold_out(trained: Trained, rows: Rows) -> HeldOut:
     which = "Each training row" if some is rows else f"Each of {len(some):,} sampled training rows"
     others = "the other rows" if rows.clusters is None else "the rows of the other clusters"
     description = f"{which} was predicted from {others}. Nothing was tuned."
+    if model.space.scale != "none" or any(trained.blanks):
+        description += " Scaling and medians, which use no labels, are those of all the rows."
+    if options.balance:
+        description += " The class sizes that --balance goes by are those of all the rows."
+    description += _shortfall(options, splits.rows_beside_largest_unit(rows))
     return HeldOut(some, predictions, shares, Validation("leave-one-out", description))
+
+
+def _shortfall(options: Options, fewest: int) -> str:
+    if options.k is None or options.k <= fewest:
+        return ""
+    return f" Holding rows out left as few as {fewest:,} to vote, where k is {options.k:,}."
 
 
 def _nested(model: Predictor, rows: Rows, options: Options) -> HeldOut:
@@ -93,20 +105,25 @@ def _nested(model: Predictor, rows: Rows, options: Options) -> HeldOut:
     with progress("Checking on held-out rows", len(wanted)) as advance:
         for fold in wanted:
             inner = train(model.schema, rows.take(folds != fold), options, model.finder.resources)
-            indexes.append(np.flatnonzero(folds == fold)[: 5 * _ENOUGH_HELD_OUT])
-            answers.append(
-                inner.predictor.predict(rows.values[indexes[-1]], is_scored(model.schema))
-            )
+            # Not the first rows, which in a sorted table are of few classes. Nor by the seed
+            # that dealt the folds, whose pattern the sample might follow.
+            asked = rows.take(folds == fold)
+            asked = splits.sample(model.schema, asked, _MOST_OF_A_FOLD, options.seed + 1)
+            indexes.append(np.searchsorted(rows.numbers, asked.numbers))
+            answers.append(inner.predictor.predict(asked.values, is_scored(model.schema)))
             advance(1)
     held_out = np.concatenate(indexes)
     order = np.argsort(held_out)
     predictions, shares = (np.concatenate(parts)[order] for parts in zip(*answers, strict=True))
     share = "each" if len(wanted) == len(present) else f"each of the first {len(wanted)}"
+    sizes = np.bincount(folds)[wanted]
+    share = f"a sample of {share}" if len(held_out) < sizes.sum() else share
     steps = "tuned and cleaned" if options.clean else "tuned"
     description = (
         f"The training rows were split into {len(present)} folds"
         f"{'' if rows.clusters is None else ' of whole clusters'}, and {share} was predicted by "
         f"a model scaled and {steps} afresh on the others, so tuning does not flatter it."
+        f"{_shortfall(options, len(rows) - int(sizes.max()))}"
     )
     return HeldOut(
         rows.take(held_out[order]), predictions, shares, Validation("nested", description)

@@ -76,7 +76,7 @@ def vote(
 
 def entry_shares(near: Neighborhood, electorate: Electorate, k: int, name: str) -> Floats:
     """Each entry's part of its query's vote, for a settled neighbourhood."""
-    distances, _, counts, targets = near.entries
+    distances, _, counts, targets, _ = near.entries
     owners, starts = near.owners, near.offsets[:-1]
     opens = np.ones(len(owners), bool)
     if electorate.ties == "share":
