@@ -26,7 +26,7 @@ def commands(block):
             yield words[1 : next((at for at, w in enumerate(words) if w in (">", ">>", "|")), None)]
 
 
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", [*filter(blocks, PAGES)], ids=lambda page: page.stem)
 def test_what_a_page_shows_runs(page, tmp_path, monkeypatch, capsys):
     for folder in (tmp_path, tmp_path / "examples" / "data"):
         shutil.copytree(ROOT / "examples" / "data", folder, dirs_exist_ok=True)

@@ -112,7 +112,9 @@ METRICS = [
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("metric", METRICS, ids=lambda given: str(given.get("metric", "minkowski")))
+@pytest.mark.parametrize(
+    "metric", METRICS, ids=lambda given: str(given.get("metric")).split(" at ")[0]
+)
 @every_estimator
 def test_every_metric(name, metric):
     mine, model = both(name, X, outlier_label="most_frequent", weights="distance", **metric)

@@ -114,5 +114,4 @@ def assert_same_estimate(found, expected, noise=0.25, name=""):
         room = noise * (expected.high - expected.low) + slack + 1e-9
         assert found.low == pytest.approx(expected.low, abs=room), name
         assert found.high >= expected.high - room, name
-        # Log loss allows for an unseen error in each bucket, so few buckets raise its limit.
-        assert found.high <= expected.high + room or (name == "log_loss" and noise > 0.25), name
+        assert found.high <= expected.high + room, name

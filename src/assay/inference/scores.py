@@ -140,7 +140,9 @@ class LossEvidence(MeanEvidence):
     def unseen(self, metric: Metric, tail: Tail) -> float:
         # An error too rare to have been seen was given a chance of about one in the sample.
         surprise = np.log(self.summary.rows * len(self.summary.labels)) + 1
-        return float(surprise / self.effective_units) * (tail.side > 0)
+        return float(surprise / (self.effective_units * self.summary.units_per_bucket)) * (
+            tail.side > 0
+        )
 
     def method(self, metric: Metric, focus: int = 0) -> str:
         bounded = np.isfinite(metric.range[1])

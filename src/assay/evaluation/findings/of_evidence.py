@@ -144,7 +144,8 @@ def binned(case: Case) -> Iterator[Finding]:
         yield Finding(
             "binned", f"At this size the values are binned, which leaves {limits}.", "note"
         )
-    if result.scored_rows and not result.scored_rows.complete:
+    from_rows = result.calibration or result.bias_by_prediction or result.weak_segments is not None
+    if from_rows and result.scored_rows and not result.scored_rows.complete:
         yield Finding(
             "sampled",
             f"The metrics cover every row. Calibration, bias by prediction, scatter plots and weak "
