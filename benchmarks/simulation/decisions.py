@@ -23,7 +23,7 @@ RISK = 0.05
 
 
 def threshold_trials(world, trials, rng, only=None):
-    """A pass is false if the metric, at the threshold chosen, is under the bar in the population."""
+    """A pass is false if the population's metric is under the bar at the threshold chosen."""
     outcomes = defaultdict(list)
     true_value = {"recall": world.recall_at, "precision": world.precision_at}
     for _ in range(trials if world.cell.classes == 2 else 0):
@@ -81,7 +81,7 @@ def _cluster_index(rows):
 
 
 def _exchanged(rows, rng):
-    """The first two models swapped in a random half of the units, which makes them exactly equal."""
+    """The first two models swapped in a random half of the units, and so exactly equal."""
     first, twin, weaker = rows.models
     swap = rng.random(len(rows)) < 0.5
     swap = swap if rows.clusters is None else swap[_cluster_index(rows)]
