@@ -86,7 +86,8 @@ def _mean(records):
 
 def _worst(records, pick):
     worst = pick(records, key=lambda record: record["closer"])
-    error = np.sqrt(0.05 * 0.95 / worst["trials"])
+    rate = np.clip(worst["closer"], 0.05, 0.95)
+    error = np.sqrt(rate * (1 - rate) / worst["trials"])
     return f"{worst['closer']:.1%} ± {100 * error:.1f}"
 
 

@@ -135,6 +135,12 @@ def test_added_rows_count_as_if_they_had_been_there(penguins):
     assert pl.concat(grown.neighbor_batches(rows)).equals(pl.concat(whole.neighbor_batches(rows)))
 
 
+def test_adding_the_same_ids_again_is_pointed_out():
+    table = {"id": ["u", "v"], "x": [0, 10], "y": ["a", "b"]}
+    with pytest.warns(UserWarning, match="already held the id.s. 'u', 'v'"):
+        plain(1).fit(table, "y", id="id").add(table)
+
+
 def test_adding_keeps_the_scaling_and_widens_the_type():
     model = plain(1, scale="range").fit([[0], [10]], ["a", "b"]).add([[1000.5]], ["a"])
     assert model.neighbors([[990.5]]).distances.tolist() == [[pytest.approx(1)]]

@@ -292,6 +292,7 @@ def _conclusion(
     influences: tuple[Influence, ...],
 ) -> Conclusion:
     first, rows = near.neighbors[0], counted(near.count, "nearest row")
+    rows += f" (k = {model.k}, with ties)" * (near.count > model.k)
     strongest = [influence.column for influence in influences[:3] if influence.share >= 0.05]
     alike = f" What they most have in common with it: {listing(strongest)}." if strongest else ""
     next_step = "Check that the neighbours below really are like this row."

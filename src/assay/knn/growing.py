@@ -55,7 +55,9 @@ def grow(
 
     id_name, ids = reader.find(schema.id), None
     if old.ids is not None:
-        ids = old.ids + (read_ids(chunk, id_name) if id_name else Texts.of([""] * len(chunk)))
+        added = read_ids(chunk, id_name) if id_name else Texts.of([""] * len(chunk))
+        findings += _repeated_ids(old.ids, added)
+        ids = old.ids + added
     rows = Rows(
         np.concatenate([old.values, new.values]),
         np.concatenate([old.numbers, new.numbers]),
@@ -74,6 +76,13 @@ def grow(
         blanks=tuple(blanks.tolist()),
     )
     return grown, findings
+
+
+def _repeated_ids(old: Texts, added: Texts) -> list[Finding]:
+    wanted = {added[at] for at in range(len(added.ends))} - {""}
+    known = sorted({name for at in range(len(old.ends)) if (name := old[at]) in wanted})
+    message = f"The model already held the id(s) {listing(known)}. Those rows now count twice."
+    return [Finding("ids-repeat", message)] if known else []
 
 
 def _joined(old: Matrix | None, new: Matrix | None) -> Matrix | None:

@@ -93,6 +93,8 @@ def _split(schema: Schema, text: str) -> tuple[str, str]:
     name = next((name for name in schema.names if text.startswith(f"{name}=")), text.split("=")[0])
     if name == text:
         raise InputError(f"--set takes COLUMN=VALUE, not {text!r}.")
+    if any(f",{other}=" in text.replace(", ", ",") for other in schema.names):
+        raise InputError(f"--set takes one column, not {text!r}. Repeat it for each.")
     return name, text[len(name) + 1 :]
 
 
