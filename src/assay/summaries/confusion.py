@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from assay.base.arrays import Floats, Ints
 from assay.summaries.grouping import sum_by_key
@@ -29,9 +31,9 @@ class Confusion:
     def dense(self) -> Floats | Ints:
         """The square matrix, in integers if every cell is whole."""
         whole = bool(np.all((self.weight == np.rint(self.weight)) & (self.weight < 2**53)))
-        matrix = np.zeros((self.classes, self.classes), np.int64 if whole else np.float64)
+        matrix: NDArray[Any] = np.zeros((self.classes,) * 2, np.int64 if whole else np.float64)
         matrix[self.actual, self.predicted] = self.weight
-        return np.asarray(matrix)
+        return matrix
 
     def class_counts(self) -> tuple[Floats, Floats, Floats]:
         """TP, FN and FP of each class against the rest."""

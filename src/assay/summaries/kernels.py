@@ -81,7 +81,7 @@ def number_rows(letters: Array, codes: Array, slots: Array, firsts: Array) -> in
 def split(chosen: Array, values: Array, out: Array, front: int, back: int) -> None:
     """Copy the chosen values to `out` from `front` on, and the others from `back` on."""
     for row in range(len(values)):
-        taken = np.int64(chosen[row] != 0)
+        taken: Any = np.int64(chosen[row] != 0)
         # Arithmetic picks the place, since a branch here is mispredicted half the time.
         out[np.uint64(back + (front - back) * taken)] = values[row]
         front += taken
@@ -103,11 +103,11 @@ def half_pairs_in_order(highs: Array, lows: Array) -> int:
                 high += 1
             total += (high - tied) * (below + low)
         else:
-            passed = np.int64(x < y)
+            passed: Any = np.int64(x < y)
             total += 2 * low * passed
             high += passed
             low += 1 - passed
-    return total + 2 * low * (len(highs) - high)
+    return int(total + 2 * low * (len(highs) - high))
 
 
 @kernel(fastmath={"reassoc", "contract"})
