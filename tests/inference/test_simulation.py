@@ -13,7 +13,9 @@ ALLOWANCE = 3 * np.sqrt(0.05 * 0.95 / TRIALS)
 
 
 def rates(trials, cell, only=None):
-    outcomes = trials(World(cell), TRIALS, np.random.default_rng(0), only)
+    # Regression's trials are cheap, and its metrics miss together, so it gets more of them.
+    count = TRIALS if cell.classes else 5 * TRIALS
+    outcomes = trials(World(cell), count, np.random.default_rng(0), only)
     return {key: np.mean(seen) for key, seen in outcomes.items() if key[1] not in UNBOUNDED}
 
 
