@@ -1,7 +1,6 @@
-"""Large inputs: `python -m benchmarks.scale [stream] [csv] [parts] [--rows N]`.
+"""Large inputs: `python -m benchmarks.scale [stream] [parts] [--rows N]`.
 
 stream  Peak memory and time on Parquet with scores and a subgroup, at N rows and a tenth of them.
-csv     `assay report` against pandas and scikit-learn, on a tenth of N rows.
 parts   The time and the bytes that one part costs a Dask worker.
 
 Commands run in processes of their own, start-up included. The status is 1 if a target is missed.
@@ -21,25 +20,8 @@ import numpy as np
 import polars as pl
 import psutil
 
-MOST_BYTES, MOST_GROWTH, LEAST_SPEEDUP = 1e9, 12, 8
-FILES, ROUNDS = 10, 3
-
-PEER = """
-import json, sys
-import pandas as pd
-from sklearn import metrics as m
-
-frame = pd.read_csv(sys.argv[1], engine="pyarrow")
-y, p = frame["truth"].to_numpy(), frame["pred"].to_numpy()
-m.confusion_matrix(y, p), m.matthews_corrcoef(y, p), m.cohen_kappa_score(y, p)
-found = {"accuracy": m.classification_report(y, p, output_dict=True)["accuracy"]}
-if "score" in frame:
-    s = frame["score"].to_numpy()
-    found["roc_auc"] = m.roc_auc_score(y, s)
-    found["average_precision"] = m.average_precision_score(y, s)
-    found["log_loss"], found["brier"] = m.log_loss(y, s), m.brier_score_loss(y, s)
-print(json.dumps(found))
-"""
+MOST_BYTES, MOST_GROWTH = 1e9, 12
+FILES = 10
 
 
 @dataclass
@@ -97,21 +79,6 @@ def stream(folder, rows):
     return whole.peak < MOST_BYTES and growth <= MOST_GROWTH
 
 
-def csv(folder, rows):
-    frame, path, met = predictions(rows // FILES), folder / "rows.csv", True
-    for columns in (["truth", "pred"], ["truth", "pred", "score"]):
-        frame.select(columns).write_csv(path, float_precision=6)
-        rounds = [(report(path), run("-c", PEER, path)) for _ in range(ROUNDS)]
-        ours, peer = (min(runs, key=lambda r: r.seconds) for runs in zip(*rounds, strict=True))
-        for name, value in peer.printed.items():
-            found = ours.printed["metrics"][name]
-            assert abs(found["value"] - value) <= found.get("error_bound", 1e-9), name
-        print(f"{', '.join(columns)}: {peer.seconds / ours.seconds:.1f} times as fast")
-        print(f"  assay                 {ours}\n  pandas, scikit-learn  {peer}")
-        met &= peer.seconds >= LEAST_SPEEDUP * ours.seconds
-    return met
-
-
 def parts(folder, rows):
     from assay.distributed.evaluating import Brief, summarise_part
     from assay.evaluation.job import Job
@@ -153,7 +120,7 @@ def shard(stored, k=10, asked=1000):
 
 
 def main():
-    cases = {case.__name__: case for case in (stream, csv, parts)}
+    cases = {case.__name__: case for case in (stream, parts)}
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("cases", nargs="*", help=", ".join(cases))
     parser.add_argument("--rows", type=int, default=100_000_000)

@@ -1,5 +1,7 @@
 """One run of the command, from its arguments to its exit status."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -33,6 +35,8 @@ def main(args: Sequence[str] | None = None) -> int:
     assay ...
     0
     """
+    if args is None:
+        _collect_less_garbage()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -51,6 +55,12 @@ def main(args: Sequence[str] | None = None) -> int:
         notify(f"{traceback.format_exc()}\nAssay stopped on an unexpected error, shown above.")
         return CRASHED
     return status
+
+
+def _collect_less_garbage() -> None:
+    """Most of a short run is imports, whose objects all live on: searching them is time lost."""
+    gc.set_threshold(300_000)
+    atexit.register(gc.freeze)
 
 
 def notify(message: str) -> None:

@@ -129,7 +129,8 @@ class ParquetPart(Part):
     def _read(
         self, columns: Sequence[str], numeric: Collection[str]
     ) -> Iterator[tuple[Chunk, float]]:
-        step = max(1, limits.CHUNK_ROWS * 16 // max(16, len(columns)))
+        # Half a chunk, since the next is read while this one is summarised.
+        step = max(1, limits.CHUNK_ROWS * 8 // max(16, len(columns)))
         for start in range(self.start, max(self.stop, 1), step):
             done = min(1.0, (start + step - self.start) / max(1, self.stop - self.start))
             yield self._chunk(self._rows(columns, start, step), start), done
