@@ -25,7 +25,7 @@ def sum_by_key(
     else:
         distinct, index = np.unique(flat, return_inverse=True)
         sums = sum_at(index, weights, len(distinct))
-        distinct, sums = distinct[sums > 0], sums[sums > 0]
+        distinct, sums = distinct[sums != 0], sums[sums != 0]
     return np.unravel_index(distinct, [max(size, 1) for size in sizes]), sums
 
 
