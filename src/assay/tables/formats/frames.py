@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from assay.base.errors import InputError
 from assay.base.lazy import pl
+from assay.tables.cells.lists import python_lists
 
 # A longer list is a column of values, not a list of columns.
 _MOST_LISTED = 100
@@ -121,10 +122,12 @@ def _from_extension(name: str, values: Any) -> pl.Series:
 def _from_array(name: str, array: NDArray[Any]) -> pl.Series:
     if array.ndim == 2 and array.shape[1] == 1:
         array = np.ma.ravel(array) if np.ma.isMaskedArray(array) else np.asarray(array)[:, 0]
+    if array.ndim == 2 and array.dtype.kind in "iuf" and array.size:
+        return pl.Series(name, np.ma.filled(array.astype(np.float64), np.nan))
     if array.ndim != 1:
-        hint = " For one column per class, pass it as score, or take .argmax(axis=1)."
-        fault = f"{name!r} must have one value for each row, but its shape is {array.shape}."
-        raise InputError(fault + hint if array.ndim == 2 else fault)
+        raise InputError(
+            f"{name!r} must have one value for each row, but its shape is {array.shape}."
+        )
     if isinstance(array, np.ma.MaskedArray):
         return _from_array(name, array.data).set(pl.Series(np.ma.getmaskarray(array)), None)
     kind = array.dtype.kind
@@ -147,6 +150,8 @@ def _from_objects(name: str, values: Sequence[Any]) -> pl.Series:
                 return pl.Series(name, values, dtype=dtype)
             except (OverflowError, TypeError, UnicodeError):
                 break
+    if (lists := python_lists(name, values)) is not None:
+        return lists
     # Text keeps mixed values exact, and then the one rule for cells reads them.
     return pl.Series(name, [_spelled(name, value) for value in values], dtype=pl.String)
 
