@@ -73,7 +73,7 @@ def test_a_whole_phantom_makes_the_beta_bound_clopper_and_pearsons(hits, side):
     assert found == pytest.approx(exact.low if side < 0 else exact.high)
 
 
-def test_on_many_rows_the_margin_is_students_with_johnsons_term_on_the_skewed_side_alone():
+def test_on_many_rows_the_margin_is_students_with_terms_for_skew_on_the_skewed_side_alone():
     values, rows = np.random.default_rng(0).beta(1, 3, size=4000), 4000
     pulls = (values - values.mean()) / np.sqrt(rows * (rows - 1))
     low, high = (
@@ -81,8 +81,9 @@ def test_on_many_rows_the_margin_is_students_with_johnsons_term_on_the_skewed_si
         for tail in both_tails(0.95)
     )
     assert low == pytest.approx(stats.t.ppf(0.975, rows - 1), abs=1e-4)
-    johnson = stats.skew(values) / np.sqrt(rows) * (2 * stats.norm.ppf(0.975) ** 2 + 1) / 6
-    assert high - low == pytest.approx(johnson, abs=1e-4)
+    skew = stats.skew(values) / np.sqrt(rows)
+    johnson = skew * (2 * stats.norm.ppf(0.975) ** 2 + 1) / 6
+    assert high - low == pytest.approx(johnson + skew, abs=1e-4)
 
 
 def test_the_phantom_fades_as_more_units_show_the_spread():
@@ -91,7 +92,7 @@ def test_the_phantom_fades_as_more_units_show_the_spread():
         margin = bounds.SkewedSpread.of(pulls, rows - 1).margin(Tail(1, 0.05))
         return margin / (np.sqrt(rows) * stats.t.ppf(0.95, rows - 1)) - 1
 
-    assert beyond_students(6) > 0.25
+    assert beyond_students(4) > 0.25
     assert 0 < beyond_students(100) < 0.001
 
 

@@ -17,7 +17,13 @@ import numpy as np
 from scipy import special
 
 from assay.base.arrays import Floats
-from assay.statistics.constants import BEYOND_THE_LARGEST, INTERVAL_PART, WITNESSES_TO_HALVE
+from assay.statistics.constants import (
+    BEYOND_THE_LARGEST,
+    INTERVAL_PART,
+    UNITS_TO_FADE,
+    UNSEEN_SKEW,
+    WITNESSES_TO_HALVE,
+)
 
 
 @dataclass(frozen=True)
@@ -147,14 +153,21 @@ class SkewedSpread(NamedTuple):
     freedom: float
 
     @classmethod
-    def of(cls, toward: Floats, freedom: float, least_phantom: float = 0.0) -> SkewedSpread:
+    def of(
+        cls,
+        toward: Floats,
+        freedom: float,
+        least_phantom: float = 0.0,
+        beyond_the_largest: float = BEYOND_THE_LARGEST,
+    ) -> SkewedSpread:
         size = max(float(np.abs(toward).max(initial=0)), least_phantom)
         if size == 0:
             return cls(0.0, 0.0, 0.0, freedom)
         pulls = toward / size
         squares = pulls * pulls
-        part = 1 / (1 + (float(effective_count(squares)) / WITNESSES_TO_HALVE) ** 2)
-        phantom = BEYOND_THE_LARGEST * max(float(pulls.max()), 0.0)
+        witnesses = float(effective_count(squares))
+        part = min(UNITS_TO_FADE / (freedom + 1), 1.0) / (1 + (witnesses / WITNESSES_TO_HALVE) ** 4)
+        phantom = beyond_the_largest * max(float(pulls.max()), 0.0)
         if least_phantom / size > part * phantom:
             part, phantom = 1.0, least_phantom / size
         variance = squares.sum() + part * phantom**2
@@ -163,7 +176,8 @@ class SkewedSpread(NamedTuple):
 
     def margin(self, tail: Tail) -> float:
         """Student's t with Johnson's (1978) correction, which is never let shorten a tail."""
-        stretch = tail.t(self.freedom) + max(self.skew, 0.0) * (2 * tail.z**2 + 1) / 6
+        per_skew = (2 * tail.z**2 + 1) / 6 + UNSEEN_SKEW
+        stretch = tail.t(self.freedom) + max(self.skew, 0.0) * per_skew
         return float(self.shift + self.error * stretch)
 
 

@@ -20,9 +20,13 @@ CASES_TO_FADE_FULLY = 60
 # A loss has no worst case, so its phantom is this many times the largest seen: the expected ratio
 # of the largest two in a Pareto tail of index 3.5.
 BEYOND_THE_LARGEST = 1.4
-# That phantom is halved once this many units decide the variance. Fewer gave over 5% false passes
-# for squared and log-normal errors, and more cost power against the bootstrap-t.
-WITNESSES_TO_HALVE = 8
+# That phantom is halved once this many units decide the variance, and is soon gone after. It also
+# fades in proportion from this many units on, since ever less of the tail can be missing.
+WITNESSES_TO_HALVE, UNITS_TO_FADE = 4, 200
+# The samples that flatter a loss also understate its skew, so a margin gains this many standard
+# errors for each unit of skew, beyond Johnson's correction. Together these three keep false passes
+# near 5% for squared and log-normal errors, within about 10 points of the bootstrap-t's power.
+UNSEEN_SKEW = 1.0
 
 # Tails are heavy where fewer units than this decide the variance, and under this share of them all.
 # The squares of normal errors, which the bound holds for, are at about 1 in 15. A higher

@@ -172,7 +172,10 @@ class Difference:
         for side in (-1, 1):
             reach = max(self.a.reach(self.metric, side), self.b.reach(self.metric, -side))
             phantom = reach * float(bounds.faded(witnesses))
-            spreads[side] = bounds.SkewedSpread.of(self.residuals * side, self._freedom, phantom)
+            # Differences have two tails, so the largest seen foretells no larger one.
+            spreads[side] = bounds.SkewedSpread.of(
+                self.residuals * side, self._freedom, phantom, beyond_the_largest=0.0
+            )
         return spreads
 
     def _margin(self, tail: Tail) -> float:
