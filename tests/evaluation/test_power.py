@@ -195,3 +195,14 @@ def test_a_signed_difference_does_not_pass_the_more_biased_model():
         ).verdict
 
     assert (verdict(-20, 0), verdict(0, 20)) == ("unproven", "pass")
+
+
+def test_uneven_weights_widen_a_saved_summary_as_they_do_the_rows(tmp_path):
+    rng = np.random.default_rng(1)
+    z, truth = rng.normal(size=3000), rng.random(3000) < 0.5
+    pred = truth ^ (rng.normal(size=3000) > 1.5 - 0.6 * z)
+    rows = {"truth": truth, "pred": pred, "weight": np.exp(2 * z)}
+    direct = assay.evaluate(rows, weight="weight", save_summary=tmp_path / "saved")
+    assert "uneven-weights" in [finding.code for finding in direct.findings]
+    saved = assay.Evaluator.load(tmp_path / "saved").result()
+    assert saved["accuracy"].low == pytest.approx(direct["accuracy"].low)

@@ -51,6 +51,14 @@ def test_a_measurement_is_judged_in_ranges_and_the_report_says_so(name, values):
     assert "judged-by-range" in codes(result)
 
 
+def test_a_weak_value_cannot_hide_in_a_range_of_a_measurement():
+    result = assay.evaluate(BAD.rename({"site": "size"}), require="recall[size=*]>=0.8")
+    assert [(each.scope, each.verdict) for each in result.requirements][4:] == [("size=17", "fail")]
+    assert {each.verdict for each in result.requirements[:4]} == {"pass"}
+    own = assay.evaluate(BAD.rename({"site": "size"}), by="size:21", require="recall[size=*]>=0.8")
+    assert own.verdict == "pass"
+
+
 def test_too_many_codes_are_refused():
     with pytest.raises(InputError, match="set ranges"):
         assay.evaluate(GOOD.with_columns(site=np.arange(4000) // 2), require=EACH)

@@ -16,14 +16,15 @@ from assay.evaluation.conclusions import described, verdict_conclusion
 from assay.evaluation.doubts import settled
 from assay.evaluation.findings import findings
 from assay.evaluation.findings.context import Context
-from assay.evaluation.requirements import claims, hidden_by_dropping, judged, requirements_of
+from assay.evaluation.ranges import claims_within_ranges
+from assay.evaluation.requirements import Claim, claims, hidden_by_dropping, judged, requirements_of
 from assay.evaluation.segments import weak_segments
 from assay.evaluation.thresholds import choose
 from assay.evaluation.uneven import widened
 from assay.options.declaration import AUTO
 from assay.options.evaluation import Options, saved_as
 from assay.results.evaluation import Evaluation
-from assay.results.records import RowCounts, ScoredRows, Slice, WorstRow
+from assay.results.records import RequirementResult, RowCounts, ScoredRows, Slice, WorstRow
 from assay.statistics.estimate import Estimate
 from assay.statistics.evidence import finite
 from assay.statistics.model import ModelEvidence
@@ -87,17 +88,16 @@ def assess(
     )
     result = task.detailed(result, whole, options, kept)
     asked = claims(options, whole, groups)
-    verdicts = [
-        judged(
-            claim,
-            task,
-            label_risk if isinstance(claim.metric, LabelMetric) else options.risk,
-            dropped,
-            claim.metric.notation(*(r.target for r in requirements if r.metric is claim.metric)),
-            len(asked),
-        )
-        for claim in asked
-    ]
+    within = list(claims_within_ranges(dataset, options, fixed))
+
+    def verdict(claim: Claim) -> RequirementResult:
+        risk = label_risk if isinstance(claim.metric, LabelMetric) else options.risk
+        targets = (each.target for each in requirements if each.metric is claim.metric)
+        notation = claim.metric.notation(*targets)
+        return judged(claim, task, risk, dropped, notation, len(asked) + len(within))
+
+    verdicts = [*map(verdict, asked)]
+    verdicts += [each for each in map(verdict, within) if each.verdict == "fail"]
     verdicts += hidden_by_dropping(requirements, dataset.summary.labels, dropped)
     result = replace(result, requirements=tuple(verdicts))
     if kept is not None:

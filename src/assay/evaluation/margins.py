@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from math import isfinite
 
 from assay.base.errors import InputError
 from assay.base.findings import Finding
 from assay.base.numbers import counted
-from assay.catalogue.metric import MeanMetric, Metric
+from assay.catalogue.metric import Metric
 from assay.catalogue.selectors import DIFFERENCE, Requirement
-from assay.evaluation.findings.of_evidence import backward, heavy_tails_finding
+from assay.evaluation.findings.of_evidence import backward, heavy_tails_finding, is_unbounded_mean
 from assay.evaluation.requirements import explained, is_narrow_pass
 from assay.results.evaluation import Pair
 from assay.results.records import RequirementResult
@@ -91,9 +90,9 @@ def doubts_about_leads(
     gaps: Mapping[Pair, Difference], metric: Metric, risk: float
 ) -> Iterator[Finding]:
     """A narrow lead in a loss with no upper end may be owed to large errors that did not occur."""
-    if not isinstance(metric, MeanMetric) or metric.robust or all(map(isfinite, metric.range)):
+    if metric.robust or not is_unbounded_mean(metric):
         return
-    narrow = [pair for pair, gap in gaps.items() if pair.winner and gap.is_narrow(risk)]
+    narrow = [pair for pair, gap in gaps.items() if pair.winner and gap.has_narrow_lead(risk)]
     if narrow and (rows := next(iter(gaps.values())).a.summary.size) < ROWS_TO_TRUST_A_LEAD:
         yield Finding(
             "heavy-tails",

@@ -14,10 +14,10 @@ from assay.base.arrays import Bools, Floats, Ints
 from assay.base.errors import InputError
 from assay.base.findings import Finding
 from assay.base.hashing import mix
-from assay.base.lazy import pl
 from assay.base.messages import Message, mention
 from assay.base.numbers import count, counted
 from assay.distributed.choice import executor_for
+from assay.evaluation.copies import copied_rows
 from assay.evaluation.doubts import Result, doubted, passes, rankings
 from assay.results.evaluation import Comparison, Evaluation, Judged
 from assay.statistics.dependence import alike_within, time_blocks
@@ -30,7 +30,6 @@ from assay.tables import CODE, FOLD, UNIT, Request, Tie
 # Rows times classes, past which errors are looked at in an even sample of the rows.
 _MOST_CELLS = 2_000_000
 _MOST_SERIES = 12
-_FEWEST_COPIED = 30
 _MOST_CONFIDENCE = 0.9999
 
 
@@ -127,30 +126,17 @@ class _Rejudging:
         yield finding if copied.any() else self.without(again[self.rows.parts], finding)
 
     def _copied_rows(self) -> Iterator[Finding]:
-        """Rows that coincide by chance do so unevenly. Copies come in twos or threes."""
-        rows = self.rows
-        if rows.ids is not None or rows.ties or rows.clusters is not None or rows.by:
-            return
-        outputs = [each for m in rows.models for each in (m.pred, *list(m.scores.values())[:1])]
-        measured = [each for each in outputs if each is not None and each.dtype.kind == "f"]
-        if not measured or pl.Series(measured[0]).n_unique() > 0.7 * len(rows):
-            return
-        keys = np.zeros(len(rows), np.uint64)
-        for column in (rows.truth, *measured, rows.weights):
-            if column is not None and column.ndim == 1:
-                keys = mix(keys ^ column.astype(np.float64).view(np.uint64))
-        _, first, copies = np.unique(keys, return_index=True, return_counts=True)
-        if len(first) < _FEWEST_COPIED or max(np.mean(copies == each) for each in (2, 3)) < 0.9:
+        if (copies := copied_rows(self.rows)) is None:
             return
         finding = Finding(
             "rows-counted-twice",
-            f"Only {count(len(first))} of the {count(len(rows))} rows differ, and nearly each of "
-            "those comes equally often. Leave out the copies.",
+            f"{count(int(copies.sum()))} of the {count(len(copies))} rows repeat earlier ones more "
+            "exactly than chance would. Leave out the copies.",
             about="rows",
             doubt="some rows are counted twice",
             shakes=True,
         )
-        yield self.without(~np.isin(np.arange(len(rows)), first), finding)
+        yield self.without(copies, finding)
 
     def without(self, rows: Bools, finding: Finding) -> Finding:
         if not self.claims or not rows.any():

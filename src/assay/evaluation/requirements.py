@@ -16,8 +16,8 @@ from assay.catalogue.metric import Metric
 from assay.catalogue.selectors import EVERY, Requirement, check_target, parse_requirement
 from assay.options.evaluation import Options
 from assay.results.records import RequirementResult
-from assay.statistics.bounds import Tail
-from assay.statistics.constants import HEAVY_TAIL_MARGINS, POWER
+from assay.statistics.bounds import Tail, is_narrow
+from assay.statistics.constants import POWER
 from assay.statistics.estimate import Estimate
 from assay.statistics.evidence import Dropped, Evidence, finite
 from assay.statistics.gate import Decision, judge, more_rows
@@ -192,8 +192,6 @@ def _rows_to_settle(more: int, value: str, rows: ModelEvidence) -> str:
 
 
 def is_narrow_pass(verdict: RequirementResult) -> bool:
-    """Whether it would not stand were its margin far too small, as heavy tails can make it."""
     if verdict.verdict != "pass" or verdict.value is None or verdict.bound is None:
         return False
-    margin = abs(verdict.bound - verdict.value)
-    return abs(verdict.target - verdict.value) < HEAVY_TAIL_MARGINS * margin
+    return is_narrow(verdict.value, verdict.bound, verdict.target)

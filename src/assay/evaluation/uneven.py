@@ -7,6 +7,7 @@ import numpy as np
 from assay.statistics.constants import UNEVEN_WIDENING
 from assay.statistics.model import ModelEvidence
 from assay.statistics.weights import few_are_heavy, go_together
+from assay.streaming.totals import SAMPLED_ROWS
 from assay.summaries.parts import held
 from assay.summaries.tally import Tally
 from assay.tasks.task import KeptRows, Task
@@ -31,9 +32,12 @@ def _of_clusters(model: ModelEvidence, task: Task) -> bool:
 
 
 def _of_rows(task: Task, kept: KeptRows | None) -> bool:
-    if kept is None or not kept.complete or kept.design.counts:
+    if kept is None or kept.design.counts:
         return False
     rows = kept.sample
+    # Among few of the rows a few are always the heaviest.
+    if not kept.complete and len(rows) < SAMPLED_ROWS:
+        return False
     if rows.weights is None or not few_are_heavy(rows.weights):
         return False
     return go_together(rows.weights, task.row_losses(rows, rows.models[0]), np.ones(len(rows)))

@@ -19,6 +19,7 @@ from scipy import special
 from assay.base.arrays import Floats
 from assay.statistics.constants import (
     BEYOND_THE_LARGEST,
+    HEAVY_TAIL_MARGINS,
     INTERVAL_PART,
     UNITS_TO_FADE,
     UNSEEN_SKEW,
@@ -124,7 +125,7 @@ def effective_count(weights: Floats) -> Any:
     """How many equal parts would be as even as these, along the first axis (Kish)."""
     largest = weights.max(axis=0, initial=0.0)
     parts = weights / np.where(largest > 0, largest, 1.0)
-    return parts.sum(axis=0) ** 2 / np.maximum((parts * parts).sum(axis=0), 1.0)
+    return parts.sum(axis=0) ** 2 / np.maximum(np.einsum("i...,i...->...", parts, parts), 1.0)
 
 
 def phantom_units(
@@ -203,3 +204,8 @@ def solve(holds: Callable[[float], bool], low: float, high: float, steps: int = 
         middle = (low + high) / 2
         low, high = (low, middle) if holds(middle) else (middle, high)
     return high
+
+
+def is_narrow(value: float, bound: float, target: float) -> bool:
+    """Whether it would miss the target were its margin far too small, as with heavy tails."""
+    return abs(target - value) < HEAVY_TAIL_MARGINS * abs(bound - value)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from assay.base.arrays import Bools, Floats, Hashes
+from assay.base.arrays import Bools, Floats, Hashes, Ints
 from assay.statistics.bounds import effective_count
 from assay.summaries.grouping import sum_at
 
@@ -50,21 +50,7 @@ def most_surely_off(forecasts: Forecasts) -> Bools | None:
     """The rows of a range that is off by enough to matter, and by more than chance."""
     said, happened, weights, counts, clusters, (up, down) = forecasts
     place, squares = np.searchsorted(_EDGES, said, side="right"), weights if counts else weights**2
-    chance = _among_the_rows(said, up, down)
-    slack = min(
-        _ROUNDED_AWAY, float(np.minimum(said, 1 - said).min(where=said % 1 > 0, initial=1)) / 2
-    )
-    per_row = (
-        weights,
-        weights * happened,
-        weights * chance,
-        squares * chance * (1 - chance),
-        squares * happened,
-        squares * ~happened,
-        weights * (said == 0) * _among_the_rows(np.array(slack), up, down),
-        weights * (said == 1) * (1 - _among_the_rows(np.array(1 - slack), up, down)),
-    )
-    sums = np.array([sum_at(place, each, _BINS) for each in per_row])
+    sums = _sums_by_bin(forecasts, place, squares)
     filled = np.flatnonzero(sums[0]).tolist()
     ranges = sorted({tuple(at for at in filled if a <= at < b) for a, b in _RANGES} - {()})
     found, least = None, _RISK / 2 / max(len(ranges), 1)
@@ -90,6 +76,24 @@ def most_surely_off(forecasts: Forecasts) -> Bools | None:
         if p_value < least:
             found, least = inside, p_value
     return found
+
+
+def _sums_by_bin(forecasts: Forecasts, place: Ints, squares: Floats) -> Floats:
+    """A row for each sum that the test of a range needs, and a column for each bin."""
+    said, weights, (up, down) = forecasts.said, forecasts.weights, forecasts.scales
+    chance, cell = _among_the_rows(said, up, down), 2 * place + forecasts.happened
+    (rest, seen), (of_rest, of_seen) = (
+        sum_at(cell, each, 2 * _BINS).reshape(_BINS, 2).T for each in (weights, squares)
+    )
+    expected = sum_at(place, weights * chance, _BINS)
+    variance = sum_at(place, squares * chance * (1 - chance), _BINS)
+    more, fewer, never, always = np.zeros(_BINS), np.zeros(_BINS), said == 0, said == 1
+    if never.any() or always.any():
+        nearest = np.minimum(said, 1 - said).min(where=~(never | always), initial=1)
+        slack = np.array(min(_ROUNDED_AWAY, nearest / 2))
+        more[0] = weights[never].sum() * _among_the_rows(slack, up, down)
+        fewer[-1] = weights[always].sum() * (1 - _among_the_rows(1 - slack, up, down))
+    return np.array([rest + seen, seen, expected, variance, of_seen, of_rest, more, fewer])
 
 
 def _among_the_rows(said: Floats, up: float, down: float) -> Floats:

@@ -19,7 +19,7 @@ from assay.base.arrays import Floats
 from assay.catalogue.metric import MeanMetric, Metric, RankMetric
 from assay.statistics import bounds
 from assay.statistics.bounds import Tail
-from assay.statistics.constants import CASES_FOR_NORMAL, HEAVY_TAIL_MARGINS, SHARED_ERRORS
+from assay.statistics.constants import CASES_FOR_NORMAL, SHARED_ERRORS
 from assay.statistics.estimate import Estimate
 from assay.statistics.evidence import Dropped, Evidence, finite
 from assay.statistics.model import ModelEvidence
@@ -85,10 +85,9 @@ class Difference:
     def has_heavy_tails(self) -> bool:
         return not self.identical and any(e.has_heavy_tails(self.metric) for e in (self.a, self.b))
 
-    def is_narrow(self, risk: float) -> bool:
-        """Whether the lead would go were its margin far too small, as heavy tails can make it."""
+    def has_narrow_lead(self, risk: float) -> bool:
         near = self.bound(Tail(-1 if self.value > 0 else 1, risk / 2))
-        return abs(self.value) < HEAVY_TAIL_MARGINS * abs(self.value - near)
+        return bounds.is_narrow(self.value, near, 0.0)
 
     def estimate(self, risk: float) -> Estimate:
         if isnan(self.value):

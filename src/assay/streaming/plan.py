@@ -47,7 +47,7 @@ class Plan:
     design: Design
     # Whether the rows will be searched for weak segments.
     searched: bool = False
-    # Whether the rows have ids or times, by which a sample of them may be judged again.
+    # Whether the rows have ids, times or sampling weights, which a sample may raise doubts about.
     tied: bool = False
     # The numeric columns whose values a requirement keeps apart.
     by_value: tuple[str, ...] = ()
@@ -55,6 +55,10 @@ class Plan:
     @property
     def task(self) -> Task:
         return TASKS[self.meaning.task]
+
+    @property
+    def needs_sample(self) -> bool:
+        return self.tied or self.task.estimates_from_sample(self.meaning)
 
     def reads_like(self, other: Plan) -> bool:
         """Whether rows summarised under one plan may be merged with those under the other."""
@@ -145,10 +149,15 @@ class Planner:
                 findings += subgroups.how_judged(column, sketch, edges[-1])
         meaning = interpret(facts.survey, self.columns, self.request)
         meaning = replace(meaning, findings=(*meaning.findings, *findings))
-        plan = settled or Plan(
-            meaning, (), self.design, self.request.find_weak, bool(self.columns.ties)
-        )
+        sampled = self.columns.weight is not None and not self.design.counts
+        tied = bool(self.columns.ties) or sampled
+        plan = settled or Plan(meaning, (), self.design, self.request.find_weak, tied)
         return replace(plan, meaning=meaning, edges=tuple(edges), by_value=tuple(by_value))
+
+    def ranged(self, plan: Plan) -> list[str]:
+        """The subgroup columns that the plan cuts into ranges of its own choosing."""
+        columns = zip(self.columns.by, self.edges, plan.edges, strict=True)
+        return [column for column, asked, chosen in columns if asked == "" and chosen]
 
     def attempt(self, facts: InputFacts | None, settled: Plan | None = None) -> Plan | None:
         """None where the rows so far leave a doubt, which later ones may settle."""

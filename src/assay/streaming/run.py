@@ -47,6 +47,8 @@ class Dataset:
     plan: Plan | None = None
     marks: Hashes = field(default_factory=NO_MARKS.copy)
     look_alikes: Sequence[str] = ()
+    # The subgroup columns whose ranges Assay chose.
+    ranged: Sequence[str] = ()
 
     def of_rows(self, rows: Rows) -> Dataset:
         """As if these, some of its kept rows, were all that had been read."""
@@ -152,8 +154,7 @@ class Run:
         plan = planner.attempt(rows.facts, rows.plan)
         if plan is None or not rows.fits(plan):
             return self
-        ranged = any(e == "" and s for e, s in zip(planner.edges, plan.edges, strict=True))
-        bare = not ranged and not plan.tied and not plan.task.estimates_from_sample(plan.meaning)
+        bare = not (planner.ranged(plan) or plan.needs_sample)
         many = rows.rows > (_SAVED_LABELS if bare else HELD_ROWS)
         if rows.totals or (many and _is_settled(rows.facts)):
             return replace(self, accumulated=rows.folded(plan))
@@ -163,7 +164,8 @@ class Run:
         rows, columns = self.accumulated, self.columns
         if columns is None or rows.facts is None:
             raise InputError(f"There are no rows of data in {self.sources[0]}.")
-        plan = Planner(columns, request).plan(rows.facts, settled)
+        planner = Planner(columns, request)
+        plan = planner.plan(rows.facts, settled)
         doubts = rows.facts.survey.doubts_of_truth(columns)
         meaning = replace(plan.meaning, findings=(*plan.meaning.findings, *doubts))
         totals = rows.finished(plan)
@@ -188,6 +190,7 @@ class Run:
             plan,
             self.marks,
             look_alikes=columns.look_alikes,
+            ranged=planner.ranged(plan),
         )
 
 

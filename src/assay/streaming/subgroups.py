@@ -104,8 +104,9 @@ def how_judged(column: str, sketched: Ranks | None, edges: Edges) -> Iterator[Fi
         yield Finding(
             "judged-by-range",
             Message(
-                "{column!r} was judged in {count} ranges, and not value by value: a weak value can "
-                "hide in a range. For each value pass {each}; to set the ranges, as in {ranges}.",
+                "{column!r} was judged in {count} ranges, where a single value fails only if its "
+                "own rows prove it weak. To prove each value, pass {each}; to set the ranges, as "
+                "in {ranges}.",
                 column=column,
                 count=len(edges) + 1,
                 each=mention("by", by_text(column, None), quoted=True),

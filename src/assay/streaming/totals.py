@@ -208,8 +208,7 @@ def _summaries(
 
 
 def _sample_size(plan: Plan) -> int:
-    needed = plan.searched or plan.tied or plan.task.estimates_from_sample(plan.meaning)
-    return SAMPLED_ROWS if needed else SAMPLED_LABELS
+    return SAMPLED_ROWS if plan.searched or plan.needs_sample else SAMPLED_LABELS
 
 
 def _names(batches: Sequence[Batch]) -> dict[int, str]:

@@ -24,8 +24,8 @@ def calibration(task: Task, kept: KeptRows, options: Options) -> Calibration | N
     if rate is not None:
         scores = {rows.labels[0]: scores[rows.labels[0]]}
     table = np.array(list(scores.values()))
-    said = table.max(axis=0)
-    happened = rows.truth == places(list(scores), rows.labels)[table.argmax(axis=0)]
+    said, highest = (table[0], 0) if len(table) == 1 else (table.max(axis=0), table.argmax(axis=0))
+    happened = rows.truth == places(list(scores), rows.labels)[highest]
     # In each bin the share that happened is the accuracy of always saying that it would.
     always = Predictions(np.zeros(len(rows), np.int8))
     rows = replace(rows, labels=(True, False), truth=(~happened).view(np.int8), models=(always,))

@@ -151,10 +151,13 @@ def uneven_weights(context: Context) -> Iterator[Finding]:
         )
 
 
+def is_unbounded_mean(metric: Metric) -> bool:
+    """Whether one row can spoil it without limit."""
+    return isinstance(metric, MeanMetric) and not all(map(isfinite, metric.range))
+
+
 def _unbounded_means(model: ModelEvidence) -> list[Metric]:
-    """The means that one row can spoil without limit."""
-    means = (each for each in model.offered if isinstance(each, MeanMetric))
-    return [each for each in means if each.better != "zero" and not all(map(isfinite, each.range))]
+    return [each for each in model.offered if is_unbounded_mean(each) and each.better != "zero"]
 
 
 def certain_errors(context: Context) -> Iterator[Finding]:
