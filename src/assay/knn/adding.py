@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
 from assay.base.arrays import Array
 from assay.base.findings import Finding
@@ -10,7 +11,7 @@ from assay.base.text import listing
 from assay.knn.encoding.features import categories_of, with_categories
 from assay.knn.encoding.input import KnnInput
 from assay.knn.encoding.new_rows import QueryReader
-from assay.knn.encoding.rows import PackedStrings, Schema, TrainingRows, narrowed
+from assay.knn.encoding.rows import OtherColumn, PackedStrings, Schema, TrainingRows, narrowed
 from assay.knn.encoding.training_rows import usable_rows
 from assay.knn.training import FittedModel
 from assay.options.knn import ColumnRoles
@@ -46,6 +47,7 @@ def add_rows(
         _joined(old.targets, new.targets),
         ids,
         _joined(old.clusters, new.clusters),
+        {name: _extended(held, chunk, reader.find(name)) for name, held in old.others.items()},
     )
     whole = statistics.whole & ~(np.floor(batch.values) < batch.values).any(axis=0)
     space = replace(model.space, schema=schema, statistics=statistics._replace(whole=whole))
@@ -85,6 +87,12 @@ def _repeated_ids(old: PackedStrings, added: PackedStrings) -> list[Finding]:
     known = sorted({name for at in range(len(old.ends)) if (name := old[at]) in wanted})
     message = f"The model already held the id(s) {listing(known)}. Those rows now count twice."
     return [Finding("ids-repeat", message)] if known else []
+
+
+def _extended(held: OtherColumn, chunk: Chunk, name: str | None) -> OtherColumn:
+    """New rows that lack the column are blank in it."""
+    blanks = pl.Series([None] * len(chunk), dtype=pl.String)
+    return OtherColumn.of(held.series().append(chunk.text(name) if name else blanks))
 
 
 def _joined(old: Array | None, new: Array | None) -> Array | None:

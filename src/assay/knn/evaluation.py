@@ -9,21 +9,23 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from assay.base.arrays import Floats, Ints
+from assay.base.arrays import Floats
 from assay.base.errors import InputError
 from assay.base.findings import Finding
 from assay.base.labels import Label
 from assay.base.messages import Message
 from assay.base.text import listing
 from assay.catalogue.registry import METRICS
-from assay.evaluation.doubts import doubted
+from assay.evaluation.doubts import doubted, passes
 from assay.evaluation.evaluate import evaluate_batch
 from assay.evaluation.rejudging import LeakedRows
-from assay.knn.audit.leakage import LeakFinder, target_leaks
+from assay.knn.audit.copies import Copies, CopyFinder
+from assay.knn.audit.leakage import target_leaks
 from assay.knn.encoding.input import KnnInput
 from assay.knn.encoding.new_rows import NO_VALUES, QueryReader
 from assay.knn.encoding.rows import Schema, TrainingRows
-from assay.knn.leaks import repeated_rows, rows_in_training, shared_clusters
+from assay.knn.entities import Entity, entities, entity_finding, held_out_by
+from assay.knn.leaks import repeated_rows, rows_in_training, shared_clusters, shared_entities
 from assay.knn.results import Validation
 from assay.knn.training import FittedModel, is_scored
 from assay.knn.voting.predictor import Predictor
@@ -116,16 +118,19 @@ def _on_test_rows(
         truth = reader.require(schema.target, "target") if target is None else None
     judged = bool(keywords.get("require"))
     ties = _ties(source.table, id, [truth, cluster], judged)
-    named = [truth, id, cluster, *groups, *(tie.name for tie in ties)]
+    known = {reader.find(each.name): each for each in entities(model, model.rows, judged)}
+    named = [truth, id, cluster, *groups, *known, *(tie.name for tie in ties)]
     wanted = list(filter(None, dict.fromkeys(named)))
     request = request_of({**keywords, "task": schema.judged_as().name})
-    frame, predicted, shares, matches = _predict(model, reader, wanted, request.drop_missing)
+    frame, predicted, shares, copies = _predict(model, reader, wanted, request.drop_missing)
     count, truth = len(predicted), truth or schema.target
     if target is not None:
         beside = source.column_beside(truth, target, count).frame
         frame = pl.DataFrame(frame.to_dict() | beside.to_dict())
     chunk = Chunk(frame, np.arange(1, count + 1), part_name=source.name)
-    findings, leaks = [*reader.findings()], [*rows_in_training(model, matches)]
+    findings, leaks = [*reader.findings()], [*rows_in_training(model, copies)]
+    for name, entity in known.items():
+        leaks += shared_entities(entity, chunk, name) if name else ()
     if cluster is not None:
         leaks += shared_clusters(model, chunk, cluster)
     elif schema.cluster:
@@ -155,9 +160,9 @@ def _on_test_rows(
 
 def _predict(
     model: Predictor, reader: QueryReader, wanted: list[str], drop_missing: bool
-) -> tuple[pl.DataFrame, Floats, Floats, Ints]:
-    """The `wanted` columns, the predictions, their shares, and each row's equal in training."""
-    answers, frames, matches, lookup = [], [], [], LeakFinder(model.schema, model.rows)
+) -> tuple[pl.DataFrame, Floats, Floats, Copies]:
+    """The `wanted` columns, the predictions, their shares, and the copies of training rows."""
+    answers, frames, finder = [], [], CopyFinder(model, model.rows)
     for batch in reader.batches(wanted, len(model.schema.labels)):
         if batch.empty.any() and not drop_missing:
             raise InputError(
@@ -167,17 +172,38 @@ def _predict(
             )
         outputs = model.predict(batch.answerable, is_scored(model.schema))
         answers.append([batch.spread(output) for output in outputs])
-        matches.append(np.where(batch.empty, -1, lookup.matches(batch.values)))
+        finder.look(batch.values, batch.empty)
         # As text, since the type of a column may differ from one file to the next.
         cells = [with_basic_type(batch.chunk.frame[name]) for name in wanted] if batch.chunk else []
         frames.append(pl.DataFrame(cells).cast(pl.String))
     predicted, shares = (np.concatenate(parts) for parts in zip(*answers, strict=True))
-    return pl.concat(frames), predicted, shares, np.concatenate(matches)
+    return pl.concat(frames), predicted, shares, finder.copies()
 
 
 def _on_training_rows(
     fitted: FittedModel, by: list[str], keywords: Mapping[str, Any]
 ) -> Assessment:
+    """A pass must also hold with each entity that the table names held out whole."""
+    model, findings = fitted.predictor, []
+    known = list(entities(model, fitted.every_row, bool(keywords.get("require"))))
+    evaluation, leaks = _of_held_out_rows(fitted, by, keywords, known)
+    claims = passes(evaluation)
+    for entity in known:
+        lost = set[str]()
+        if claims:
+            again, _ = _of_held_out_rows(held_out_by(fitted, entity), by, keywords, known)
+            unshaken = {each.requirement for each in again.requirements if each.verdict == "pass"}
+            withheld = {each.requirement for each in evaluation.requirements if each.withheld_by}
+            lost = claims - unshaken - (withheld & passes(again))
+        if lost or entity.certain:
+            findings.append(entity_finding(entity, bool(claims), tuple(sorted(lost))))
+    evaluation = doubted(evaluation, findings, keywords.get("accept", ()))
+    return _assessment(model, evaluation, fitted.held_out.validation, [], leaks, keywords)
+
+
+def _of_held_out_rows(
+    fitted: FittedModel, by: list[str], keywords: Mapping[str, Any], known: Sequence[Entity]
+) -> tuple[Evaluation, list[LeakedRows]]:
     schema, table = fitted.predictor.schema, fitted.table
     assert schema.target is not None
     found = (
@@ -197,13 +223,12 @@ def _on_training_rows(
     id = schema.id if ids else None
     columns = replace(columns, truth=schema.target, cluster=schema.cluster, id=id)
     judged = bool(keywords.get("require"))
-    if table and (ties := _ties(table, schema.id, [schema.target, schema.cluster], judged)):
+    taken = [schema.target, schema.cluster, *(entity.name for entity in known)]
+    if table and (ties := _ties(table, schema.id, taken, judged)):
         cells = table.read([tie.name for tie in ties]).take(rows.numbers - 1).frame
         batch = replace(batch, ties=tuple(Tie(*tie, cells[tie.name]) for tie in ties))
-    every = fitted.predictor.rows if fitted.uncleaned is None else fitted.uncleaned
-    leaks = list(repeated_rows(schema, every, judged))
-    evaluation = _evaluate(schema, batch, columns, held.outputs, keywords, fitted.origin, leaks)
-    return _assessment(fitted.predictor, evaluation, held.validation, [], leaks, keywords)
+    leaks = list(repeated_rows(fitted.predictor, fitted.every_row, rows, judged))
+    return _evaluate(schema, batch, columns, held.outputs, keywords, fitted.origin, leaks), leaks
 
 
 def _ties(

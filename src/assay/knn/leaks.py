@@ -7,34 +7,37 @@ from math import sqrt
 
 import numpy as np
 
-from assay.base.arrays import Bools, Ints
+from assay.base.arrays import Array, Bools, Ints
 from assay.base.findings import Finding
 from assay.base.messages import Mention, Message
 from assay.base.numbers import counted
 from assay.evaluation.rejudging import LeakedRows
+from assay.knn.audit.copies import Copies, CopyFinder
 from assay.knn.encoding.hashing import first_duplicates
 from assay.knn.encoding.rows import Schema, TrainingRows
+from assay.knn.entities import Entity
 from assay.knn.voting.predictor import Predictor
-from assay.tables import Chunk, stable_hashes
+from assay.tables import ID, Chunk, Tie, stable_hashes
 
 _NOTABLE_REPEATS = 0.05
 
 
-def rows_in_training(model: Predictor, matches: Ints) -> Iterator[LeakedRows]:
-    """`matches` has the training row that each test row is equal to, or -1."""
-    if not (leaked := matches >= 0).any():
+def rows_in_training(model: Predictor, copies: Copies) -> Iterator[LeakedRows]:
+    """`copies` are those among the test rows."""
+    if not (leaked := copies.found).any():
         return
     message = Message(
-        "{count:,} of the {rows:,} test rows have the same values as a training row. If they are "
+        "{count:,} of the {rows:,} test rows have {same} values as a training row. If they are "
         "the same cases, the result is flattered: test on rows that were not trained on. "
         "`{audit}` lists them.",
         count=int(leaked.sum()),
         rows=len(leaked),
+        same=_same(copies),
         audit=Mention("KNN.audit(test)", "assay knn audit --test"),
     )
     doubt = "it does not hold without the test rows that are also training rows"
     finding = Finding("test-rows-in-training", message, about="rows", doubt=doubt)
-    rows = model.rows
+    rows, matches = model.rows, copies.originals
     # Chance does not deal each training row out exactly once.
     itself = len(matches) == len(rows) and np.array_equal(
         np.sort(matches), np.sort(first_duplicates(rows.values, np.flatnonzero(model.schema.used)))
@@ -43,34 +46,56 @@ def rows_in_training(model: Predictor, matches: Ints) -> Iterator[LeakedRows]:
     yield LeakedRows(finding, np.flatnonzero(leaked & (not chance)) + 1)
 
 
+def _same(copies: Copies) -> str:
+    return "the same" if copies.exact[copies.found].all() else "the same or nearly the same"
+
+
 def shared_clusters(model: Predictor, test: Chunk, name: str) -> Iterator[LeakedRows]:
     keys = test.keys(name)
     clusters = stable_hashes(keys.drop_nulls()).view(np.int64)
-    if (shared := np.isin(clusters, model.rows.units)).any():
+    shared = np.isin(clusters, model.rows.units)
+    return _shared(name, clusters[shared], test.row_numbers[keys.is_not_null().to_numpy()][shared])
+
+
+def shared_entities(entity: Entity, test: Chunk, name: str) -> Iterator[LeakedRows]:
+    keys = Tie(name, ID, test.frame[name]).numbers
+    shared = np.isin(keys, entity.keys)
+    return _shared(name, keys[shared], test.row_numbers[shared])
+
+
+def _shared(name: str, keys: Array, rows: Ints) -> Iterator[LeakedRows]:
+    if len(rows):
         message = (
-            f"The test rows share {counted(len(np.unique(clusters[shared])), 'value')} of {name!r} "
+            f"The test rows share {counted(len(np.unique(keys)), 'value')} of {name!r} "
             "with the training rows, so the result is flattered as a guide to new ones. Split the "
             f"rows by {name!r}."
         )
         doubt = f"it does not hold without the test rows whose {name!r} was trained on"
         finding = Finding("test-clusters-in-training", message, about="rows", doubt=doubt)
-        yield LeakedRows(finding, test.row_numbers[keys.is_not_null().to_numpy()][shared])
+        yield LeakedRows(finding, rows)
 
 
-def repeated_rows(schema: Schema, rows: TrainingRows, judged: bool) -> Iterator[LeakedRows]:
-    """A row that is held out is predicted from its twin, unless a cluster takes both out."""
-    first = first_duplicates(rows.values, np.flatnonzero(schema.used))
-    twinned = np.isin(first, first[rows.units != rows.units[first]])
-    count = int(np.count_nonzero(twinned & (first != np.arange(len(rows)))))
-    if count > (0 if judged else max(1, _NOTABLE_REPEATS * len(rows))):
+def repeated_rows(
+    model: Predictor, rows: TrainingRows, held_out: TrainingRows, judged: bool
+) -> Iterator[LeakedRows]:
+    """A row that is held out is predicted from its copy, unless a cluster takes both out."""
+    places = np.searchsorted(rows.numbers, held_out.numbers)
+    copies = CopyFinder(model, rows).among_themselves(places)
+    count = int(copies.found.sum())
+    # Each of a pair is the other's copy.
+    if count > (0 if judged else 2 * max(1, _NOTABLE_REPEATS * len(held_out))):
         message = Message(
-            "{rows} have the same values as another. If they are the same cases, the result is "
-            "flattered: remove them, or tie them together with {--cluster}.",
-            rows=counted(count, "training row"),
+            "{count:,} of the {rows:,} held-out rows have {same} values as another training row. "
+            "If they are the same cases, the result is flattered: remove them, or tie them "
+            "together with {--cluster}.",
+            count=count,
+            rows=len(held_out),
+            same=_same(copies),
         )
         doubt = "it does not hold without the rows that were predicted from their own copies"
         finding = Finding("repeated-rows", message, "note", about="rows", doubt=doubt)
-        yield LeakedRows(finding, rows.numbers[twinned & (not _by_chance(schema, rows, twinned))])
+        chance = _by_chance(model.schema, rows, copies.found)
+        yield LeakedRows(finding, held_out.numbers[copies.found & (not chance)])
 
 
 def _by_chance(schema: Schema, rows: TrainingRows, matched: Bools) -> bool:

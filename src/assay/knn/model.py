@@ -3,49 +3,36 @@
 from __future__ import annotations
 
 import os
-import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from assay.base.arrays import Floats, Ints
+from assay.base.arrays import Floats
 from assay.base.errors import InputError
-from assay.base.findings import Finding, gravest_first
+from assay.base.findings import gravest_first
 from assay.base.labels import Label
-from assay.base.messages import Message, mention
 from assay.catalogue.registry import find_metric
 from assay.knn import output, storage
 from assay.knn.adding import add_rows
-from assay.knn.audit.report import audit
-from assay.knn.encoding.input import KnnInput, open_dataset
-from assay.knn.encoding.new_rows import QueryReader
+from assay.knn.encoding.input import open_dataset
 from assay.knn.encoding.rows import labelled
 from assay.knn.evaluation import assess_model
 from assay.knn.explain.query import image_shape, query_row
 from assay.knn.explain.steps import explain
+from assay.knn.handle import READING, warn_of
 from assay.knn.report import report_fit
-from assay.knn.results import Audit, Explanation, Fit, KCurve, ModelSettings
-from assay.knn.training import FittedModel, check_k, fit_model
-from assay.knn.voting.predictor import Predictor
+from assay.knn.results import Explanation, Fit, KCurve, ModelSettings
+from assay.knn.similar import SimilarRows
+from assay.knn.training import fit_model
 from assay.options.declaration import checked_keywords
-from assay.options.knn import ColumnRoles, Method, Query, Resources, keywords_of
+from assay.options.knn import ColumnRoles, Method, Query, Resources
 from assay.results.evaluation import Evaluation
 
-_READING = {name: one for name, one in keywords_of("predict").items() if one.saved_as == "reading"}
 
-
-class Nearest(NamedTuple):
-    """Two arrays of shape (rows, k). `indices` count the training table's rows from 0."""
-
-    distances: Floats
-    indices: Ints
-
-
-class KNN:
+class KNN(SimilarRows):
     """k nearest neighbours on a raw table, for classes, for numbers, or with no target at all.
 
     Wherever rows are wanted, give a file, a frame, a dict of columns, one row as a dict, or a
@@ -97,7 +84,6 @@ class KNN:
         self._options = options = Method.of(given)
         if options.metric is not None:
             self._options = replace(options, metric=find_metric(options.metric).name)
-        self._state: FittedModel | None = None
 
     def fit(
         self,
@@ -123,7 +109,7 @@ class KNN:
         given = locals()
         roles = ColumnRoles.of({name: given[name] for name in ColumnRoles.declared()})
         source = open_dataset(
-            data, **checked_keywords({name: given[name] for name in _READING}, _READING)
+            data, **checked_keywords({name: given[name] for name in READING}, READING)
         )
         self._state = fit_model(source, roles, self._options, self._resources)
         return self
@@ -182,59 +168,7 @@ class KNN:
         outliers = Query.of({"outliers": outliers}).outliers
         scores = self._fitted.outliers.scores if outliers or not model.schema.task else None
         yield from output.predictions(model, reader, self._id_column(reader, id), scores)
-        _warn(reader.findings())
-
-    def neighbors(self, rows: Any = None, k: int | None = None, **reading: Any) -> Nearest:
-        """The k nearest training rows to each row or, given none, to each training row but itself.
-
-        Of rows at one distance the earlier come first. A row with no values gets NaN and -1.
-        """
-        finder = self._model.finder if rows is not None else self._model.by_row
-        count, stored = self._count(k, rows), finder.rows
-        if rows is None:
-            distances, indexes = finder.nearest(stored.values, count, stored.units)
-            return Nearest(distances, stored.numbers[indexes] - 1)
-
-        def search(values: Floats) -> Floats:
-            distances, indexes = finder.nearest(values, count)
-            return np.stack([distances, stored.numbers[indexes] - 1], axis=1)
-
-        found = self._each(rows, reading, search)
-        return Nearest(found[:, 0], np.nan_to_num(found[:, 1], nan=-1).astype(np.int64))
-
-    def neighbor_batches(
-        self,
-        rows: Any = None,
-        k: int | None = None,
-        *,
-        radius: float | None = None,
-        id: str | None = None,
-        **reading: Any,
-    ) -> Iterator[pl.DataFrame]:
-        """What `assay knn neighbors` writes, as Polars frames: with ids, labels and a radius."""
-        if radius is not None and k is not None:
-            raise InputError(Message("Give {-k} or {--radius}, not both."))
-        radius = Query.of({"radius": radius}).radius
-        count = self._count(k, rows) if radius is None else 1
-        if rows is None:
-            if id is not None and str(id) != self._model.schema.id:
-                advice = Message("Fit it with {id}.", id=mention("id", id, quoted=True))
-                raise InputError(f"The model holds no ids from {id!r}. " + advice)
-            yield from output.training_neighbors(self._model, count, radius)
-            return
-        reader = self._reader(rows, reading)
-        yield from output.neighbors(self._model, reader, self._id_column(reader, id), count, radius)
-        _warn(reader.findings())
-
-    def outlier_score(self, rows: Any = None, **reading: Any) -> Floats:
-        """Each row's mean distance to its nearest training rows, over the usual such distance.
-
-        About 1 is ordinary. Given no rows, it scores each training row against the others.
-        """
-        outliers = self._fitted.outliers
-        if rows is None:
-            return outliers.training_scores()
-        return self._each(rows, reading, outliers.scores)
+        warn_of(reader.findings())
 
     def evaluate(self, test: Any = None, target: Any = None, **options: Any) -> Evaluation:
         """How good the predictions are: on `test`, or else on held-out training rows.
@@ -251,7 +185,7 @@ class KNN:
 
     def report(self, test: Any = None, target: Any = None, **options: Any) -> Fit:
         """What `assay knn fit` prints: what was chosen and why, with `evaluate`'s result."""
-        reading = {name: options.pop(name) for name in _READING if name in options}
+        reading = {name: options.pop(name) for name in READING if name in options}
         source = None if test is None else self._source(test, reading)
         return report_fit(self._fitted, assess_model(self._fitted, source, target, options))
 
@@ -270,18 +204,11 @@ class KNN:
         """
         model = self._model
         shape = image_shape(image, model.schema)
+        checked_keywords(reading, READING)
         source = None if data is None else self._source(data, reading)
         asked, typed = Query.of({"row": row, "set": set}), isinstance(data, Mapping) and row is None
         query = query_row(model.schema, source, asked.row, asked.set, typed)
         return explain(model, query, shape, self._fitted.origin)
-
-    def audit(
-        self, test: Any = None, *, image: str | tuple[int, int] | None = None, **reading: Any
-    ) -> Audit:
-        """Likely wrong labels, duplicates and outliers; with `test`, its rows that leaked too."""
-        fitted, shape = self._fitted, image_shape(image, self._model.schema)
-        reader = None if test is None else self._reader(test, reading)
-        return audit(fitted.predictor, fitted.outliers, reader, shape, fitted.origin)
 
     def add(
         self,
@@ -299,7 +226,7 @@ class KNN:
         """
         roles = ColumnRoles(target, id, cluster, drop_missing=drop_missing)
         self._state, findings = add_rows(self._fitted, self._source(rows, reading), roles)
-        _warn(findings)
+        warn_of(findings)
         return self
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -329,46 +256,3 @@ class KNN:
         model._state = storage.load(path, model._resources)
         model._options = model._state.options
         return model
-
-    @property
-    def _fitted(self) -> FittedModel:
-        if self._state is None:
-            raise InputError("The model has no rows yet. Call fit first, or KNN.load.")
-        return self._state
-
-    @property
-    def _model(self) -> Predictor:
-        return self._fitted.predictor
-
-    def _with_target(self) -> Predictor:
-        if self._model.schema.task is None:
-            raise InputError(Message("The model has no target to predict. Fit it with {--target}."))
-        return self._model
-
-    def _source(self, rows: Any, reading: Mapping[str, Any]) -> KnnInput:
-        width = len(self._model.schema.columns)
-        return open_dataset(rows, **checked_keywords(reading, _READING), width=width)
-
-    def _count(self, k: int | None, rows: Any) -> int:
-        """How many neighbours to list. A training row is not its own."""
-        available = len(self) - 1 if rows is None else len(self)
-        return check_k(Query.of({"k": k}).k, self.k, available)
-
-    def _reader(self, rows: Any, reading: Mapping[str, Any]) -> QueryReader:
-        return QueryReader(self._model.schema, self._source(rows, reading))
-
-    def _id_column(self, reader: QueryReader, id: str | None) -> str | None:
-        return reader.find(id, "id") or reader.find(self._model.schema.id) or reader.find("id")
-
-    def _each(
-        self, rows: Any, reading: Mapping[str, Any], answer: Callable[[Floats], Floats]
-    ) -> Floats:
-        reader = self._reader(rows, reading)
-        answers = [batch.spread(answer(batch.answerable)) for batch in reader.batches()]
-        _warn((one for one in reader.findings() if one.severity == "warning"), depth=4)
-        return np.concatenate(answers)
-
-
-def _warn(findings: Iterable[Finding], depth: int = 3) -> None:
-    for finding in findings:
-        warnings.warn(finding.message, stacklevel=depth)

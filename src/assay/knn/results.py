@@ -317,6 +317,8 @@ class Duplicates:
     rows: tuple[int, ...]
     labels: tuple[Label, ...]
     conflicting: bool
+    # False where some are only near copies.
+    exact: bool = field(default=True, repr=False)
 
 
 @dataclass(frozen=True)
@@ -327,6 +329,8 @@ class Leak:
     training_row: int
     # None where either has no label.
     same_label: bool | None
+    # False for a near copy.
+    exact: bool = field(default=True, repr=False)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from assay.base.findings import Finding
 from assay.base.messages import Mention, Message, for_shell
 from assay.base.records import json_data
 from assay.base.text import listing
-from assay.knn.encoding.rows import Feature, PackedStrings, Schema, TrainingRows
+from assay.knn.encoding.rows import Feature, OtherColumn, PackedStrings, Schema, TrainingRows
 from assay.knn.encoding.space import ColumnStatistics, FeatureSpace
 from assay.knn.results import Candidate, KCurve, LeftOutColumn
 from assay.knn.training import FittedModel
@@ -65,6 +65,10 @@ def save(fitted: FittedModel, path: str | os.PathLike[str]) -> None:
         "curve_values": curve and np.array(list(curve.values.values())),
         **space.statistics._asdict(),
     }
+    header["other_columns"] = list(rows.others)
+    for at, other in enumerate(rows.others.values()):
+        held = {"bytes": other.spellings.data, "ends": other.spellings.ends, "codes": other.codes}
+        arrays |= {f"other_{at}_{part}": array for part, array in held.items()}
     present = {name: array for name, array in arrays.items() if isinstance(array, np.ndarray)}
     header = json_data(header)
     write_container(_file_name(path), kind=KIND, version=FORMAT, header=header, arrays=present)
@@ -106,7 +110,14 @@ def _model(header: dict[str, Any], arrays: dict[str, Array], resources: Resource
     )
     ids = PackedStrings(arrays["id_bytes"], arrays["id_ends"]) if "id_ends" in arrays else None
     targets, clusters = arrays.get("targets"), arrays.get("clusters")
-    rows = TrainingRows(arrays["values"], arrays["row_numbers"], targets, ids, clusters)
+    others = {
+        name: OtherColumn(
+            PackedStrings(arrays[f"other_{at}_bytes"], arrays[f"other_{at}_ends"]),
+            arrays[f"other_{at}_codes"],
+        )
+        for at, name in enumerate(header.get("other_columns", ()))
+    }
+    rows = TrainingRows(arrays["values"], arrays["row_numbers"], targets, ids, clusters, others)
     # The small arrays are copied, so that a model that has grown no longer holds its file open.
     space = FeatureSpace(
         schema,

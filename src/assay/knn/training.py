@@ -64,6 +64,11 @@ class FittedModel:
     def __getstate__(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(self)} | {"table": None}
 
+    @property
+    def every_row(self) -> TrainingRows:
+        """The training rows, with any that cleaning took out where those are still known."""
+        return self.predictor.rows if self.uncleaned is None else self.uncleaned
+
     @cached_property
     def outliers(self) -> Outliers:
         return Outliers(self.predictor)
@@ -78,7 +83,7 @@ class FittedModel:
                     "would flatter it. Give test rows."
                 )
             )
-        rows = self.predictor.rows if self.uncleaned is None else self.uncleaned
+        rows = self.every_row
         if not rows_beside_largest_unit(rows):
             raise InputError(
                 Message("One training row cannot be held out from itself. Give {--test}.")

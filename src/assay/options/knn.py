@@ -230,6 +230,13 @@ class Query(OptionTable):
         "List every row this near, not k rows.",
         _real("a distance from 0 up", lambda radius: radius >= 0),
     )
+    within: float | None = option(
+        ["knn audit"],
+        "Method",
+        "X",
+        "Rows this near each other are copies. Default: those far nearer than chance.",
+        _real("a distance from 0 up", lambda within: 0 <= within < inf),
+    )
     outliers: bool = option(
         ["knn predict"], "Output", "", "Add each row's outlier score.", SWITCH, default=False
     )

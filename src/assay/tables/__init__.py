@@ -51,11 +51,12 @@ from assay.tables.roles.scores import SCORE_OF_CLASS
 from assay.tables.roles.survey import ColumnFacts, ModelFacts, Survey
 from assay.tables.source import Source, open_predictions
 from assay.tables.table import InputTable, as_locations, checksum, open_table
-from assay.tables.ties import CODE, FOLD, UNIT, Tie, TieColumn, join_ties, tie_columns
+from assay.tables.ties import CODE, FOLD, ID, UNIT, Tie, TieColumn, join_ties, tie_columns
 
 __all__ = [
     "CODE",
     "FOLD",
+    "ID",
     "MAX_CLASSES",
     "SAMPLE_ROWS",
     "SCORE_OF_CLASS",

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from assay.base.arrays import Array, Floats, Ints
+from assay.base.arrays import Floats
 from assay.base.findings import Finding
 from assay.base.messages import Message
+from assay.knn.audit.copies import CopyFinder
 from assay.knn.encoding.features import categories_of
-from assay.knn.encoding.hashing import row_hashes
 from assay.knn.encoding.new_rows import QueryReader
-from assay.knn.encoding.rows import Schema, TrainingRows, blocks
+from assay.knn.encoding.rows import Schema, TrainingRows
 from assay.knn.results import CellValue, Leak
 from assay.knn.tuning.relevance import midranks
 from assay.knn.voting.predictor import Predictor
@@ -75,39 +75,21 @@ def _determines_target(schema: Schema, values: Floats, truth: Floats, categorica
     return bool(chance >= 8 and change <= remaining * chance)
 
 
-class LeakFinder:
-    """Looks up rows among the training rows by their exact values."""
-
-    def __init__(self, schema: Schema, rows: TrainingRows) -> None:
-        self._schema, self._rows = schema, rows
-        self._columns = None if schema.used.all() else np.flatnonzero(schema.used)
-        hashes = row_hashes(rows.values, self._columns)
-        self._hashes, self._firsts = np.unique(hashes, return_index=True)
-
-    def matches(self, values: Array) -> Ints:
-        """The index of the first training row equal to each row, or -1."""
-        at = np.searchsorted(self._hashes, row_hashes(values, self._columns))
-        matches: Ints = self._firsts[at.clip(max=len(self._firsts) - 1)]
-        for part in blocks(len(values), values.shape[1]):
-            ours, theirs = values[part], self._rows.values[matches[part]]
-            same = (ours == theirs) | ((ours != ours) & (theirs != theirs)) | ~self._schema.used
-            matches[part] = np.where(same.all(axis=1), matches[part], -1)
-        return matches
-
-
-def find_leaks(model: Predictor, reader: QueryReader) -> tuple[tuple[Leak, ...], int]:
-    """The test rows that are also training rows, and how many test rows there are."""
-    schema, rows, leaks, count = model.schema, model.rows, [], 0
-    lookup, truth = LeakFinder(schema, rows), reader.find(schema.target)
+def find_leaks(
+    model: Predictor, reader: QueryReader, within: float | None
+) -> tuple[tuple[Leak, ...], int]:
+    """The test rows that are copies of training rows, and how many test rows there are."""
+    schema, rows, truth = model.schema, model.rows, reader.find(model.schema.target)
+    finder, labels = CopyFinder(model, rows, within), list[CellValue]()
     for batch in reader.batches([truth]):
-        matches, count = lookup.matches(batch.values), count + len(batch.values)
-        leaked = np.flatnonzero(matches >= 0)
-        labels: list[CellValue] = [None] * len(leaked)
-        if truth and batch.chunk and len(leaked):
-            spellings, codes = categories_of(batch.chunk.take(leaked), truth)
-            labels = [spellings[code] for code in codes]
-        theirs = rows.take(matches[leaked])
-        pairs = zip(batch.numbers[leaked].tolist(), theirs.numbers.tolist(), strict=True)
-        for pair, label, target in zip(pairs, labels, theirs.truth, strict=True):
-            leaks.append(Leak(*pair, None if label is None else label == schema.label(target)))
-    return tuple(leaks), count
+        finder.look(batch.values, batch.empty)
+        if truth and batch.chunk:
+            spellings, codes = categories_of(batch.chunk, truth)
+            labels += [spellings[code] for code in codes.tolist()]
+    copies, leaks = finder.copies(), []
+    for at in np.flatnonzero(copies.found).tolist():
+        original, same = copies.originals[at], None
+        if labels and labels[at] is not None and rows.targets is not None:
+            same = labels[at] == schema.label(rows.targets[original])
+        leaks.append(Leak(at + 1, int(rows.numbers[original]), same, bool(copies.exact[at])))
+    return tuple(leaks), len(copies.originals)

@@ -24,9 +24,7 @@ class Outliers:
     """
 
     def __init__(self, predictor: Predictor) -> None:
-        space, rows = predictor.space, replace(predictor.rows, clusters=None)
-        scale = "standard" if space.scale == "rank" else space.scale
-        plain = replace(space, scale=scale, weights=space.schema.even_weights, projection=None)
+        plain, rows = predictor.space.plain(), replace(predictor.rows, clusters=None)
         self._finder = NeighborFinder(plain, rows, predictor.finder.resources)
         self._k = min(_NEIGHBORS, max(1, len(rows) // 3))
 

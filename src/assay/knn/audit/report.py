@@ -8,6 +8,7 @@ from assay.base.findings import Conclusion, Finding
 from assay.base.messages import Mention, Message
 from assay.base.numbers import counted, plain
 from assay.base.text import listing
+from assay.knn.audit.copies import CopyFinder
 from assay.knn.audit.leakage import find_leaks
 from assay.knn.audit.outliers import Outliers
 from assay.knn.audit.suspects import find_doubts
@@ -28,10 +29,11 @@ def audit(
     test: QueryReader | None,
     image: tuple[int, int] | None,
     origin: Origin,
+    within: float | None,
 ) -> Audit:
-    leaks, test_rows = ((), None) if test is None else find_leaks(model, test)
+    leaks, test_rows = ((), None) if test is None else find_leaks(model, test, within)
     schema, suspects = model.schema, tuple(_suspects(model))
-    duplicates, remote = _duplicates(model), outliers.listed()
+    duplicates, remote = _duplicates(model, within), outliers.listed()
     conflicts = sum(group.conflicting for group in duplicates)
     found = [
         (len(leaks), "test row", "also in the training rows", "Take the leaked rows out of the "
@@ -72,10 +74,11 @@ def audit(
     )
 
 
-def _duplicates(model: Predictor) -> tuple[Duplicates, ...]:
-    """Groups of rows with the same features: the conflicting first, then the largest."""
+def _duplicates(model: Predictor, within: float | None) -> tuple[Duplicates, ...]:
+    """Groups of rows that are copies of each other: the conflicting first, then the largest."""
     schema, rows = model.schema, model.rows
-    first, truth = first_duplicates(rows.values), rows.truth
+    first, truth = CopyFinder(model, model.by_row.rows, within).groups(), rows.truth
+    equal = first_duplicates(rows.values, np.flatnonzero(schema.used)) == first
     repeated = np.flatnonzero(np.bincount(first)[first] > 1)
     repeated = repeated[np.argsort(first[repeated], kind="stable")]
     groups = []
@@ -83,7 +86,7 @@ def _duplicates(model: Predictor) -> tuple[Duplicates, ...]:
         if len(members):
             labels = tuple(map(schema.label, np.unique(truth[members]))) if schema.task else ()
             numbers = tuple(rows.numbers[members].tolist())
-            groups.append(Duplicates(numbers, labels, conflicting=len(labels) > 1))
+            groups.append(Duplicates(numbers, labels, len(labels) > 1, bool(equal[members].all())))
     return tuple(sorted(groups, key=lambda group: (not group.conflicting, -len(group.rows))))
 
 

@@ -216,9 +216,17 @@ def _as_category(chunk: Chunk, name: str, asked: bool = False, note: str = "") -
     if len(column.categories) == 1:
         exclusion = CONSTANT if filled else EMPTY
     elif not asked and 2 * distinct > filled >= 3:
-        if chunk.text(name).str.count_matches(r"\s+").drop_nulls().to_numpy().mean() >= 3:
+        if is_free_text(chunk.text(name)):
             exclusion = FREE_TEXT
         elif distinct >= 0.9 * len(codes) or _named_as_id(name):
             exclusion = ID_LIKE
     finding = Finding("column-read-as", note, "note") if note else None
     return InferredFeature(column, narrowed(codes), blank, exclusion, finding)
+
+
+def is_free_text(text: pl.Series) -> bool:
+    """Mostly distinct, with four words or more on average."""
+    text = text.drop_nulls()
+    if not 2 * text.n_unique() > len(text) >= 3:
+        return False
+    return bool(text.str.count_matches(r"\s+").to_numpy().mean() >= 3)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from assay.base.arrays import Array, Bools, Floats, Ints
@@ -119,9 +121,33 @@ class PackedStrings:
         start = self.ends[index - 1] if index else 0
         return self.data[start : self.ends[index]].tobytes().decode(errors="replace")
 
+    def series(self, name: str = "") -> pl.Series:
+        """All the strings; null for an empty one."""
+        data, edges = self.data.tobytes(), pairwise([0, *self.ends.tolist()])
+        texts = [data[start:end].decode(errors="replace") or None for start, end in edges]
+        return pl.Series(name, texts, dtype=pl.String)
+
     def __add__(self, other: PackedStrings) -> PackedStrings:
         ends = np.concatenate([self.ends, other.ends + len(self.data)])
         return PackedStrings(np.concatenate([self.data, other.data]), ends)
+
+
+@dataclass(frozen=True, eq=False)
+class OtherColumn:
+    """A column that is no feature, held for filters: its spellings, and each row's among them."""
+
+    spellings: PackedStrings
+    codes: Array
+
+    @classmethod
+    def of(cls, text: pl.Series) -> OtherColumn:
+        text = text.fill_null("")
+        spellings = text.unique().sort()
+        codes = text.cast(pl.Enum(spellings)).to_physical().to_numpy()
+        return cls(PackedStrings.of(spellings.to_list()), codes)
+
+    def series(self, name: str = "") -> pl.Series:
+        return self.spellings.series(name).gather(self.codes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,6 +163,8 @@ class TrainingRows:
     ids: PackedStrings | None = None
     # A hash of each row's cluster.
     clusters: NDArray[np.int64] | None = None
+    # By name, and like the ids by row number less 1.
+    others: Mapping[str, OtherColumn] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.values)

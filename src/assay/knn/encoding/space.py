@@ -225,6 +225,14 @@ class FeatureSpace:
         gaps[:, at] = np.where(differs, unlike, np.abs(height[1:] - height[0])) * self.weights[at]
         return gaps
 
+    def plain(self) -> FeatureSpace:
+        """Without what tuning did: weights, components and ranks all hide some differences."""
+        scale = self.scale if self.scale in ("range", "none") else "standard"
+        schema = self.schema
+        return FeatureSpace(
+            schema, self.statistics, self.distance, self.p, scale, schema.even_weights
+        )
+
     def with_components(self, values: Array, share: float) -> FeatureSpace:
         """With the fewest principal components that keep this share of the variance."""
         numbers = self.scaled(values)

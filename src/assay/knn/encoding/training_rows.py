@@ -19,13 +19,22 @@ from assay.knn.encoding.features import (
     ID_LIKE,
     InferredFeature,
     infer_feature,
+    is_free_text,
     may_be_id,
 )
 from assay.knn.encoding.input import KnnInput
-from assay.knn.encoding.rows import Feature, PackedStrings, Schema, TrainingRows, blocks, narrowed
+from assay.knn.encoding.rows import (
+    Feature,
+    OtherColumn,
+    PackedStrings,
+    Schema,
+    TrainingRows,
+    blocks,
+    narrowed,
+)
 from assay.knn.results import LeftOutColumn
 from assay.options.knn import ColumnRoles
-from assay.tables import MAX_CLASSES, Chunk, stable_hashes, target_is_quantity
+from assay.tables import MAX_CLASSES, Chunk, InputTable, stable_hashes, target_is_quantity
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +113,9 @@ def usable_rows(
         rows = replace(rows, clusters=stable_hashes(keys.fill_null(strategy="zero")).view(np.int64))
     if "id" in columns:
         chunk, name = columns["id"]
-        rows = replace(rows, ids=PackedStrings.of(chunk.text(name).fill_null("").to_list()))
+        ids = PackedStrings.of(chunk.text(name).fill_null("").to_list())
+        others = {other: held for other, held in rows.others.items() if other != name}
+        rows = replace(rows, ids=ids, others=others)
     findings = []
     for which, lack in ((missing, "a missing target or cluster"), (empty & ~missing, "no values")):
         if numbers := rows.numbers[which].tolist():
@@ -190,7 +201,8 @@ def _table_features(
         raise InputError(f"No column of {table.name} is left to measure distance by.")
     first = table.sample(names)
     plain = [name for name in names if name not in categorical and _plainly_numeric(first, name)]
-    chunk = table.read(list(dict.fromkeys([*names, *special.values()])), numeric=plain)
+    beside = [name for name in table.columns if name in ignored and _is_readable(table, name)]
+    chunk = table.read(list(dict.fromkeys([*names, *special.values(), *beside])), numeric=plain)
     source.require_rows(len(chunk))
     categorical |= set(source.categorical)
     inferred = [infer_feature(chunk, name, name in categorical, source.named) for name in names]
@@ -208,13 +220,27 @@ def _table_features(
         left_out=tuple(LeftOutColumn(name, why) for name, why in reasons.items()),
     )
     values = np.ascontiguousarray(np.array([one.values for one in held]).T)
+    # Free text is large, and no use to a filter.
+    beside += [name for name in names if name in reasons and name not in schema.names]
+    beside += [special["cluster"]] if "cluster" in special else []
+    texts = (chunk.text(name) for name in beside)
+    others = {text.name: OtherColumn.of(text) for text in texts if not is_free_text(text)}
     return chunk, TrainingSet(
         schema,
-        TrainingRows(values, np.arange(1, len(chunk) + 1)),
+        TrainingRows(values, np.arange(1, len(chunk) + 1), others=others),
         np.logical_and.reduce([one.blank for one in used]),
         tuple(int(one.blank.sum()) for one in held),
         tuple(one.finding for one in used if one.finding),
     )
+
+
+def _is_readable(table: InputTable, name: str) -> bool:
+    """A column may be ignored just because it cannot be read, or because some file lacks it."""
+    try:
+        table.sample([name]).text(name)
+    except InputError:
+        return False
+    return all(name in part.names for part in table.parts)
 
 
 def _plainly_numeric(sample: Chunk, name: str) -> bool:

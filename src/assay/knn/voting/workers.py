@@ -129,7 +129,7 @@ class _ArrayInFile:
 
 def _portable(rows: TrainingRows) -> dict[str, Any]:
     """The rows' arrays, each as its place in a saved file where it is large and has one."""
-    arrays = vars(replace(rows, ids=None))
+    arrays = {name: one for name, one in vars(rows).items() if isinstance(one, np.ndarray)}
     return {name: _place_of(array) or array for name, array in arrays.items()}
 
 

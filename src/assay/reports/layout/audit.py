@@ -45,6 +45,10 @@ def _which(item: Suspect | Outlier) -> str:
     return str(item.row) if item.id is None else f"{item.row} (id {cell_text(item.id)})"
 
 
+def _nearly(exact: bool) -> str:
+    return "" if exact else " (nearly)"
+
+
 def _suspects(audit: Audit) -> Section:
     title, suspects = "Labels that look wrong", audit.suspects
     if audit.task is None:
@@ -94,7 +98,7 @@ def _duplicates(audit: Audit) -> Section:
         return Section(title, [Text("None found.")])
     rows = [
         Row.of(
-            some_of([str(row) for row in group.rows]),
+            some_of([str(row) for row in group.rows]) + _nearly(group.exact),
             some_of([cell_text(label) for label in group.labels]) if group.labels else "",
             "conflict" if group.conflicting else "agree",
             tone="strong" if group.conflicting else "plain",
@@ -114,7 +118,7 @@ def _leaks(audit: Audit) -> Section:
         return Section(title, [] if audit.test_rows is None else [Text("None found.")])
     same = {True: "yes", False: "no", None: ""}
     rows = [
-        Row.of(str(leak.row), str(leak.training_row), same[leak.same_label])
+        Row.of(str(leak.row), str(leak.training_row) + _nearly(leak.exact), same[leak.same_label])
         for leak in leaks[:_MOST_ROWS]
     ]
     table = _listed(["Test row", "Training row", "Same label"], "lll", rows, len(leaks))

@@ -1,0 +1,64 @@
+"""What the public methods of `assay.KNN` share: the fitted model, and reading rows for it."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from assay.base.arrays import Floats
+from assay.base.errors import InputError
+from assay.base.findings import Finding
+from assay.base.messages import Message
+from assay.knn.encoding.input import KnnInput, open_dataset
+from assay.knn.encoding.new_rows import QueryReader
+from assay.knn.training import FittedModel
+from assay.knn.voting.predictor import Predictor
+from assay.options.declaration import checked_keywords
+from assay.options.knn import keywords_of
+
+READING = {name: one for name, one in keywords_of("predict").items() if one.saved_as == "reading"}
+
+
+class ModelHandle:
+    _state: FittedModel | None = None
+
+    @property
+    def _fitted(self) -> FittedModel:
+        if self._state is None:
+            raise InputError("The model has no rows yet. Call fit first, or KNN.load.")
+        return self._state
+
+    @property
+    def _model(self) -> Predictor:
+        return self._fitted.predictor
+
+    def _with_target(self) -> Predictor:
+        if self._model.schema.task is None:
+            raise InputError(Message("The model has no target to predict. Fit it with {--target}."))
+        return self._model
+
+    def _source(self, rows: Any, reading: Mapping[str, Any]) -> KnnInput:
+        width = len(self._model.schema.columns)
+        return open_dataset(rows, **checked_keywords(reading, READING), width=width)
+
+    def _reader(self, rows: Any, reading: Mapping[str, Any]) -> QueryReader:
+        return QueryReader(self._model.schema, self._source(rows, reading))
+
+    def _id_column(self, reader: QueryReader, id: str | None) -> str | None:
+        return reader.find(id, "id") or reader.find(self._model.schema.id) or reader.find("id")
+
+    def _each(
+        self, rows: Any, reading: Mapping[str, Any], answer: Callable[[Floats], Floats]
+    ) -> Floats:
+        reader = self._reader(rows, reading)
+        answers = [batch.spread(answer(batch.answerable)) for batch in reader.batches()]
+        warn_of((one for one in reader.findings() if one.severity == "warning"), depth=4)
+        return np.concatenate(answers)
+
+
+def warn_of(findings: Iterable[Finding], depth: int = 3) -> None:
+    for finding in findings:
+        warnings.warn(finding.message, stacklevel=depth)
