@@ -59,7 +59,7 @@ class Bars:
 
     @classmethod
     def of(cls, metric, truth, estimates, hard=None):
-        sign = -1 if metric in ("mae", "rmse") else 1
+        sign = -1 if metric in ("mae", "rmse", "brier") else 1
         room = np.ptp(np.quantile(sign * np.asarray(estimates), [0.2, 0.95]))
         return cls(metric, truth, sign, hard or truth + sign * HAIR, truth - sign * room)
 
@@ -119,6 +119,30 @@ class Gate(Named):
     def by_standards(self, sample):
         return {
             name: self.bars.of_limits(standard.limits(method, self.bars.metric, sample))
+            for name, method in self.standards.items()
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class AtBaseRate(Gate):
+    """The classes are sampled evenly, and the metric is restated for a stated base rate."""
+
+    rate: float
+
+    @cached_property
+    def bars(self):
+        metric = self.population.metric
+        estimates = oracle_draws(lambda rng: standard.restated(metric, self.draw(rng), self.rate))
+        return Bars.of(metric, float(self.population.truth()), estimates)
+
+    def by_assay(self, sample):
+        result = product.evaluate(sample, require=self.bars.require, prevalence=self.rate)
+        covered = product.covers(result.restated.metrics[self.bars.metric], self.bars.truth)
+        return self.bars.of_result(result) | {"covered": covered}
+
+    def by_standards(self, sample):
+        return {
+            name: self.bars.of_limits(method(self.bars.metric, sample, self.rate))
             for name, method in self.standards.items()
         }
 

@@ -54,6 +54,7 @@ _DECISIONS = (
     Study(Cell(0, 100, "plain", "laplace"), comparison_trials, ("rmse", "median_ae")),
     Study(Cell(0, 15, "clusters", "normal"), comparison_trials, ("mae",)),
     Study(Cell(2, 60, "clusters", "ordinary", 0.5), segment_trials, ("any",)),
+    Study(Cell(2, 10_000, "plain", "ordinary", 0.5), segment_trials, ("any",)),
     Study(Cell(0, 300, "weights", "laplace"), segment_trials, ("any",)),
 )
 

@@ -1,5 +1,7 @@
 """The named worlds: each is hard for some method, in its error rate or in its power."""
 
+import numpy as np
+
 from benchmarks.simulation import samples, standard
 from benchmarks.simulation.choices import (
     BestF1,
@@ -9,13 +11,16 @@ from benchmarks.simulation.choices import (
     Sites,
     TopOfEquals,
 )
-from benchmarks.simulation.gates import HAIR, Gate, Looks, ManyClasses, MoreRows
+from benchmarks.simulation.gates import HAIR, AtBaseRate, Gate, Looks, ManyClasses, MoreRows
 
 WEIGHTED = {"Wald, Kish's size": standard.wald_kish, "Korn-Graubard": standard.korn_graubard}
 CLUSTERED = {"Cluster-robust t": standard.cluster_t, "Korn-Graubard": standard.korn_graubard}
 RANKED = {"DeLong": standard.delong, "Logit DeLong": standard.logit_delong}
 PERCENTILE = {"Percentile bootstrap": standard.percentile_bootstrap}
 MEANS = {"Student's t": standard.student_t, "Bootstrap-t": standard.bootstrap_t, **PERCENTILE}
+STRATIFIED = {"Stratified bootstrap": standard.stratified_bootstrap}
+FEW_CLUSTERS = np.repeat(np.arange(15), 10)
+PAIRED = {"Paired cluster-robust t": standard.paired_cluster_t(FEW_CLUSTERS)}
 
 AMES = Gate("R2, 1,000 Ames prices", samples.houses(1000), MEANS)
 WORLDS = (
@@ -50,6 +55,18 @@ WORLDS = (
     ),
     AMES,
     Gate("RMSE, 500 claims, 94% zeros", samples.claims(500, zeros=0.94), MEANS),
+    AtBaseRate(
+        "Average precision at 2%, from 300 of each class",
+        samples.even_classes("average_precision", 300, gap=2, rate=0.02),
+        STRATIFIED,
+        rate=0.02,
+    ),
+    AtBaseRate(
+        "Brier score at 2%, from 300 of each class",
+        samples.even_classes("brier", 300, gap=2, rate=0.02),
+        STRATIFIED,
+        rate=0.02,
+    ),
     Looks("50 looks, `--sequential`", 0.9, looks=50, batch=100, sequential=True),
     Looks("20 looks, no `--sequential`", 0.9, 20, 100, sequential=False, promised=False),
     MoreRows(
@@ -86,6 +103,16 @@ WORLDS = (
         samples.equal_rmse(200, outliers=0.02),
         "rmse",
         {name: standard.paired_squares(method) for name, method in MEANS.items()},
+    ),
+    Contest(
+        "Equal MAE, 15 clusters", samples.clustered_errors(FEW_CLUSTERS, (1, 1)), "mae", PAIRED
+    ),
+    Contest(
+        "The same, with one model 40% worse",
+        samples.clustered_errors(FEW_CLUSTERS, (1, 1.4)),
+        "mae",
+        PAIRED,
+        best="m0",
     ),
     BestF1("Recall at the best-F1 threshold, 25 positives", 25, 225, area=0.9),
     BothRequired("Automatic threshold, two bars in reach", 1000, 0.3, room=0.06),

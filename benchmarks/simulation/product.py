@@ -71,7 +71,8 @@ def evaluate(sample, **options):
 def compare(truth, role, said, others, **options):
     with _sparing():
         frame = pl.DataFrame({"truth": truth, **said, **others})
-        return assay.compare(frame, truth="truth", **{role: list(said)}, **options)
+        roles = {role: list(said)} | {name: name for name in _ROLES if name in others}
+        return assay.compare(frame, truth="truth", **roles, **options)
 
 
 def tallied(hits, rows, **options):

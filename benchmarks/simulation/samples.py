@@ -107,6 +107,22 @@ def binormal(positives, negatives, area):
     return Population("roc_auc", draw, lambda: area)
 
 
+def even_classes(metric, each, gap, rate):
+    """Normal evidence, turned into the true probability at the base rate."""
+
+    def draw(rng, each=each):
+        truth = rng.permutation(2 * each) < each
+        evidence = gap * (rng.normal(size=2 * each) + gap * (truth - 0.5))
+        return {"truth": truth, "score": special.expit(evidence + special.logit(rate))}
+
+    def truth():
+        large = draw(np.random.default_rng(0), 2 * _LARGE)
+        measure = metrics.brier_score_loss if metric == "brier" else metrics.average_precision_score
+        return measure(*large.values(), sample_weight=np.where(large["truth"], rate, 1 - rate))
+
+    return Population(metric, draw, truth)
+
+
 def clustered_scores(clusters, size, area, shared):
     cluster, gap = np.repeat(np.arange(clusters), size), np.sqrt(2) * special.ndtri(area)
 
@@ -203,6 +219,18 @@ def equal_learners(rows):
         first = learner.draw(rng)
         said = {"m0": first["score"], "m1": learner.draw(rng, first["truth"])["score"]}
         return first["truth"], said, {"fold": first["fold"]}
+
+    return draw
+
+
+def clustered_errors(cluster, scales, shared=0.4):
+    def draw(rng):
+        truth, said = rng.normal(50, 5, len(cluster)), {}
+        for place, scale in enumerate(scales):
+            errors = np.sqrt(shared) * rng.normal(size=cluster.max() + 1)[cluster]
+            errors += np.sqrt(1 - shared) * rng.normal(size=len(cluster))
+            said[f"m{place}"] = truth + scale * errors
+        return truth, said, {"cluster": cluster}
 
     return draw
 

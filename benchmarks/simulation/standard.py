@@ -194,6 +194,25 @@ def bootstrap_t(metric, sample):
     return value - np.quantile(pivots, 1 - LEVELS, method="weibull") * _error(pulls)[0]
 
 
+def restated(metric, sample, rate, counts=1):
+    """Average precision or the Brier score at a base rate, with each row taken `counts` times."""
+    truth, score = sample["truth"], sample["score"]
+    weights = counts * np.where(truth, rate / truth.sum(), (1 - rate) / (~truth).sum())
+    if metric == "brier":
+        return weights @ (score - truth) ** 2
+    order = np.argsort(-score)
+    found, flagged = (weights * truth)[..., order], weights[..., order].cumsum(-1)
+    return (found * found.cumsum(-1) / np.maximum(flagged, 1e-300)).sum(-1) / rate
+
+
+def stratified_bootstrap(metric, sample, rate):
+    """The percentile bootstrap, redrawing each class alone."""
+    rng, counts = np.random.default_rng(0), np.zeros((RESAMPLES, len(sample["truth"])))
+    for own in (sample["truth"], ~sample["truth"]):
+        counts[:, own] = rng.multinomial(own.sum(), np.ones(own.sum()) / own.sum(), RESAMPLES)
+    return np.quantile(restated(metric, sample, rate, counts), LEVELS, method="weibull")
+
+
 def best_against_each(truth, said):
     """The top model by accuracy, if exact McNemar tests at 5% part it from each other one."""
     right = {name: pred == truth for name, pred in said.items()}
@@ -215,6 +234,16 @@ def paired_squares(method):
     def winner(truth, said):
         first, second = ((pred - truth) ** 2 for pred in said.values())
         return _clear(said, method("bias", {"truth": first, "pred": second}))
+
+    return winner
+
+
+def paired_cluster_t(cluster):
+    """The model whose absolute errors are the smaller."""
+
+    def winner(truth, said):
+        first, second = (np.abs(pred - truth) for pred in said.values())
+        return _clear(said, student_t("bias", {"truth": first, "pred": second}, cluster))
 
     return winner
 
