@@ -13,7 +13,12 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import caching, ccallback, sigutils
+
+from assay.base.numba_range import check_numba
+
+check_numba(numba.__version__)
+
+from numba.core import caching, ccallback, sigutils  # noqa: E402
 
 _OPTIONS = {"error_model": "numpy"}
 _announced = False
@@ -46,7 +51,8 @@ def _announce() -> None:
     global _announced
     if not _announced and sys.stderr is not None:
         _announced = True
-        print("Compiling for this processor; this takes a few seconds.", file=sys.stderr)
+        with contextlib.suppress(OSError):
+            print("Compiling for this processor; this takes a few seconds.", file=sys.stderr)
 
 
 @functools.cache

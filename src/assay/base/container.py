@@ -14,6 +14,8 @@ import hashlib
 import json
 import math
 import os
+import shutil
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,6 +35,7 @@ _DIGEST = 32
 _ALIGNMENT = 64
 _BLOCK = 1 << 22
 _PLAIN_KINDS = "biuf"
+_MAPPING_PINS_FILE = os.name == "nt"
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,9 +80,6 @@ def read_container(
 ) -> Container:
     """Check and open a file of this `kind`, of format `version` or older.
 
-    Windows cannot replace a mapped file, so pass `mapped=False` to write back to the same path.
-
-    >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path, arrays = Path(folder, "file"), {"x": np.arange(3)}
     ...     write_container(path, kind="demo", version=1, header={"a": 1}, arrays=arrays)
@@ -98,15 +98,37 @@ def read_container(
                     "match. Copy it again from its source, or make it again."
                 )
             file.seek(0)
-            content = np.memmap(file, mode="r") if mapped else np.frombuffer(file.read(), np.uint8)
+            content = _mapped(file) if mapped else np.frombuffer(file.read(), np.uint8)
     except OSError as error:
-        raise InputError(f"Cannot read {name}: {error.strerror}.") from error
+        raise InputError(f"Cannot read {name}: {error.strerror or error}.") from error
     try:
         return _unpack(np.asarray(content)[:-_DIGEST], name, kind, version)
     except InputError:
         raise
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(f"{name} is not laid out as a {kind} is. Make it again.") from error
+
+
+def stored_checksum(path: str | os.PathLike[str]) -> bytes | None:
+    """What tells one version of a file from another. None where there is no such file."""
+    if not os.path.isfile(name := os.path.expanduser(path)):
+        return None
+    try:
+        with open(name, "rb") as file:
+            file.seek(-_DIGEST, os.SEEK_END)
+            return file.read()
+    except OSError:
+        return None
+
+
+def _mapped(file: BinaryIO) -> Array:
+    if not _MAPPING_PINS_FILE:
+        return np.memmap(file, mode="r")
+    # Windows cannot replace a mapped file. The copy is deleted with the last array that views it.
+    with tempfile.TemporaryFile() as copy:
+        shutil.copyfileobj(file, copy)
+        copy.flush()
+        return np.memmap(copy, mode="r")
 
 
 def _aligned(offset: int) -> int:

@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
+from assay.base.text import one_line
+
 _QUIET_SECONDS = 0.7
 
 
@@ -18,7 +20,8 @@ def progress(description: str, total: float | None) -> Iterator[Callable[[float]
         def advance(amount: float) -> None:
             nonlocal done, show
             done += amount
-            if show is None and time.monotonic() - started > _QUIET_SECONDS and sys.stderr.isatty():
+            slow = time.monotonic() - started > _QUIET_SECONDS
+            if show is None and slow and sys.stderr is not None and sys.stderr.isatty():
                 show = stack.enter_context(_bar(description, total))
             if show is not None:
                 show(done)
@@ -33,5 +36,5 @@ def _bar(description: str, total: float | None) -> Iterator[Callable[[float], No
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(escape(description), total=total)
+        task = bar.add_task(escape(one_line(description)), total=total)
         yield lambda done: bar.update(task, completed=done)

@@ -1,6 +1,5 @@
 """Threads that last for one call. Numba's own pools survive neither a fork nor two callers."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
@@ -9,6 +8,7 @@ from numbers import Integral
 from threading import Thread
 from typing import TypeVar, cast
 
+from assay.base.cores import usable_cores
 from assay.base.errors import InputError
 
 Item = TypeVar("Item")
@@ -22,8 +22,7 @@ def thread_count(threads: int | None = None) -> int:
     3
     """
     if threads is None:
-        affinity = getattr(os, "sched_getaffinity", None)
-        return len(affinity(0)) if affinity else os.cpu_count() or 1
+        return usable_cores()
     if not isinstance(threads, Integral) or threads < 1:
         raise InputError(f"threads must be a whole number from 1 up, not {threads!r}.")
     return int(threads)
@@ -71,8 +70,8 @@ def run_on_threads(
     return cast(list[Result], results)
 
 
-def in_background(work: Callable[[], Result]) -> Callable[[], Result]:
-    """Start the work, and return a function that waits for its result."""
+def started(work: Callable[[], Result]) -> Future[Result]:
+    """Start the work on a thread that does not keep the process from ending."""
     future: Future[Result] = Future()
 
     def run() -> None:
@@ -82,7 +81,12 @@ def in_background(work: Callable[[], Result]) -> Callable[[], Result]:
             future.set_exception(error)
 
     Thread(target=run, daemon=True).start()
-    return future.result
+    return future
+
+
+def in_background(work: Callable[[], Result]) -> Callable[[], Result]:
+    """Start the work, and return a function that waits for its result."""
+    return started(work).result
 
 
 def one_ahead(items: Iterator[Result]) -> Iterator[Result]:

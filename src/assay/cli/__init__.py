@@ -1,5 +1,5 @@
 """The `assay` command: parse, call, print."""
 
-from assay.cli.entry import main
+from assay.cli.entry import main, run
 
-__all__ = ["main"]
+__all__ = ["main", "run"]

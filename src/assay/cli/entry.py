@@ -1,15 +1,21 @@
-"""One run of the command, from its arguments to its exit status."""
+"""One run of the command, from its arguments to its exit status.
+
+Only a failed requirement may give status 1, so no library is imported before `main` can catch.
+"""
 
 import atexit
+import errno
 import gc
-import io
 import os
 import sys
 import traceback
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import NoReturn
 
 from assay.base.errors import InputError, message_of
-from assay.cli.notices import notify
+from assay.base.text import printable
+from assay.cli.streams import is_closed_pipe, prepare_streams, say, settle
 
 BAD_INPUT = 2
 # Python's own status for a crash is 1, which a pipeline would read as a failed requirement.
@@ -17,6 +23,7 @@ CRASHED = 70
 # What a shell reports for a process ended by SIGINT and by SIGPIPE.
 INTERRUPTED = 130
 PIPE_CLOSED = 141
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 # For a command and the words of its usage error, what the user most likely wanted.
 _HINTS = {
@@ -29,6 +36,15 @@ _HINTS = {
 }
 
 
+def run() -> NoReturn:
+    """The whole life of an `assay` process."""
+    _collect_less_garbage()
+    _set_native_status(CRASHED)
+    status = main()
+    _set_native_status(status)
+    sys.exit(status)
+
+
 def main(args: Sequence[str] | None = None) -> int:
     """Run the command with these arguments, or the process's, and return the exit status.
 
@@ -36,26 +52,46 @@ def main(args: Sequence[str] | None = None) -> int:
     assay ...
     0
     """
-    if args is None:
-        _collect_less_garbage()
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     try:
+        prepare_streams()
         status = _run(list(sys.argv[1:] if args is None else args))
         sys.stdout.flush()
-    except InputError as error:
-        notify("Error: " + message_of(error))
-        return BAD_INPUT
     except KeyboardInterrupt:
-        return INTERRUPTED
-    except BaseException as error:
-        # Rich answers a closed pipe with SystemExit(1), and a Polars panic is no Exception.
-        if isinstance(error, BrokenPipeError) or isinstance(error.__context__, BrokenPipeError):
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            return PIPE_CLOSED
-        notify(f"{traceback.format_exc()}\nAssay stopped on an unexpected error, shown above.")
-        return CRASHED
+        status = INTERRUPTED
+    except BaseException as error:  # A Polars panic is no Exception.
+        status = _stopped_by(error)
+    settle(sys.stdout)
+    settle(sys.stderr)
     return status
+
+
+def _stopped_by(error: BaseException) -> int:
+    # Rich answers a closed pipe with SystemExit(1).
+    if is_closed_pipe(error.__context__ if isinstance(error, SystemExit) else error):
+        return PIPE_CLOSED
+    if isinstance(error, OSError) and error.errno in _NO_ROOM:
+        say(f"Error: Cannot write the output, or a temporary file: {error.strerror}.")
+        return BAD_INPUT
+    with suppress(MemoryError):
+        say(printable(traceback.format_exc()))
+    if isinstance(error, MemoryError):
+        say("Assay ran out of memory.")
+    else:
+        say("Assay stopped on an unexpected error, shown above.")
+    return CRASHED
+
+
+def _set_native_status(status: int) -> None:
+    """End with this status whenever C's `exit` is called, as OpenBLAS does with 1 for memory.
+
+    The handler that was registered last runs first, and Python has finished its own by then.
+    """
+    if os.name == "posix":
+        with suppress(ImportError, AttributeError, OSError, MemoryError):
+            import ctypes
+
+            libc = ctypes.CDLL(None)
+            libc["__cxa_atexit"](libc["_exit"], ctypes.c_void_p(status), None)
 
 
 def _collect_less_garbage() -> None:
@@ -74,14 +110,20 @@ def _run(args: list[str]) -> int:
     import typer
 
     from assay.cli.commands import build_app
+    from assay.cli.notices import notify
 
+    # Click's UsageError, whose home differs between releases of Typer.
+    usage_error: type[typer.BadParameter] = typer.BadParameter.__bases__[0]
     command = typer.main.get_command(build_app(args))
     try:
         with command.make_context("assay", args) as context:
             command.invoke(context)
+    except InputError as error:
+        notify("Error: " + message_of(error))
+        return BAD_INPUT
     except typer.Exit as ending:
         return ending.exit_code
-    except typer.TyperException as error:
+    except usage_error as error:
         # With no arguments the help has been printed, and there is no message.
         if message := error.format_message():
             path = getattr(getattr(error, "ctx", None), "command_path", "assay")

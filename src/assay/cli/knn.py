@@ -1,6 +1,5 @@
 """`assay knn`. Each command loads the library only when it runs."""
 
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,6 +9,7 @@ from assay.base.errors import InputError
 from assay.cli.flags import Given, OwnFlags, argument, examples
 from assay.cli.notices import notify, warnings_as_notes
 from assay.cli.output import finish
+from assay.cli.streams import rows_output
 
 Model = Annotated[str, argument("MODEL", "A model saved by `assay knn fit --save`.")]
 
@@ -137,7 +137,7 @@ def _write(frames: Iterator[Any], own: OwnFlags) -> None:
     write = write_json if own.json or (path or "").lower().endswith(".json") else write_csv
     with warnings_as_notes():
         if path is None:
-            write(frames, sys.stdout.buffer)
+            write(frames, rows_output())
             return
         with atomic_write(path) as file:
             rows = write(frames, file)

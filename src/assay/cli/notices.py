@@ -1,17 +1,17 @@
 """What a command says on stderr, worded with flags."""
 
-import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from assay.base.messages import Message, for_shell
 from assay.base.text import printable
+from assay.cli.streams import say
 
 
 def notify(message: str) -> None:
     """Print on stderr, with any escape code in the user's text made visible."""
-    print(printable(for_shell(message)), file=sys.stderr)
+    say(printable(for_shell(message)))
 
 
 @contextmanager

@@ -1,20 +1,14 @@
 """What is checked of every command line, before any work is done."""
 
-import glob
 import os
 import shlex
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from typing import Any
 
 from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from assay.base.errors import InputError
-from assay.base.messages import flag_of
-
-# The parameters that name files to write, each with the inputs that it is meant to replace.
-_WRITTEN = {"output": (), "save": ("model",), "save_summary": ("summaries",)}
+from assay.cli.paths import check_paths, update_lock
 
 
 class _PlainHelp:
@@ -42,8 +36,9 @@ class Command(_PlainHelp, TyperCommand):
         # A flag typed for one run must not switch off the requirements kept in the file.
         if kept := ctx.lookup_default("require"):
             ctx.params["require"] = list(dict.fromkeys([*kept, *ctx.params["require"]]))
-        _protect_inputs(ctx.params)
-        return super().invoke(ctx)
+        check_paths(ctx.params)
+        with update_lock(ctx.params):
+            return super().invoke(ctx)
 
 
 def check_reports(paths: list[str] | None) -> list[str] | None:
@@ -63,36 +58,3 @@ def _repeats(option: TyperOption) -> bool:
 def _repeated(flag: str, command: str) -> str:
     hint = "For several models, use assay compare." if flag == "--pred" else "Give it once."
     return f"{flag} is given more than once, but {command} takes one. {hint}"
-
-
-def _protect_inputs(params: Mapping[str, Any]) -> None:
-    for name, replaceable in _WRITTEN.items():
-        others = [value for key, value in params.items() if key not in (*_WRITTEN, *replaceable)]
-        for target in filter(os.path.isfile, _paths(params.get(name))):
-            if any(os.path.samefile(target, source) for source in _files(others)):
-                raise InputError(
-                    f"{target!r} is an input of this command, and {flag_of(name)} "
-                    "would overwrite it. Choose another name."
-                )
-
-
-def _paths(value: Any) -> Iterator[str]:
-    if isinstance(value, str | os.PathLike):
-        yield os.path.expanduser(value)
-    elif isinstance(value, list | tuple):
-        for item in value:
-            yield from _paths(item)
-
-
-def _files(values: list[Any]) -> Iterator[str]:
-    """The files that these values name, outright, as folders of parts, or as patterns."""
-    for path in _paths(values):
-        if os.path.isfile(path):
-            yield path
-        elif os.path.isdir(path):
-            from assay.tables import find_files
-
-            with suppress(InputError):
-                yield from (os.fspath(part.path) for part in find_files(path))
-        elif os.path.splitext(path)[1] or os.path.dirname(path):
-            yield from filter(os.path.isfile, glob.iglob(path, recursive=True))

@@ -13,6 +13,7 @@ import numpy as np
 
 from assay.base.errors import InputError
 from assay.base.findings import Finding, gravest_first
+from assay.base.forks import never_hangs
 from assay.base.labels import Label
 from assay.base.messages import Message, mention
 from assay.catalogue.metric import Metric
@@ -43,6 +44,7 @@ from assay.summaries.rows import union
 _SEVERAL = 3
 
 
+@never_hangs
 def compare(
     data: Any = None,
     *,

@@ -11,6 +11,7 @@ import numpy as np
 
 from assay.base.errors import InputError
 from assay.base.findings import Finding
+from assay.base.forks import never_hangs
 from assay.base.labels import Label
 from assay.base.messages import Message, mention
 from assay.base.text import listing
@@ -37,6 +38,7 @@ _PLAIN_NAMES = ("positive", "negative")
 _CELLS = ("tp", "fn", "fp", "tn")
 
 
+@never_hangs
 def from_counts(
     *,
     tp: int | None = None,

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from assay.base.errors import InputError
+from assay.base.forks import never_hangs
 from assay.base.labels import Label
 from assay.base.messages import Message
 from assay.base.text import listing
@@ -18,6 +19,7 @@ from assay.options.evaluation import saved_as
 from assay.results.evaluation import Evaluation
 from assay.results.records import Origin
 from assay.streaming.accumulator import Accumulator
+from assay.streaming.outputs import check_not_input
 from assay.streaming.request import is_named, plain_settings, request_of
 from assay.streaming.run import Dataset, Run
 from assay.streaming.summary_file import write_run
@@ -25,6 +27,7 @@ from assay.summaries.summary import Summary
 from assay.tables import Batch, Columns, Request
 
 
+@never_hangs
 def evaluate(
     data: Any = None,
     *,
@@ -109,6 +112,7 @@ def evaluate(
     keywords = dict(locals())
     del keywords["data"]
     request = request_of(keywords)
+    check_not_input("save_summary", save_summary, [data, truth_file, train_predictions])
     run = executor_for(data, request).read(data, request, Run())
     dataset = run.dataset(request)
     training = None if train_predictions is None else _training(request, dataset)

@@ -8,8 +8,10 @@ from dataclasses import replace
 from typing import Any
 
 from assay.base.errors import InputError
+from assay.base.forks import never_hangs
 from assay.base.messages import Mention, Message, flag_of, mention
 from assay.base.text import listing
+from assay.base.updates import FileVersion, file_version, keeping_updates
 from assay.distributed.choice import executor_for
 from assay.evaluation.evaluate import evaluation_of
 from assay.evaluation.rejudging import scrutinised
@@ -25,6 +27,7 @@ from assay.summaries.summarise import Design
 _IN_MEMORY = "the data"
 
 
+@never_hangs
 class Evaluator:
     """`evaluate` a batch at a time, in bounded memory, for training loops and daily jobs.
 
@@ -45,6 +48,7 @@ class Evaluator:
             if options.get(role) is not None and not is_named(role, options[role]):
                 raise InputError(f"Here {role}= takes a column's name. Pass arrays to update().")
         self._run = _with_options(Run(), options)
+        self._loaded: FileVersion | None = None
 
     @property
     def rows(self) -> int:
@@ -104,13 +108,15 @@ class Evaluator:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a summary file, which `load` and `assay merge` read."""
-        write_run(path, self._run.for_saving())
+        with keeping_updates(self._loaded, path):
+            write_run(path, self._run.for_saving())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], **options: Any) -> Evaluator:
         """Carry on from a summary file. Options such as `require` replace those saved in it."""
         _check_known("load", options, saved_as("decision"))
         loaded = cls()
+        loaded._loaded = file_version(path)
         loaded._run = _with_options(read_run(path), options)
         return loaded
 

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from assay.base.arrays import Floats
-from assay.base.errors import InputError
+from assay.base.errors import InputError, warn
 from assay.base.findings import Finding
 from assay.base.messages import Message
 from assay.knn.encoding.input import KnnInput, open_dataset
@@ -55,10 +54,10 @@ class ModelHandle:
     ) -> Floats:
         reader = self._reader(rows, reading)
         answers = [batch.spread(answer(batch.answerable)) for batch in reader.batches()]
-        warn_of((one for one in reader.findings() if one.severity == "warning"), depth=4)
+        warn_of(one for one in reader.findings() if one.severity == "warning")
         return np.concatenate(answers)
 
 
-def warn_of(findings: Iterable[Finding], depth: int = 3) -> None:
+def warn_of(findings: Iterable[Finding]) -> None:
     for finding in findings:
-        warnings.warn(finding.message, stacklevel=depth)
+        warn(finding.message)

@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 from assay.base.arrays import Floats
 from assay.base.errors import InputError
 from assay.base.findings import gravest_first
+from assay.base.forks import never_hangs
 from assay.base.labels import Label
+from assay.base.updates import FileVersion, file_version, keeping_updates
 from assay.catalogue.registry import find_metric
 from assay.knn import output, storage
 from assay.knn.adding import add_rows
@@ -32,6 +34,7 @@ from assay.options.knn import ColumnRoles, Method, Query, Resources
 from assay.results.evaluation import Evaluation
 
 
+@never_hangs
 class KNN(SimilarRows):
     """k nearest neighbours on a raw table, for classes, for numbers, or with no target at all.
 
@@ -58,6 +61,8 @@ class KNN(SimilarRows):
     >>> model.predict({"height": [155, 190]}).tolist()
     ['S', 'L']
     """
+
+    _loaded: FileVersion | None = None
 
     def __init__(
         self,
@@ -112,6 +117,7 @@ class KNN(SimilarRows):
             data, **checked_keywords({name: given[name] for name in READING}, READING)
         )
         self._state = fit_model(source, roles, self._options, self._resources)
+        self._loaded = None
         return self
 
     @property
@@ -231,7 +237,8 @@ class KNN(SimilarRows):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, whole or not at all."""
-        storage.save(self._fitted, path)
+        with keeping_updates(self._loaded, path):
+            storage.save(self._fitted, path)
 
     @classmethod
     def load(
@@ -253,6 +260,7 @@ class KNN(SimilarRows):
             from assay.knn.voting.workers import Workers
 
             model._resources = replace(model._resources, workers=Workers(scheduler))
+        model._loaded = file_version(path)
         model._state = storage.load(path, model._resources)
         model._options = model._state.options
         return model

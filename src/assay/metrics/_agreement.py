@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from assay.base.arrays import Array
-from assay.base.errors import InputError
+from assay.base.errors import InputError, warn
 from assay.base.text import listing
 from assay.catalogue.label_metrics import label_terms
 from assay.catalogue.registry import METRICS
-from assay.metrics._checks import check_flags, check_range, mean, warn, warn_undefined
+from assay.metrics._checks import check_flags, check_range, mean, warn_undefined
 from assay.metrics._counts import Indicators, Pairs, chosen_labels, count, one_label_a_row
 from assay.options.declaration import check_choice
 from assay.summaries.confusion import Confusion

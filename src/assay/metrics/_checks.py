@@ -3,17 +3,15 @@
 import functools
 import math
 import sys
-import warnings
 from collections.abc import Sized
 from numbers import Integral, Real
-from types import FrameType
 from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from assay.base.arrays import Array, Floats
-from assay.base.errors import InputError
+from assay.base.errors import InputError, warn
 from assay.base.text import listing
 
 
@@ -25,15 +23,6 @@ class UndefinedMetricWarning(UserWarning):
     >>> issubclass(UndefinedMetricWarning, UserWarning)
     True
     """
-
-
-def warn(message: str, category: type[Warning] = UserWarning) -> None:
-    """Warn at the line that called into this package."""
-    frame: FrameType | None = sys._getframe()
-    level = 1
-    while frame is not None and frame.f_globals.get("__package__") == __package__:
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
 
 
 def warn_undefined(message: str) -> None:

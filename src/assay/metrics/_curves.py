@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from assay.base.arrays import Array, Bools, Floats
-from assay.base.errors import InputError
+from assay.base.errors import InputError, warn
 from assay.base.text import listing
 from assay.metrics._checks import (
     as_array,
@@ -16,7 +16,6 @@ from assay.metrics._checks import (
     as_weights,
     check_flags,
     check_lengths,
-    warn,
     warn_undefined,
 )
 from assay.metrics._targets import (

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from assay.base.arrays import Array, Bools, Floats
-from assay.base.errors import InputError
+from assay.base.errors import InputError, warn
 from assay.base.text import listing
 from assay.metrics._checks import (
     as_column,
@@ -21,7 +21,6 @@ from assay.metrics._checks import (
     mean,
     refuse_any,
     total_weight,
-    warn,
     warn_undefined,
 )
 from assay.metrics._targets import (

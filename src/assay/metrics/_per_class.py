@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from assay.base.arrays import Array, Floats
-from assay.base.errors import InputError
+from assay.base.errors import InputError, warn
 from assay.base.text import listing
 from assay.catalogue.formula import Formula, Terms
 from assay.catalogue.label_metrics import fn, fp, tp
 from assay.catalogue.registry import METRICS
-from assay.metrics._checks import check_range, warn, warn_undefined
+from assay.metrics._checks import check_range, warn_undefined
 from assay.metrics._counts import Indicators, Outcomes, Pairs, chosen_labels, count
 from assay.metrics._targets import check_pos_label
 from assay.options.declaration import check_choice

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from assay.base.errors import InputError
+from assay.base.errors import InputError, warn
 from assay.base.text import listing
-from assay.metrics._checks import check_flags, check_range, warn
+from assay.metrics._checks import check_flags, check_range
 from assay.metrics._counts import Indicators, chosen_labels, count
 from assay.metrics._per_class import F1, PRECISION, RECALL, Averaging
 

@@ -34,7 +34,7 @@ def draw(figure: Figure, ax: Axes | None) -> Axes:
         from matplotlib import pyplot
 
         ax = pyplot.figure(figsize=size_of(figure), layout="constrained").add_subplot()
-    with matplotlib.rc_context(style.SETTINGS):
+    with style.SETTINGS_LOCK, matplotlib.rc_context(style.SETTINGS):
         style.dress(ax)
         _DRAWINGS[figure.name.partition("[")[0]](figure.subject, ax)
     return ax

@@ -1,5 +1,6 @@
 """The one look that all figures share."""
 
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -31,6 +32,8 @@ REFERENCE: dict[str, Any] = {
     "zorder": 1.9,
 }
 
+# matplotlib has one set of settings for all threads, so only one may change and restore them.
+SETTINGS_LOCK = threading.RLock()
 SETTINGS: dict[Any, Any] = {
     "font.size": 10,
     "text.color": INK,

@@ -11,6 +11,7 @@ import matplotlib.style
 from assay.base.text import one_line
 from assay.reports.blocks import Figure
 from assay.reports.figures import draw, size_of
+from assay.reports.figures.style import SETTINGS_LOCK
 from assay.reports.palette import LIGHT
 
 _VARIABLES = {colour: f"var(--{name})" for name, colour in LIGHT.items()}
@@ -48,7 +49,7 @@ def inline_svg(figure: Figure, prefix: str) -> str:
 def _svg(figure: Figure) -> bytes:
     # Text stays text, for the browser to draw: so a letter that matplotlib's font lacks is no loss.
     settings = {"svg.fonttype": "none"}
-    with matplotlib.style.context(["default", settings]), warnings.catch_warnings():
+    with SETTINGS_LOCK, matplotlib.style.context(["default", settings]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         canvas = matplotlib.figure.Figure(figsize=size_of(figure), layout="constrained")
         draw(figure, canvas.add_subplot())

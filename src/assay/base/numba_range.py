@@ -1,0 +1,19 @@
+"""Assay builds on parts of Numba that are private, so it holds to the releases it has met."""
+
+import re
+import warnings
+
+# As in pyproject.toml. To raise the second, run the tests on the new release.
+OLDEST, FIRST_UNTESTED = (0, 60), (0, 69)
+REQUIREMENT = "numba>={}.{},<{}.{}".format(*OLDEST, *FIRST_UNTESTED)
+
+
+def check_numba(version: str) -> None:
+    """Speak before the private parts are imported, so that any error from them has its cause."""
+    if not OLDEST <= tuple(map(int, re.findall(r"\d+", version)[:2])) < FIRST_UNTESTED:
+        warnings.warn(
+            f"This Assay is not tested with Numba {version}, and its compiled code may fail. "
+            f'Upgrade Assay, or run: pip install "{REQUIREMENT}"',
+            RuntimeWarning,
+            stacklevel=2,
+        )
