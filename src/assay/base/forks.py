@@ -45,6 +45,7 @@ def never_hangs(entry: Entry) -> Entry:
         result = _watch(functools.partial(entry, *arguments, **keywords))
         return _watch_each(result) if inspect.isgenerator(result) else result
 
+    vars(guarded)["__signature__"] = inspect.signature(entry)
     return cast(Entry, guarded)
 
 
