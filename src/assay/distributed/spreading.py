@@ -51,7 +51,8 @@ def spread(data: Any, request: Request, client: Any) -> Spread:
             "Dask columns go with a Dask frame or with none. Convert one or the other."
         )
     main = _Lazy.of(data, request) if arrays or is_dask(data) else None
-    truth = _Lazy.of(request.truth_file, Request()) if is_dask(request.truth_file) else None
+    plain = Request(missing=request.missing)
+    truth = _Lazy.of(request.truth_file, plain) if is_dask(request.truth_file) else None
     if main:
         data, request = main.head(client)
     if truth:
@@ -202,7 +203,7 @@ def _partition(
     held = {} if frame is None else getattr(open_table(frame).parts[0], "data", {})
     columns = [*held.items(), *Arguments.of(request, [*offered, *held]).arrays.items()]
     check_indexes(columns)
-    return memory_part(columns, name, index)
+    return memory_part(columns, name, index, request.missing)
 
 
 def _part(part: Part) -> Part:

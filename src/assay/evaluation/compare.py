@@ -75,6 +75,8 @@ def compare(
     drop_missing: bool = False,
     encoding: str = "utf-8",
     sheet: str | None = None,
+    no_header: bool = False,
+    missing: str | float | Iterable[str | float] | None = None,
     seed: int = 0,
     scheduler: Any = None,
 ) -> Comparison:

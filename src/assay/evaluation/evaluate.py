@@ -59,6 +59,8 @@ def evaluate(
     drop_missing: bool = False,
     encoding: str = "utf-8",
     sheet: str | None = None,
+    no_header: bool = False,
+    missing: str | float | Iterable[str | float] | None = None,
     seed: int = 0,
     scheduler: Any = None,
     save_summary: str | os.PathLike[str] | None = None,
@@ -96,6 +98,8 @@ def evaluate(
         drop_missing: Drop and count rows with a missing value, which is otherwise an error.
         encoding: Of text files.
         sheet: Of a workbook.
+        no_header: The first row of a text file or sheet is data, and the columns are c1, c2...
+        missing: The spellings of a blank, in place of "NA", "NULL" and the like.
         seed: For the intervals that are drawn at random.
         scheduler: Read on Dask: a scheduler's address, a `Client`, or "local" to start a cluster.
         save_summary: Also write a summary file, for `Evaluator.load` and `assay merge`.

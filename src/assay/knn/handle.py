@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from assay.knn.training import FittedModel
 from assay.knn.voting.predictor import Predictor
 from assay.options.declaration import checked_keywords
 from assay.options.knn import keywords_of
+from assay.options.reading import ReadOptions
 
 READING = {name: one for name, one in keywords_of("predict").items() if one.saved_as == "reading"}
 
@@ -41,7 +43,8 @@ class ModelHandle:
 
     def _source(self, rows: Any, reading: Mapping[str, Any]) -> KnnInput:
         width = len(self._model.schema.columns)
-        return open_dataset(rows, **checked_keywords(reading, READING), width=width)
+        as_fitted = ReadOptions(missing=self._model.schema.missing)
+        return open_dataset(rows, replace(as_fitted, **checked_keywords(reading, READING)), width)
 
     def _reader(self, rows: Any, reading: Mapping[str, Any]) -> QueryReader:
         return QueryReader(self._model.schema, self._source(rows, reading))

@@ -31,6 +31,7 @@ from assay.knn.similar import SimilarRows
 from assay.knn.training import fit_model
 from assay.options.declaration import checked_keywords
 from assay.options.knn import ColumnRoles, Method, Query, Resources
+from assay.options.reading import ReadOptions
 from assay.results.evaluation import Evaluation
 
 
@@ -39,7 +40,8 @@ class KNN(SimilarRows):
     """k nearest neighbours on a raw table, for classes, for numbers, or with no target at all.
 
     Wherever rows are wanted, give a file, a frame, a dict of columns, one row as a dict, or a
-    two-dimensional array. `encoding` and `sheet` say how to read a file.
+    two-dimensional array. `encoding`, `sheet`, `no_header` and `missing` say how to read them.
+    New rows are read with the `missing` of the training rows, unless they are given their own.
 
     Args:
         k: How many neighbours, or "auto" for the best up to `max_k`.
@@ -104,6 +106,8 @@ class KNN(SimilarRows):
         drop_missing: bool = False,
         encoding: str = "utf-8",
         sheet: str | None = None,
+        no_header: bool = False,
+        missing: str | float | Iterable[str | float] | None = None,
     ) -> KNN:
         """Store the rows and tune whatever is "auto".
 
@@ -113,9 +117,7 @@ class KNN(SimilarRows):
         """
         given = locals()
         roles = ColumnRoles.of({name: given[name] for name in ColumnRoles.declared()})
-        source = open_dataset(
-            data, **checked_keywords({name: given[name] for name in READING}, READING)
-        )
+        source = open_dataset(data, ReadOptions.of({name: given[name] for name in READING}))
         self._state = fit_model(source, roles, self._options, self._resources)
         self._loaded = None
         return self
@@ -181,7 +183,7 @@ class KNN(SimilarRows):
 
         `target` is the true values, where they are no column of `test`. The options are
         `assay.evaluate`'s require, accept, by, positive, threshold, cost, worse, beta,
-        prevalence, confidence, interval, sequential, seed, drop_missing, encoding and sheet.
+        prevalence, confidence, interval, sequential, seed, drop_missing, and those for reading.
         """
         self._with_target()
         fit = self.report(test, target, **options)

@@ -21,6 +21,7 @@ from assay.knn.tuning.selection import Tuning
 from assay.knn.voting.finder import NeighborFinder
 from assay.knn.voting.predictor import Predictor, voting_rule
 from assay.options.knn import DISTANCES, SCALES, VOTES, Method, Resources
+from assay.options.reading import ReadOptions
 from assay.results.records import Origin
 
 KIND, FORMAT = "k-NN model", 1
@@ -106,6 +107,7 @@ def _model(header: dict[str, Any], arrays: dict[str, Array], resources: Resource
             Feature(**c | {"categories": tuple(c["categories"])}) for c in saved["columns"]
         ),
         labels=tuple(saved["labels"]),
+        missing=ReadOptions.of({"missing": saved.get("missing")}).missing,
         left_out=tuple(LeftOutColumn(c["name"], said(c["reason"])) for c in saved["left_out"]),
     )
     ids = PackedStrings(arrays["id_bytes"], arrays["id_ends"]) if "id_ends" in arrays else None

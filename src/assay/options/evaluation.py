@@ -39,11 +39,19 @@ _READING = (
     "knn audit",
     "knn add",
 )
+_READING_ROWS = tuple(command for command in _READING if command != "counts")
 _WITH_TRUTH = "predictions that are held against a truth"
 
 
 def _texts(given: Any) -> tuple[str, ...]:
     return (given,) if isinstance(given, str) else tuple(map(str, given))
+
+
+def _spellings(given: Any) -> tuple[str, ...]:
+    each = [given] if isinstance(given, str | Real) else list(given)
+    if not all(isinstance(one, str | Real) for one in each):
+        raise TypeError
+    return tuple(sorted({str(one).strip() for one in each}))
 
 
 def _codes(given: Any) -> tuple[str, ...]:
@@ -309,6 +317,25 @@ class Options(OptionTable):
     )
     sheet: str | int | None = option(
         _READING, "Reading", "NAME", "The sheet of a workbook to read.", saved_as="reading"
+    )
+    no_header: bool = option(
+        _READING_ROWS,
+        "Reading",
+        "",
+        "The first row is data. The columns are c1, c2 and so on.",
+        SWITCH,
+        default=False,
+        saved_as="reading",
+    )
+    missing: tuple[str, ...] | None = option(
+        _READING_ROWS,
+        "Reading",
+        "TEXT",
+        "How a blank is spelled, in place of NA, NULL and the like. An empty cell is always one. "
+        "Repeatable.",
+        Check("the spellings of a blank, such as '?' or -999", _spellings),
+        repeatable=True,
+        saved_as="reading",
     )
     scheduler: Any = option(
         (*_ON_ROWS, "knn predict", "knn neighbors"),

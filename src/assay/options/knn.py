@@ -263,7 +263,7 @@ def keywords_of(call: str) -> dict[str, Option]:
     "predict", "explain", "neighbors", "audit" or "add".
 
     >>> list(keywords_of("neighbors"))
-    ['id', 'k', 'radius', 'encoding', 'sheet']
+    ['id', 'k', 'radius', 'encoding', 'sheet', 'no_header', 'missing']
     """
     if call == "KNN":
         return Method.declared() | Resources.declared()

@@ -9,8 +9,9 @@ import numpy as np
 from assay.base.arrays import Bools, Floats, Hashes, Ints
 from assay.base.errors import InputError
 from assay.base.labels import Label
-from assay.base.messages import Message
+from assay.base.messages import Message, mention
 from assay.base.text import listing
+from assay.tables.cells.blanks import code_among
 from assay.tables.cells.columns import stable_hashes
 from assay.tables.cells.labels import cell_label, label_number
 from assay.tables.chunk import Chunk, Values, not_a_number
@@ -105,6 +106,8 @@ class _BatchReader:
     columns: Columns
     request: Request
     unusable: Bools | None = None
+    # A blank that an earlier column spells as it does its classes.
+    blank_code: str | None = None
 
     def batch(self, main: Chunk, shared: Mapping[str, Chunk], models: Sequence[Chunk]) -> Batch:
         columns = self.columns
@@ -146,8 +149,23 @@ class _BatchReader:
         if measured and values.numbers is None:
             self._numbers(chunk, name)
         elif values.missing is not None:
+            self._refuse_class_as_blank(chunk, values)
             self._reject(chunk, name, values.missing)
         return values
+
+    def _refuse_class_as_blank(self, chunk: Chunk, values: Values) -> None:
+        """A code that is both true and predicted is no gap, so its rows are not to be dropped."""
+        code = None if self.request.missing else code_among(chunk.frame[values.name], values.labels)
+        if code and (code == self.blank_code or not self.request.drop_missing):
+            raise InputError(
+                f"{chunk.part_name}, column {values.name!r}: {code!r} could be a class or a blank. "
+                + Message(
+                    "For a class, pass {none}. For a blank, pass {blank} and {--drop-missing True}.",
+                    none=mention("missing", ""),
+                    blank=mention("missing", code),
+                )
+            )
+        self.blank_code = self.blank_code or code
 
     def _numbers(self, chunk: Chunk, name: str) -> Floats:
         numbers = chunk.readable_numbers(name)[0]
@@ -183,9 +201,10 @@ class _BatchReader:
             fault = f"{place} is infinite."
         if more := int(rows.sum()) - 1:
             fault += f" At least {more:,} more row(s) cannot be scored either."
-        raise InputError(
-            fault + Message(" Correct it, or leave out such rows with {--drop-missing True}.")
-        )
+        fault += Message(" Correct it, or leave out such rows with {--drop-missing True}.")
+        if label is None and place.text and chunk.values(name).numbers is None:
+            fault += Message(" If it is a class, pass {none}.", none=mention("missing", ""))
+        raise InputError(fault)
 
 
 def _descriptive(chunk: Chunk, name: str) -> Values:

@@ -9,6 +9,7 @@ import numpy as np
 
 from assay.base.errors import InputError
 from assay.base.messages import Message
+from assay.options.reading import ReadOptions
 from assay.tables import limits
 from assay.tables.batch import Batch, make_batch
 from assay.tables.chunk import Chunk
@@ -150,7 +151,7 @@ def open_predictions(data: Any, request: Request) -> Source:
     >>> source.columns.truth, next(source.batches()).truth.labels
     ('actual', (0, 1))
     """
-    opener = partial(open_table, encoding=request.encoding, sheet=request.sheet)
+    opener = partial(open_table, reading=ReadOptions.within(request))
     file_per_model = request.several_models and len(as_locations(data)) > 1
     tables = [] if data is None else [opener(each) for each in (data if file_per_model else [data])]
     truth_table = None if request.truth_file is None else opener(request.truth_file)
@@ -164,7 +165,7 @@ def open_predictions(data: Any, request: Request) -> Source:
     if arguments.arrays:
         if file_per_model:
             raise InputError("With one file for each model, name columns; do not pass arrays.")
-        tables = [_with_arrays(tables[0] if tables else None, arguments.arrays)]
+        tables = [_with_arrays(tables[0] if tables else None, arguments.arrays, request)]
     elif not tables:
         raise InputError(Message("{--truth-file} holds only the truth. Give the predictions too."))
     chooser = Chooser(tables, truth_table, arguments, request)
@@ -186,7 +187,7 @@ def open_predictions(data: Any, request: Request) -> Source:
     return Source(tuple(tables), truth_table, columns, request, tuple(notes), repeating, originals)
 
 
-def _with_arrays(table: InputTable | None, arrays: dict[str, Any]) -> InputTable:
+def _with_arrays(table: InputTable | None, arrays: dict[str, Any], request: Request) -> InputTable:
     held: Mapping[str, Any] = {}
     if table is not None:
         first, *more = table.parts
@@ -197,6 +198,8 @@ def _with_arrays(table: InputTable | None, arrays: dict[str, Any]) -> InputTable
     columns: list[tuple[object, Any]] = [*held.items(), *arrays.items()]
     check_indexes(columns)
     if table is None:
-        return InputTable("the data", (memory_part(columns, "the data"),))
-    part = replace(memory_part(columns, table.name), unnamed=table.parts[0].unnamed)
+        return InputTable("the data", (memory_part(columns, "the data", missing=request.missing),))
+    part = replace(
+        memory_part(columns, table.name, missing=request.missing), unnamed=table.parts[0].unnamed
+    )
     return replace(table, parts=(part,))

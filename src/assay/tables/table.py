@@ -14,12 +14,13 @@ import numpy as np
 from assay.base.errors import InputError
 from assay.base.lazy import pl
 from assay.base.progress import progress
+from assay.options.reading import USUAL_READING, ReadOptions
 from assay.tables.chunk import Chunk
 from assay.tables.formats.delimited import text_part
 from assay.tables.formats.excel import is_workbook, workbook_part
 from assay.tables.formats.files import File, decoding, find_distinct_files, is_location
 from assay.tables.formats.frames import check_indexes, frame_columns, index_columns
-from assay.tables.formats.parts import Part, memory_part, parquet_parts, reading
+from assay.tables.formats.parts import Part, memory_part, parquet_parts, reading_as
 from assay.tables.names import find_column, matches
 
 _JSON = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*"')
@@ -87,7 +88,7 @@ class InputTable:
         return Chunk(frame, np.arange(1, frame.height + 1), 0, self.name)
 
 
-def open_table(data: Any, encoding: str = "utf-8", sheet: str | int | None = None) -> InputTable:
+def open_table(data: Any, reading: ReadOptions = USUAL_READING) -> InputTable:
     """Open a path, "-", a glob, a folder, a list of paths, a frame or a dict of columns.
 
     >>> table = open_table({" Height ": [170, 182], "sex": ["f", "m"]})
@@ -99,9 +100,9 @@ def open_table(data: Any, encoding: str = "utf-8", sheet: str | int | None = Non
     if locations := as_locations(data):
         files = find_distinct_files(locations)
         parts = [
-            part
+            replace(part, missing=reading.missing)
             for at, file in enumerate(files)
-            for part in _parts(file, at, encoding or "utf-8", sheet)
+            for part in _parts(file, at, reading)
         ]
         name = files[0].name if len(files) == 1 else _name(locations)
         return InputTable(name, tuple(parts), tuple(files))
@@ -113,7 +114,7 @@ def open_table(data: Any, encoding: str = "utf-8", sheet: str | int | None = Non
         )
     check_indexes(columns)
     # An index is there for those who name it, and is never taken unasked.
-    part = memory_part([*columns, *index_columns(data)], "the data")
+    part = memory_part([*columns, *index_columns(data)], "the data", missing=reading.missing)
     return InputTable(
         part.name, (replace(part, unnamed=part.unnamed + part.names[len(columns) :]),)
     )
@@ -130,20 +131,20 @@ def _name(locations: Sequence[Any]) -> str:
     return str(first) if len(locations) == 1 else f"{first} and {len(locations) - 1:,} more"
 
 
-def _parts(file: File, index: int, encoding: str, sheet: str | int | None) -> list[Part]:
+def _parts(file: File, index: int, options: ReadOptions) -> list[Part]:
     """The format is told from the content, so a wrong or absent ending does no harm."""
     start = file.start()
     if is_workbook(start):
-        return [workbook_part(file, index, sheet)]
+        return [workbook_part(file, index, options)]
     if start.startswith(b"PAR1") and not start[4:5].isalnum() and start[4:5] not in b",;\t":
         return parquet_parts(file, index)
     if start.startswith((b"ARROW1\0", b"\xff\xff\xff\xff")):
-        with file.open() as stream, reading(file.name, "Arrow"):
+        with file.open() as stream, reading_as(file.name, "Arrow"):
             frame = (pl.read_ipc if start[:1] == b"A" else pl.read_ipc_stream)(stream.read())
         return [memory_part(list(frame.to_dict().items()), file.name, index)]
     if _JSON.match(start) or re.search(r"\.(jsonl?|ndjson)(\.gz)?$", file.name.lower()):
-        return [memory_part(_json_columns(file, encoding), file.name, index)]
-    return [text_part(file, index, encoding)]
+        return [memory_part(_json_columns(file, options.encoding), file.name, index)]
+    return [text_part(file, index, options)]
 
 
 def _json_columns(file: File, encoding: str) -> list[tuple[object, Any]]:

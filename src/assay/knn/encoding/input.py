@@ -11,6 +11,7 @@ import numpy as np
 from assay.base.arrays import Array
 from assay.base.errors import InputError
 from assay.knn.encoding.rows import blocks
+from assay.options.reading import USUAL_READING, ReadOptions
 from assay.results.records import Origin
 from assay.tables import (
     Chunk,
@@ -38,6 +39,7 @@ class KnnInput:
     categorical: tuple[str, ...] = ()
     # The rows as they were given, whose pandas index any values given apart must share.
     given: Any = None
+    reading: ReadOptions = USUAL_READING
 
     @property
     def name(self) -> str:
@@ -53,7 +55,7 @@ class KnnInput:
         if self.table is not None:
             return self.table
         assert self.array is not None
-        return open_table(dict(zip(self.columns, self.array.T, strict=True)))
+        return open_table(dict(zip(self.columns, self.array.T, strict=True)), self.reading)
 
     def tabular(self) -> KnnInput:
         return replace(self, table=self.as_table(), array=None)
@@ -62,7 +64,7 @@ class KnnInput:
         """Values, such as targets, that were given apart from these rows."""
         if frame_library(values) == frame_library(self.given) == "pandas":
             check_indexes([("the rows", self.given), (name, values)])
-        chunk = open_table({name: values}).read()
+        chunk = open_table({name: values}, self.reading).read()
         if len(chunk) != rows:
             raise InputError(f"There are {rows:,} rows but {len(chunk):,} values of {name}.")
         return chunk
@@ -77,9 +79,7 @@ class KnnInput:
         return Origin(self.name, checksum(self.table.files), notes=self.table.notes)
 
 
-def open_dataset(
-    data: Any, encoding: str = "utf-8", sheet: str | None = None, width: int = 1
-) -> KnnInput:
+def open_dataset(data: Any, reading: ReadOptions = USUAL_READING, width: int = 1) -> KnnInput:
     """A flat list is one row where `width` columns are expected, and else one column."""
     given, is_pandas = data, frame_library(data) == "pandas"
     if is_pandas and data.ndim == 1 and _names_a_row(data):
@@ -87,16 +87,16 @@ def open_dataset(
     if isinstance(data, Mapping) and all(map(_is_scalar, data.values())):
         data = {name: [value] for name, value in data.items()}
     if isinstance(data, InputTable) or as_locations(data) or frame_columns(data) is not None:
-        table = open_table(data, encoding, sheet)
+        table = open_table(data, reading)
         typed = zip(table.columns, data.dtypes, strict=True) if is_pandas else ()
         categorical = tuple(name for name, kind in typed if kind.name == "category")
-        return KnnInput(table, categorical=categorical, given=given)
+        return KnnInput(table, categorical=categorical, given=given, reading=reading)
     array = _rows_and_columns(data, width)
-    if array.dtype.kind not in "biuf" or np.ma.isMaskedArray(array):
-        return KnnInput(array=array, named=False, given=given).tabular()
+    if array.dtype.kind not in "biuf" or np.ma.isMaskedArray(array) or any(reading.missing or ()):
+        return KnnInput(array=array, named=False, given=given, reading=reading).tabular()
     array = np.asarray(array.view(np.uint8) if array.dtype.kind == "b" else array)
     _refuse_infinities(array)
-    return KnnInput(array=array, named=False, given=given)
+    return KnnInput(array=array, named=False, given=given, reading=reading)
 
 
 def _is_scalar(value: Any) -> bool:

@@ -66,6 +66,8 @@ class Schema:
     left_out: tuple[LeftOutColumn, ...] = ()
     # False for a model fitted on a bare array, whose columns go by position.
     named: bool = True
+    # How the training rows spelled a blank, if not in the usual ways.
+    missing: tuple[str, ...] | None = None
 
     @property
     def has_classes(self) -> bool:

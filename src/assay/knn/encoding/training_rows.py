@@ -66,7 +66,10 @@ def read_training(source: KnnInput, roles: ColumnRoles, keep_constants: bool) ->
             name = _target_name(values) if role == "target" else role
             columns[role] = source.column_beside(name, values, len(features.rows)), name
     named: dict[str, Any] = {role: name for role, (_, name) in columns.items()}
-    schema, notes = replace(features.schema, named=source.named, **named), []
+    schema, notes = (
+        replace(features.schema, named=source.named, missing=source.reading.missing, **named),
+        [],
+    )
     if "target" in columns:
         task: Any = roles.task
         if task is None:
@@ -152,10 +155,15 @@ def _read_targets(chunk: Chunk, name: str, schema: Schema) -> tuple[Floats, tupl
 
 def _require_values(chunk: Chunk, name: str, blank: Bools, drop_missing: bool) -> Bools:
     if blank.any() and not drop_missing:
+        place, advice = chunk.place(name, int(blank.argmax())), ""
+        if place.text and chunk.values(name).numbers is None:
+            none = mention("missing", "")
+            advice = Message(" If {cell!r} is a value, pass {none}.", cell=place.text, none=none)
         raise InputError(
-            f"{chunk.place(name, int(blank.argmax()))} has no usable value "
+            f"{place} has no usable value "
             f"({counted(int(blank.sum()), 'such row')} in all). "
             + Message("Fill them in, or leave them out with {--drop-missing True}.")
+            + advice
         )
     return blank
 

@@ -19,6 +19,7 @@ from assay.knn.encoding.input import KnnInput, open_dataset
 from assay.knn.encoding.new_rows import NO_VALUES, QueryReader
 from assay.knn.encoding.rows import Schema, id_of
 from assay.knn.results import CellValue
+from assay.options.reading import ReadOptions
 from assay.tables import Chunk, InputTable, find_column
 
 
@@ -79,7 +80,8 @@ def query_row(
         if (name := reader.find(schema.target)) and not changed:
             known["actual"] = categories_of(chunk, name)[0][0]
     cells |= changed
-    table = open_dataset({name: [cells.get(name)] for name in schema.names}).as_table()
+    reading = ReadOptions(missing=schema.missing) if source is None else source.reading
+    table = open_dataset({name: [cells.get(name)] for name in schema.names}, reading).as_table()
     reader, chunk = QueryReader(schema, KnnInput(table)), table.read()
     batch = reader.batch_of(chunk)
     if batch.empty[0]:

@@ -19,6 +19,7 @@ from assay.base.lazy import pl
 from assay.tables.cells.labels import (
     BLANKS,
     ESCAPED,
+    ESCAPED_BLANKS,
     INFINITY,
     NUMBER,
     SPACES,
@@ -50,12 +51,13 @@ def with_basic_type(series: pl.Series) -> pl.Series:
 def as_text(series: pl.Series) -> pl.Series:
     """Trimmed, composed and unescaped text, null for a blank."""
     text = series.cast(pl.String).str.strip_chars(SPACES)
-    if text.str.starts_with("'").any():
+    if escaped := text.str.starts_with("'").any():
         text = text.str.replace(ESCAPED, "${1}").str.strip_chars(SPACES)
     if (text.str.len_bytes() != text.str.len_chars()).any():
         text = text.str.normalize("NFC")
     blank = text.is_in(list(BLANKS))
-    return text.set(blank.fill_null(False), None) if blank.any() else text
+    text = text.set(blank.fill_null(False), None) if blank.any() else text
+    return text.replace(ESCAPED_BLANKS) if escaped else text
 
 
 def as_numbers(series: pl.Series) -> tuple[Floats, Bools | None]:

@@ -14,6 +14,8 @@ from assay.base.labels import Label
 BLANKS = frozenset(
     {"", "NA", "N/A", "n/a", "NaN", "nan", "NAN", "-nan", "NULL", "null", "<NA>", "NaT"}
     | {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
+    | {"#SPILL!", "#CALC!", "#FIELD!", "#BLOCKED!", "#CONNECT!", "#BUSY!", "#UNKNOWN!", "#PYTHON!"}
+    | {"#GETTING_DATA", "#EXTERNAL!", "#ERROR!"}
 )
 NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 INFINITY = r"[+-]?(?i:inf|infinity)"
@@ -22,6 +24,8 @@ SPACES = " \t\n\r\v\f\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".jo
     map(chr, range(0x2000, 0x200C))
 )
 ESCAPED = r"^'('*[=+\-@\t\r])"
+# As in a spreadsheet, an apostrophe makes text of a spelling that would stand for a blank.
+ESCAPED_BLANKS = {f"'{spelling}": spelling for spelling in BLANKS if spelling}
 
 _NUMBER = re.compile(f"{NUMBER}|{INFINITY}")
 _ZERO_PADDED = re.compile(r"[+-]?0[0-9]")
@@ -48,6 +52,8 @@ def cell_label(text: str) -> Label | None:
     text = clean(text)
     if text in BLANKS:
         return None
+    if text in ESCAPED_BLANKS:
+        return ESCAPED_BLANKS[text]
     if not is_number(text):
         return _BOOLEANS.get(text.lower(), text)
     if _ZERO_PADDED.match(text) or len(text) > _LONGEST_NUMBER:
@@ -74,11 +80,15 @@ def label_number(label: Label | None) -> float | None:
 def parse_label(text: object) -> Label:
     """Read a label typed in a flag, or passed as a keyword, by the same rule as a cell.
 
+    A blank is no class, so whoever types NA means a class of that name.
+
     >>> [parse_label(text) for text in ("1.0", " TRUE", "01", "spam ")]
     [1, True, '01', 'spam']
     """
     value = text.item() if isinstance(text, np.generic) else text
     label = number_label(value) if isinstance(value, int | float) else cell_label(str(value))
+    if label is None and isinstance(value, str):
+        label = clean(value) or None
     if label is None or text is None:
         raise InputError(f"{text!r} stands for a blank, so it cannot name a class.")
     return label

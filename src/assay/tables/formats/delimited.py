@@ -18,10 +18,12 @@ from assay.base.errors import InputError
 from assay.base.lazy import pl
 from assay.base.messages import Message
 from assay.base.text import listing
+from assay.options.reading import ReadOptions
 from assay.tables import limits
 from assay.tables.chunk import Chunk
+from assay.tables.formats.decimals import with_decimal_points
 from assay.tables.formats.files import File, decoding
-from assay.tables.formats.header import TableLayout, find_layout, not_data, with_decimal_points
+from assay.tables.formats.header import TableLayout, find_layout, not_data
 from assay.tables.formats.parts import Part
 from assay.tables.formats.totals import refuse_totals
 
@@ -41,13 +43,13 @@ class TextPart(Part):
     encoding: str
     separator: str
     layout: TableLayout
-    # The lines up to the end of the header, and the first rows after them.
+    # The lines above the data, and the first rows after them.
     skip: int
     first: Sequence[Sequence[str]] = field(repr=False)
 
     def _first_rows(self, columns: Sequence[str]) -> pl.DataFrame:
         frame = self._frame(self.first, columns)
-        return with_decimal_points(self._chunk(frame, 0), self.layout).frame
+        return with_decimal_points(self._chunk(frame, 0), self.layout.marks).frame
 
     def _read(
         self, columns: Sequence[str], numeric: Collection[str]
@@ -66,15 +68,16 @@ class TextPart(Part):
     ) -> Iterator[tuple[Chunk, float]]:
         """The last chunk has every column, since a totals row may say so in any."""
         before = 0
-        numeric = () if self.layout.decimal_comma else set(numeric) - self.layout.thousands
+        marks = self.layout.marks
+        numeric = () if marks.decimal_comma else set(numeric) - marks.thousands
         size = min(limits.CHUNK_BYTES, max(limits.NARROW_CHUNK_BYTES, len(self.names) << 17))
         for block, done in _row_blocks(self.file, self.encoding, self.skip, size):
             frame = self._parse(block, self.names if done == 1 else columns, numeric, before)
             if self._may_hold_other_rows(frame):
                 frame = self._parse(block, self.names, (), before)
-                frame = frame.filter(~not_data(self.columns, frame))
+                frame = frame.filter(~not_data(self.layout, frame))
             wanted = self._chunk(pl.DataFrame([frame[name] for name in columns]), before)
-            wanted = with_decimal_points(wanted, self.layout)
+            wanted = with_decimal_points(wanted, self.layout.marks)
             yield replace(wanted, frame=frame.with_columns(wanted.frame)), done
             before += frame.height
 
@@ -173,7 +176,8 @@ class TextPart(Part):
         return pl.DataFrame(cells, schema=dict.fromkeys(columns, pl.String))
 
 
-def text_part(file: File, index: int, encoding: str) -> TextPart:
+def text_part(file: File, index: int, options: ReadOptions) -> TextPart:
+    encoding = options.encoding
     text = _opening(file, encoding)
     if "\0" in text:
         raise InputError(
@@ -192,7 +196,8 @@ def text_part(file: File, index: int, encoding: str) -> TextPart:
             f"{limits.MAX_CELL_CHARACTERS:,} characters, which is the limit."
         ) from error
     grid = [[cell.strip() for cell in row] for row, _ in lines]
-    layout = find_layout(grid, file.name, separator)
+    quoted = all(line.startswith('"') for line in text.split("\n")[:-1] if line)
+    layout = find_layout(grid, file.name, options, separator, quoted)
     return TextPart(
         index=index,
         name=file.name,
@@ -204,8 +209,8 @@ def text_part(file: File, index: int, encoding: str) -> TextPart:
         encoding=encoding,
         separator=separator,
         layout=layout,
-        skip=lines[layout.header][1] + (1 if stated else 0),
-        first=list(filter(any, grid[layout.header + 1 :])),
+        skip=(lines[layout.start - 1][1] if layout.start else 0) + (1 if stated else 0),
+        first=list(filter(any, grid[layout.start :])),
     )
 
 
@@ -271,7 +276,7 @@ def _row_blocks(file: File, encoding: str, skip: int, size: int) -> Iterator[tup
         raw = getattr(stream, "fileobj", stream)
         total = max(1, file.path.stat().st_size)
         pieces = _utf8_pieces(stream, encoding, size)
-        held, piece = b"", next(pieces, b"")
+        held, piece, first = b"", next(pieces, b""), True
         while True:
             following = next(pieces, b"")
             block, held = held + piece, b""
@@ -287,6 +292,8 @@ def _row_blocks(file: File, encoding: str, skip: int, size: int) -> Iterator[tup
                 block += b"\n"
             if not block.isascii():
                 block.decode()
+            if first:
+                block, first = block.removeprefix(codecs.BOM_UTF8), not block
             while skip and block:
                 block, skip = block.partition(b"\n")[2], skip - 1
             if not following:

@@ -13,10 +13,12 @@ from assay.base.errors import InputError
 from assay.base.lazy import pl
 from assay.base.messages import Message
 from assay.base.text import listing
+from assay.options.reading import ReadOptions
 from assay.tables import limits
 from assay.tables.chunk import Chunk
+from assay.tables.formats.decimals import with_decimal_points
 from assay.tables.formats.files import File
-from assay.tables.formats.header import find_layout, not_data, with_decimal_points
+from assay.tables.formats.header import find_layout, not_data
 from assay.tables.formats.parts import Part, memory_part
 from assay.tables.formats.totals import refuse_totals
 from assay.tables.names import matches
@@ -29,14 +31,14 @@ def is_workbook(start: bytes) -> bool:
     return start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
 
 
-def workbook_part(file: File, index: int, sheet: str | int | None) -> Part:
-    grid, notes = read_sheet(file, sheet)
-    layout = find_layout(grid_rows(grid.head(limits.SAMPLE_ROWS)), file.name)
-    frame = grid.slice(layout.header + 1)
+def workbook_part(file: File, index: int, options: ReadOptions) -> Part:
+    grid, notes = read_sheet(file, options.sheet)
+    layout = find_layout(grid_rows(grid.head(limits.SAMPLE_ROWS)), file.name, options)
+    frame = grid.slice(layout.start)
     frame.columns = list(layout.names)
-    frame = frame.filter(~not_data(set(layout.names) - set(layout.unnamed), frame))
+    frame = frame.filter(~not_data(layout, frame))
     chunk = Chunk(frame, np.arange(1, frame.height + 1), index, file.name)
-    chunk = with_decimal_points(chunk, layout)
+    chunk = with_decimal_points(chunk, layout.marks)
     refuse_totals(chunk)
     part = memory_part(list(chunk.frame.to_dict().items()), file.name, index)
     return replace(part, unnamed=layout.unnamed, notes=(*notes, *layout.notes))

@@ -169,7 +169,8 @@ def _spelled(name: str, value: Any) -> str | None:
         return _spelled(name, value[0])
     if isinstance(value, list | tuple | Set | Mapping):
         raise InputError(f"{name!r} must have one value for each row, but a row has {len(value)}.")
-    return None if value is None else str(value)
+    is_nan = isinstance(value, float) and np.isnan(value)
+    return None if value is None or is_nan else str(value)
 
 
 def is_dask(value: Any) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from assay.base.errors import InputError
 from assay.base.lazy import pl
 from assay.tables import limits
+from assay.tables.cells.blanks import with_blanks
 from assay.tables.chunk import Chunk
 from assay.tables.formats.files import File
 from assay.tables.formats.frames import to_series
@@ -30,6 +31,8 @@ class Part:
     notes: tuple[str, ...] = ()
     # Bytes on disk, for the progress bar.
     size: int = 0
+    # The spellings of a blank, if they are not the usual ones.
+    missing: tuple[str, ...] | None = None
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -53,12 +56,18 @@ class Part:
             if chunk.frame.columns != list(own):
                 frame = pl.DataFrame({name: chunk.frame[mine] for name, mine in own.items()})
                 chunk = Chunk(frame, chunk.row_numbers, self.index, self.name)
-            yield chunk, done
+            yield self._with_blanks(chunk), done
 
     def sample(self, columns: Sequence[str]) -> Chunk:
         """The first rows, cheaply."""
         frame = self._first_rows(columns).head(limits.SAMPLE_ROWS)
-        return self._chunk(frame, 0)
+        return self._with_blanks(self._chunk(frame, 0))
+
+    def _with_blanks(self, chunk: Chunk) -> Chunk:
+        if self.missing is None:
+            return chunk
+        columns = [with_blanks(column, self.missing) for column in chunk.frame]
+        return replace(chunk, frame=pl.DataFrame(columns))
 
     def _first_rows(self, columns: Sequence[str]) -> pl.DataFrame:
         return next(self._read(columns, ()))[0].frame
@@ -89,7 +98,12 @@ class MemoryPart(Part):
         yield self._chunk(pl.DataFrame(series), 0), 1.0
 
 
-def memory_part(columns: Sequence[tuple[object, Any]], name: str, index: int = 0) -> MemoryPart:
+def memory_part(
+    columns: Sequence[tuple[object, Any]],
+    name: str,
+    index: int = 0,
+    missing: tuple[str, ...] | None = None,
+) -> MemoryPart:
     if not columns:
         raise InputError(f"There are no columns in {name}.")
     if len(columns) > limits.MAX_COLUMNS:
@@ -99,7 +113,12 @@ def memory_part(columns: Sequence[tuple[object, Any]], name: str, index: int = 0
     names = header_names([key for key, _ in columns])
     data = {key: column for key, (_, column) in zip(names, columns, strict=True)}
     return MemoryPart(
-        index=index, name=name, names=tuple(names), unnamed=_index_columns(names), data=data
+        index=index,
+        name=name,
+        names=tuple(names),
+        unnamed=_index_columns(names),
+        missing=missing,
+        data=data,
     )
 
 
@@ -119,7 +138,7 @@ class ParquetPart(Part):
     def _rows(self, columns: Sequence[str], start: int, most: int) -> pl.DataFrame:
         place = {name: at for at, name in enumerate(self.names)}
         wanted = (pl.nth(place[name]).alias(name) for name in columns)
-        with reading(self.name, "Parquet"):
+        with reading_as(self.name, "Parquet"):
             rows = _scan(self.file).slice(start, min(most, self.stop - start))
             return rows.select(wanted).collect()
 
@@ -141,7 +160,7 @@ def _scan(file: File) -> pl.LazyFrame:
 
 
 def parquet_parts(file: File, index: int) -> list[Part]:
-    with reading(file.name, "Parquet"):
+    with reading_as(file.name, "Parquet"):
         stored = tuple(_scan(file).collect_schema())
         rows = _scan(file).select(pl.len()).collect().item()
     names, starts = header_names(stored), range(0, max(rows, 1), limits.PART_ROWS)
@@ -161,7 +180,7 @@ def parquet_parts(file: File, index: int) -> list[Part]:
 
 
 @contextmanager
-def reading(name: str, kind: str) -> Iterator[None]:
+def reading_as(name: str, kind: str) -> Iterator[None]:
     try:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
