@@ -25,7 +25,9 @@ from sklearn.utils.estimator_checks import check_estimator
 from assay import InputError
 from assay import neighbors as ours
 
-every_estimator = pytest.mark.parametrize("name", ours.__all__)
+every_estimator = pytest.mark.parametrize(
+    "name", [name for name in ours.__all__ if "Neighbors" in name]
+)
 RNG = np.random.default_rng(0)
 X, Q = RNG.random((60, 6)), RNG.random((15, 6))
 X[np.arange(6), np.arange(6)] = Q[0, 0] = 0

@@ -51,6 +51,8 @@ def rows_and_queries(shape, seed, rows, columns, queries=23):
 
 def naive_distance(x, q, distance, p=2.0, mismatch=None):
     """In plain Python, scaled so that no power leaves the range of float64."""
+    if distance == "inner_product":
+        return -math.fsum(a * b for a, b in zip(x, q, strict=True))
     if distance == "cosine":
         if not (any(x) and any(q)):
             return 1.0

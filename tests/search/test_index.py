@@ -60,7 +60,6 @@ def test_no_queries():
         (lambda: Index([[1]], threads=0), "threads must be"),
         (lambda: Index([[1]], mismatch=[1, 1]), "each of the 1 columns"),
         (lambda: Index([[1]], mismatch=[-1]), "0 or more"),
-        (lambda: Index([[1]], "cosine", mismatch=[1]), "leave out mismatch"),
     ],
 )
 def test_bad_input(attempt, message):

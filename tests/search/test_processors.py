@@ -99,6 +99,11 @@ def test_the_fastest_layout_for_this_processor_is_the_one_in_use():
     if "NUMBA_CPU_NAME" in os.environ:
         pytest.skip("the target is forced")
     host = binding.get_host_cpu_features()
-    names = {"avx512vnni": "avx512-vnni", "avxvnni": "avx-vnni", "avx2": "avx2"}
+    names = {
+        "avx512vnni": "avx512-vnni",
+        "avxvnni": "avx-vnni",
+        "avx512bw": "avx512",
+        "avx2": "avx2",
+    }
     expected = next((name for feature, name in names.items() if host.get(feature)), "portable")
     assert tiles.best_layout(2) == expected

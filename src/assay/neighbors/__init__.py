@@ -14,6 +14,9 @@ except ModuleNotFoundError as error:
     ) from error
 
 from assay.neighbors._classifiers import KNeighborsClassifier, RadiusNeighborsClassifier
+from assay.neighbors._graphs import kneighbors_graph, radius_neighbors_graph
+from assay.neighbors._imputer import KNNImputer
+from assay.neighbors._outliers import LocalOutlierFactor
 from assay.neighbors._regressors import KNeighborsRegressor, RadiusNeighborsRegressor
 from assay.neighbors._unsupervised import (
     KNeighborsTransformer,
@@ -22,11 +25,15 @@ from assay.neighbors._unsupervised import (
 )
 
 __all__ = [
+    "KNNImputer",
     "KNeighborsClassifier",
     "KNeighborsRegressor",
     "KNeighborsTransformer",
+    "LocalOutlierFactor",
     "NearestNeighbors",
     "RadiusNeighborsClassifier",
     "RadiusNeighborsRegressor",
     "RadiusNeighborsTransformer",
+    "kneighbors_graph",
+    "radius_neighbors_graph",
 ]

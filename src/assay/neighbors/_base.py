@@ -136,7 +136,7 @@ class ByCount(Neighbors):
                 f"{self.n_samples_fit_:,} rows{left_out}. Lower n_neighbors."
             )
         if X is None:
-            return self._searcher.nearest(queries, k + 1).without_selves().first(k)
+            return self._searcher.nearest_others(k)
         return self._searcher.nearest(queries, k)
 
     def _found(self, X: Any) -> Found:

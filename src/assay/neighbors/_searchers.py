@@ -58,7 +58,7 @@ def searcher(rows: Any, metric: Any, params: dict[str, Any], n_jobs: int | None)
         raise InputError(f"Precomputed distances to fit on must be square, not {rows.shape}.")
     if not issparse(rows) and metric in DISTANCES and set(params) <= {"p"}:
         power = params["p"] if metric == "minkowski" else 2
-        return _Indexed(Index(rows, metric, p=power, copy=False, threads=_threads(n_jobs)))
+        return _Indexed(Index(rows, metric, p=power, copy=False, threads=threads_for(n_jobs)))
     if metric == "pyfunc" and "func" in params:
         metric = params.pop("func")
     if metric == "mahalanobis" and "V" in params:
@@ -69,7 +69,7 @@ def searcher(rows: Any, metric: Any, params: dict[str, Any], n_jobs: int | None)
     return kind(rows, metric, params, n_jobs)
 
 
-def _threads(n_jobs: int | None) -> int | None:
+def threads_for(n_jobs: int | None) -> int | None:
     if n_jobs is not None:
         return int(effective_n_jobs(n_jobs))
     # A worker of joblib is given its share of the cores in this variable.
@@ -91,6 +91,9 @@ class _Indexed:
             return Found.of_table(*self.index.query(queries, k))
         blocks = _blocks(queries, queries.shape[1])
         return Found.joined(self.nearest(block.toarray(), k) for block in blocks)
+
+    def nearest_others(self, k: int) -> Found:
+        return Found.of_table(*self.index.query_self(k))
 
     def within(self, queries: Any, radius: Floats) -> Found:
         if not issparse(queries):
@@ -118,6 +121,9 @@ class _Blocked:
                 "needed. Fill in its blank features or its row of the graph, or lower n_neighbors."
             )
         return found
+
+    def nearest_others(self, k: int) -> Found:
+        return self.nearest(self.rows, k + 1).without_selves().first(k)
 
     def within(self, queries: Any, radius: Floats) -> Found:
         width = self.rows.shape[0]

@@ -109,7 +109,8 @@ def choice(*offered: str) -> Check:
     """One of some words, in any letter case."""
 
     def read(given: Any) -> str:
-        return offered[offered.index(str.strip(given).lower().replace("_", "-"))]
+        spellings = [each.replace("_", "-") for each in offered]
+        return offered[spellings.index(str.strip(given).lower().replace("_", "-"))]
 
     return Check(f"one of {listing(offered, len(offered))}", read)
 

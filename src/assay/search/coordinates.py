@@ -5,6 +5,7 @@ are within `reach(t)` of each other in the plain 1-, 2- or largest-value norm.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,27 +13,35 @@ import numpy as np
 from assay.base.arrays import Array, Floats
 from assay.search.decorators import bare_kernel, inlined, outlined
 from assay.search.exact import read, read_eight
-from assay.search.rows import STORED_TYPES, Distance
+from assay.search.rows import INNER_PRODUCT, STORED_TYPES, Distance, chunks
 from assay.search.vectors import at, larger, load, multiply_add, splat, store, total
 
 _NO_AMOUNTS = np.zeros(0)
+# Below this length, the products of a row may be lost to underflow.
+_SHORTEST = 1e-100
 
 
 class Bound(NamedTuple):
     norm: float
     stretch: float
     chord: bool
+    # Above 0 for an inner product: what rounding can add to the squared gap of its coordinates.
+    product_error: float = 0.0
 
 
 @inlined
 def reach(bound: Bound, distance: float, slack: float) -> Any:
+    if bound.product_error:
+        # Here `slack` is 1 over the largest that the query's product can be, or 0 if unknown.
+        square = 2 + 2 * distance * slack if slack else math.inf
+        return bound.stretch * math.sqrt(larger(square, 0.0) + bound.product_error)
     return bound.stretch * (math.sqrt(2 * distance) if bound.chord else distance) + slack
 
 
 class Coordinates:
     """The columns themselves, padded with zeros to `width`.
 
-    Cosine rows get length 1. A category code becomes 0 or its mismatch amount, by its parity.
+    Cosine rows get length 1. A category code becomes one of two values, by its parity.
     """
 
     def __init__(self, distance: Distance, columns: int, norm: float, width: int) -> None:
@@ -54,6 +63,63 @@ class Coordinates:
         """At least the columns of `of` that are worth splitting the rows by."""
         return self.of(rows, which)[0]
 
+    def of_queries(self, queries: Array) -> tuple[Floats, Floats]:
+        return self.of(queries)
+
+    def leading_of_queries(self, queries: Array) -> Floats:
+        return self.leading(queries)
+
+
+class ProductCoordinates(Coordinates):
+    """Rows are shrunk into the unit ball, and lifted onto its surface by one more coordinate.
+
+    A query gets length 1 and is not lifted, so the larger a product, the smaller the gap.
+    """
+
+    def __init__(self, distance: Distance, rows: Array, norm: float, width: int) -> None:
+        self._columns = rows.shape[1]
+        super().__init__(distance, self._columns + 1, norm, width)
+        self.bound = self.bound._replace(product_error=(self._columns + 8) * 2.0**-44)
+        lengths = (_lengths(self._plain(rows[part], None)).max() for part in chunks(rows))
+        self._longest = max(*lengths, _SHORTEST)
+
+    def of(self, rows: Array, which: Array | None = None) -> tuple[Floats, Floats]:
+        points = self._plain(rows, which)
+        points /= self._longest
+        points[:, self._columns] = np.sqrt((1 - np.square(_lengths(points))).clip(0))
+        return points, np.zeros(len(points))
+
+    def of_queries(self, queries: Array) -> tuple[Floats, Floats]:
+        points = self._plain(queries, None)
+        lengths = _lengths(points)
+        divisors = lengths.clip(_SHORTEST)
+        scales = np.where(lengths > _SHORTEST, 1 / (divisors * self._longest), 0.0)
+        return points / divisors[:, None], scales
+
+    def leading_of_queries(self, queries: Array) -> Floats:
+        return self.of_queries(queries)[0]
+
+    def _plain(self, rows: Array, which: Array | None) -> Floats:
+        """As if every category matched, which can only raise a product."""
+        points, amounts = super().of(rows, which)[0], self._distance.mismatch
+        if amounts is not None:
+            points[:, np.flatnonzero(amounts)] = amounts[amounts > 0]
+        return points
+
+
+def coordinates_of(
+    rows: Array, distance: Distance, norm: float, padded: Callable[[int], int]
+) -> Coordinates:
+    """`padded` gives the width that an engine wants for a number of coordinates."""
+    columns = rows.shape[1]
+    if distance.name == INNER_PRODUCT:
+        return ProductCoordinates(distance, rows, norm, padded(columns + 1))
+    return Coordinates(distance, columns, norm, padded(columns))
+
+
+def _lengths(points: Floats) -> Floats:
+    return np.asarray(np.sqrt(np.einsum("ij,ij->i", points, points)))
+
 
 @bare_kernel
 def _place(source: Any, which: Array, unit: bool, amounts: Floats, points: Floats) -> None:
@@ -67,9 +133,13 @@ def _place(source: Any, which: Array, unit: bool, amounts: Floats, points: Float
             point[j] = read(x, kind, j) if j < columns else 0.0
         for j in range(amounts.size):
             if amounts[j] > 0:
-                point[j] = amounts[j] if np.floor(point[j] / 2) * 2 != point[j] else 0.0
+                even = -amounts[j] if unit else 0.0
+                point[j] = amounts[j] if np.floor(point[j] / 2) * 2 != point[j] else even
         if unit:
             _normalise(point, width)
+            for j in range(amounts.size):
+                # Two categories are at right angles, and not opposite.
+                point[j] *= math.sqrt(0.5) if amounts[j] > 0 else 1.0
 
 
 @outlined

@@ -23,8 +23,11 @@ class Engine(Protocol):
     def locality(self, queries: Array) -> Array:
         """A number for each query, which is close for queries that will read the same rows."""
 
-    def search(self, queries: Floats, distances: Floats, rows: Array) -> None:
-        """Fill each query's empty list of nearest rows (see `assay.search.nearest`)."""
+    def search(self, queries: Floats, distances: Floats, rows: Array, among: int) -> None:
+        """Fill each query's empty list of nearest rows (see `assay.search.nearest`).
+
+        `among` is as in `MetricSpace`.
+        """
 
 
 def build(
@@ -36,7 +39,7 @@ def build(
     """
     if name == "auto":
         name = _suited(rows, distance)
-    if distance.name == "cosine":
+    if distance.of_products:
         size = 1.0
     elif distance.mismatch is not None:
         size = max(size, distance.mismatch.max())

@@ -49,6 +49,8 @@ class MetricSpace(NamedTuple):
     mismatch: int
     p: float
     routine: int
+    # The address of a byte for each row, which is 0 where the row is left out; or else 0.
+    among: int = 0
 
 
 def space_of(rows: Array, distance: Distance) -> MetricSpace:
@@ -72,6 +74,11 @@ def measure(space: MetricSpace, row: int, query: Any) -> Any:
     """The distance between a stored row and the float64 values that `query` points to."""
     x = space.rows + row * space.stride
     return call(space.routine, (x, space.kind, query, space.width, space.mismatch, space.p))
+
+
+@inlined
+def is_among(space: MetricSpace, row: int) -> Any:
+    return space.among == 0 or pointer_to(space.among, np.uint8)[row] != 0
 
 
 def _reader(count: int) -> Any:
@@ -202,42 +209,70 @@ def _rescaled(x: int, kind: int, q: Any, width: int, mismatch: int, p: float) ->
     return unit * (math.sqrt(powers) if p == 2 else powers ** (1 / p))
 
 
+@inlined
+def _factors(x: int, kind: int, q: Any, mismatch: int, j: int) -> Any:
+    """The two values in a column, and 1 if they lie along one axis or else 0.
+
+    A category code stands for its amount along an axis of its own.
+    """
+    a, b = read(x, kind, j), q[j]
+    if mismatch and pointer_to(mismatch, np.float64)[j] > 0:
+        amount = pointer_to(mismatch, np.float64)[j]
+        return amount, amount, 1.0 if a == b else 0.0
+    return a, b, 1.0
+
+
+def _inner_product(x: int, kind: int, q: Any, width: int, mismatch: int, p: float) -> Any:
+    lanes, whole = splat(0.0, 8), 0 if mismatch else width & -8
+    for j in range(0, whole, 8):
+        lanes += read_eight(x, kind, j) * load(q, j, 8)
+    product = total(lanes)
+    for j in range(whole, width):
+        a, b, aligned = _factors(x, kind, q, mismatch, j)
+        product += a * b * aligned
+    return 0.0 - product
+
+
 def _cosine(x: int, kind: int, q: Any, width: int, mismatch: int, p: float) -> Any:
     xq_lanes = xx_lanes = qq_lanes = splat(0.0, 8)
-    for j in range(0, width - 7, 8):
+    whole = 0 if mismatch else width & -8
+    for j in range(0, whole, 8):
         xs, qs = read_eight(x, kind, j), load(q, j, 8)
         xq_lanes += xs * qs
         xx_lanes += xs * xs
         qq_lanes += qs * qs
     xq, xx, qq = total(xq_lanes), total(xx_lanes), total(qq_lanes)
-    for j in range(width & -8, width):
-        value = read(x, kind, j)
-        xq += value * q[j]
-        xx += value * value
-        qq += q[j] * q[j]
+    for j in range(whole, width):
+        a, b, aligned = _factors(x, kind, q, mismatch, j)
+        xq += a * b * aligned
+        xx += a * a
+        qq += b * b
     if 1e-120 < xx < 1e120 and 1e-120 < qq < 1e120:
         distance = 1 - xq / math.sqrt(xx * qq)
         if distance >= _SMALL_COSINE:
             return smaller(distance, 2.0)
-    return _half_squared_chord(x, kind, q, width)
+    return _half_squared_chord(x, kind, q, width, mismatch)
 
 
 @outlined
-def _half_squared_chord(x: int, kind: int, q: Any, width: int) -> Any:
+def _half_squared_chord(x: int, kind: int, q: Any, width: int, mismatch: int) -> Any:
     """1 - cos, from the gap between the unit vectors: right for tiny angles and any lengths."""
     x_unit = q_unit = xx = qq = squares = 0.0
     for j in range(width):
-        x_unit, q_unit = larger(x_unit, abs(read(x, kind, j))), larger(q_unit, abs(q[j]))
+        a, b, _ = _factors(x, kind, q, mismatch, j)
+        x_unit, q_unit = larger(x_unit, abs(a)), larger(q_unit, abs(b))
     if x_unit == 0 or q_unit == 0:
         return 1.0
     for j in range(width):
-        a, b = read(x, kind, j) / x_unit, q[j] / q_unit
+        a, b, _ = _factors(x, kind, q, mismatch, j)
+        a, b = a / x_unit, b / q_unit
         xx += a * a
         qq += b * b
     x_shrink, q_shrink = 1 / math.sqrt(xx), 1 / math.sqrt(qq)
     for j in range(width):
-        gap = read(x, kind, j) / x_unit * x_shrink - q[j] / q_unit * q_shrink
-        squares += gap * gap
+        a, b, aligned = _factors(x, kind, q, mismatch, j)
+        a, b = a / x_unit * x_shrink, b / q_unit * q_shrink
+        squares += (a - b) * (a - b) if aligned else a * a + b * b
     return smaller(squares / 2, 2.0)
 
 
@@ -248,4 +283,5 @@ _ROUTINES = {
     "minkowski": _minkowski,
     "cosine": _cosine,
     "hamming": _hamming,
+    "inner_product": _inner_product,
 }

@@ -7,25 +7,39 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from assay.base.arrays import Array, Floats
+from assay.base.arrays import Array, Bools, Floats, Ints
 from assay.base.errors import InputError
 from assay.base.threads import run_on_threads, thread_count
 from assay.options.declaration import checked_value, choice
-from assay.search.rows import as_numbers, checked_distance, checked_rows, chunks
+from assay.search.rows import (
+    INNER_PRODUCT,
+    as_numbers,
+    checked_distance,
+    checked_rows,
+    chunks,
+    is_large_map,
+)
 
 ENGINES = ("auto", "screen", "tree", "scan")
 _BATCH_VALUES = 1 << 20
 _RADIUS_SLOTS = 1 << 22
 _SMALLEST_SHARE = 16
+_LARGEST_FACTOR = 1e140
+# What measuring a row costs, and what building a screen costs for it, over screening it once.
+_MEASURING_COST, _BUILDING_COST = 20, 1000
+# A tree passes over the rows that are left out, until they are this many to each that is not.
+_MOST_PASSED_OVER = 16
+_MOST_GATHERED_FROM_FILE = 1 << 26
 
 
 class Index:
     """Exact nearest neighbours among the rows of `X`.
 
-    `distance` is euclidean, manhattan, chebyshev, minkowski (with `p`), cosine or hamming (the
-    share of columns that differ). Under cosine, a row of zeros is at distance 1 from every row.
-    Where `mismatch`, one amount per column, is above 0, the column holds category codes, and two
-    codes that differ are that far apart.
+    `distance` is euclidean, manhattan, chebyshev, minkowski (with `p`), cosine, hamming (the share
+    of columns that differ) or inner_product (minus the product). Under cosine, a row of zeros is at
+    distance 1 from every row. Where `mismatch`, one amount per column, is above 0, the column holds
+    category codes, and two codes that differ are that far apart. Under cosine and inner_product a
+    code stands for that amount along an axis of its own.
 
     With `copy=False` a C-ordered array or memory map is used where it lies, and must not change
     afterwards. `engine` (auto, screen, tree or scan) and `threads` affect only speed.
@@ -53,6 +67,7 @@ class Index:
         engine = checked_value("engine", engine, choice(*ENGINES))
         thread_count(threads)
         self._distance = checked_distance(distance, p, mismatch, rows.shape[1])
+        self._check_size("X", size)
         self._rows = np.array(rows, order="C", copy=True if copy else None)
         self._wanted, self._threads = engine, threads
 
@@ -86,24 +101,45 @@ class Index:
     def __setstate__(self, state: dict[str, Any]) -> None:
         Index.__init__(self, **state, copy=False)
 
-    def query(self, Q: ArrayLike, k: int) -> tuple[Floats, NDArray[np.int64]]:
+    def query(
+        self, Q: ArrayLike, k: int, *, among: ArrayLike | None = None
+    ) -> tuple[Floats, NDArray[np.int64]]:
         """The distances and row numbers of each query's `k` nearest rows, as two arrays of
         shape (queries, k), ordered by distance and then row number.
 
-        >>> Index([[-1], [1], [5]]).query([[0]], k=2)[1].tolist()
+        `among` has True for each row that may be an answer.
+
+        >>> index = Index([[-1], [1], [5]])
+        >>> index.query([[0]], k=2)[1].tolist()
         [[0, 1]]
+        >>> index.query([[0]], k=2, among=[False, True, True])[1].tolist()
+        [[1, 2]]
         """
-        queries = self._checked_queries(Q)
-        if isinstance(k, bool) or not isinstance(k, numbers.Integral) or k < 1:
-            raise InputError(f"k must be a whole number from 1 up, not {k!r}.")
-        if k > len(self):
-            raise InputError(
-                f"k is {k:,}, but there are only {len(self):,} rows to search. Lower k."
-            )
-        return self._nearest(queries, int(k), np.full(len(queries), np.inf))
+        queries, mask = self._checked_queries(Q), self._checked_mask(among)
+        if mask is None:
+            return self._nearest(queries, _checked_k(k, len(self)), np.full(len(queries), np.inf))
+        k = _checked_k(k, np.count_nonzero(mask), "rows for which among is True")
+        if engine := self._gathering_engine(mask, len(queries)):
+            chosen = np.flatnonzero(mask)
+            distances, indices = self._of_rows(chosen, engine).query(queries, k)
+            return distances, chosen[indices]
+        return self._nearest(queries, k, np.full(len(queries), np.inf), mask)
+
+    def query_self(self, k: int) -> tuple[Floats, NDArray[np.int64]]:
+        """As `query`, for each row among the others. A row's duplicates are others too.
+
+        >>> Index([[0], [0], [5]]).query_self(k=1)[1].tolist()
+        [[1], [0], [0]]
+        """
+        k = _checked_k(k, len(self) - 1, "other rows")
+        distances, indices = self._nearest(self._rows, k + 1, np.full(len(self), np.inf))
+        others = indices != np.arange(len(self))[:, None]
+        # A row that is not among its own nearest has one too many.
+        others[others.all(axis=1), -1] = False
+        return distances[others].reshape(-1, k), indices[others].reshape(-1, k)
 
     def query_radius(
-        self, Q: ArrayLike, radius: ArrayLike
+        self, Q: ArrayLike, radius: ArrayLike, *, among: ArrayLike | None = None
     ) -> tuple[Floats, NDArray[np.int64], NDArray[np.int64]]:
         """Every row at `radius` (one number, or one per query) or nearer, as flat distances and
         row numbers. Those of query i run from `offsets[i]` to `offsets[i + 1]`, nearest first.
@@ -112,8 +148,15 @@ class Index:
         >>> indices.tolist(), offsets.tolist()
         ([1, 0, 2], [0, 2, 3])
         """
-        queries = self._checked_queries(Q)
-        found = self._within(queries, _checked_radii(radius, len(queries)))
+        queries, mask = self._checked_queries(Q), self._checked_mask(among)
+        radii = _checked_radii(radius, len(queries), self._distance.name == INNER_PRODUCT)
+        if mask is not None and not mask.any():
+            return np.empty(0), np.empty(0, np.int64), np.zeros(len(queries) + 1, np.int64)
+        if mask is not None and (engine := self._gathering_engine(mask, len(queries))):
+            chosen = np.flatnonzero(mask)
+            distances, indices, offsets = self._of_rows(chosen, engine).query_radius(queries, radii)
+            return distances, chosen[indices], offsets
+        found = self._within(queries, radii, mask)
         offsets = np.zeros(len(queries) + 1, np.int64)
         for which, counts, _, _ in found:
             offsets[which + 1] = counts
@@ -125,8 +168,28 @@ class Index:
             distances[places], indices[places] = near, rows
         return distances, indices, offsets
 
+    def pairwise(self, Q: ArrayLike) -> Floats:
+        """The distance from each query to every row, in the order of the rows.
+
+        >>> Index([[0], [5]]).pairwise([[1]]).tolist()
+        [[1.0, 4.0]]
+        """
+        from assay.search.exact import space_of
+        from assay.search.scan import measure_all
+
+        queries = np.array(self._checked_queries(Q), np.float64, order="C")
+        space, table = space_of(self._rows, self._distance), np.empty((len(queries), len(self)))
+        parts = chunks(table, max(1, _BATCH_VALUES // self.shape[1]))
+        run_on_threads(lambda at: measure_all(space, queries[at], table[at]), parts, self._threads)
+        return table
+
+    def _of_rows(self, chosen: Ints, engine: str) -> "Index":
+        state = self.__getstate__() | {"X": self._rows[chosen], "engine": engine}
+        return Index(**state, copy=False)
+
     def _checked_queries(self, values: ArrayLike) -> Array:
-        queries, _ = checked_rows(values, "Q", self._threads)
+        queries, size = checked_rows(values, "Q", self._threads)
+        self._check_size("Q", size)
         if queries.shape[1] != self.shape[1]:
             raise InputError(
                 f"Q has {queries.shape[1]:,} columns, but the index has {self.shape[1]:,}. "
@@ -134,14 +197,43 @@ class Index:
             )
         return queries
 
-    def _within(self, queries: Array, radii: Floats) -> list[tuple[Array, Array, Floats, Array]]:
+    def _check_size(self, name: str, size: float) -> None:
+        if self._distance.name == INNER_PRODUCT and size > _LARGEST_FACTOR:
+            raise InputError(
+                f"{name} has a value of {size:.3g}, and above {_LARGEST_FACTOR:g} an inner product "
+                "may overflow. Scale the values down."
+            )
+
+    def _checked_mask(self, among: ArrayLike | None) -> Bools | None:
+        mask = None if among is None else np.ascontiguousarray(among)
+        if mask is not None and (mask.dtype != np.bool_ or mask.shape != (len(self),)):
+            raise InputError(
+                f"among must hold True or False for each of the {len(self):,} rows, not "
+                f"{mask.dtype} of shape {mask.shape}."
+            )
+        return mask
+
+    def _gathering_engine(self, mask: Bools, queries: int) -> str | None:
+        """The engine for a copy of the chosen rows, or None if passing over the rest costs less."""
+        chosen = np.count_nonzero(mask)
+        if is_large_map(self._rows) and chosen * self.shape[1] > _MOST_GATHERED_FROM_FILE:
+            return None
+        costs = {"scan": _MEASURING_COST * queries, self._wanted: _BUILDING_COST + queries}
+        engine = min(costs, key=costs.__getitem__)
+        if self._name == "screen":
+            return engine if chosen * costs[engine] < len(self) * queries else None
+        return engine if chosen * _MOST_PASSED_OVER < len(self) else None
+
+    def _within(
+        self, queries: Array, radii: Floats, mask: Bools | None
+    ) -> list[tuple[Array, Array, Floats, Array]]:
         """Search with short lists, then again with longer ones for the queries that filled up."""
         found, waiting, k = [], np.arange(len(queries)), 32
         while len(waiting):
             k, unfinished = min(k, len(self)), []
             step = max(1, _RADIUS_SLOTS // max(k, self.shape[1]))
             for which in np.split(waiting, range(step, len(waiting), step)):
-                distances, rows = self._nearest(queries[which], k, radii[which])
+                distances, rows = self._nearest(queries[which], k, radii[which], mask)
                 kept = rows < len(self)
                 full = kept[:, -1] & (k < len(self))
                 kept[full] = False
@@ -150,9 +242,12 @@ class Index:
             waiting, k = np.concatenate(unfinished), k * 8
         return found
 
-    def _nearest(self, queries: Array, k: int, radii: Floats) -> tuple[Floats, Array]:
+    def _nearest(
+        self, queries: Array, k: int, radii: Floats, mask: Bools | None = None
+    ) -> tuple[Floats, Array]:
         from assay.search.nearest import NO_ROW
 
+        among = 0 if mask is None else mask.ctypes.data
         count, threads = len(queries), thread_count(self._threads)
         distances, indices = np.empty((count, k)), np.empty((count, k), np.int64)
         most = max(1, min(self._engine.batch, _BATCH_VALUES // max(k, self.shape[1])))
@@ -164,7 +259,8 @@ class Index:
             which = order[start : start + size]
             near = np.repeat(radii[which], k).reshape(-1, k)
             rows = np.full(near.shape, NO_ROW, np.int64)
-            self._engine.search(np.ascontiguousarray(queries[which], np.float64), near, rows)
+            asked = np.ascontiguousarray(queries[which], np.float64)
+            self._engine.search(asked, near, rows, among)
             distances[which], indices[which] = near, rows
 
         run_on_threads(search, range(0, count, size), threads)
@@ -180,10 +276,19 @@ class Index:
         return np.argsort(np.concatenate(places))
 
 
-def _checked_radii(radius: ArrayLike, count: int) -> Floats:
+def _checked_k(k: Any, rows: int, which: str = "rows to search") -> int:
+    if isinstance(k, bool) or not isinstance(k, numbers.Integral) or k < 1:
+        raise InputError(f"k must be a whole number from 1 up, not {k!r}.")
+    if k > rows:
+        raise InputError(f"k is {k:,}, but there are only {rows:,} {which}. Lower k.")
+    return int(k)
+
+
+def _checked_radii(radius: ArrayLike, count: int, signed: bool) -> Floats:
     radii = as_numbers(radius, "radius").astype(np.float64)
-    if radii.shape not in ((), (count,)) or not (radii >= 0).all():
+    if radii.shape not in ((), (count,)) or not (radii >= (-np.inf if signed else 0)).all():
         raise InputError(
-            f"radius must be 0 or more: one number, or one for each of the {count:,} queries."
+            f"radius must be {'a number' if signed else '0 or more'}: one number, or one for each "
+            f"of the {count:,} queries."
         )
     return np.broadcast_to(radii + 0.0, count)

@@ -71,7 +71,9 @@ def projected(full: Coordinates, rows: Array, size: float) -> Coordinates:
     `size` is the largest size of any coordinate.
     """
     wide = 3 * WIDTH <= full.width <= _MOST_COLUMNS
-    if full.bound.norm != 2 or not wide or len(rows) < _FEWEST_ROWS or not 1e-100 < size < 1e100:
+    if full.bound.norm != 2 or full.bound.product_error:
+        return full
+    if not wide or len(rows) < _FEWEST_ROWS or not 1e-100 < size < 1e100:
         return full
     random, zoom = np.random.default_rng(0), 2.0 ** -math.frexp(size)[1]
     points = full.of(rows, np.sort(random.choice(len(rows), _SAMPLE + _PROBES, replace=False)))[0]

@@ -16,6 +16,8 @@ from assay.base.threads import run_on_threads
 from assay.options.declaration import checked_value, choice
 
 DISTANCES = ("euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "hamming")
+# Minus the product of two rows: no metric, since it may be negative and a row not its own nearest.
+INNER_PRODUCT = "inner_product"
 STORED_TYPES = tuple(map(np.dtype, ("f8", "f4", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8")))
 _POWERS = {"manhattan": 1.0, "euclidean": 2.0, "chebyshev": math.inf}
 _CHECKED_VALUES = 1 << 19
@@ -30,14 +32,17 @@ class Distance:
     p: float
     mismatch: Floats | None
 
+    @property
+    def of_products(self) -> bool:
+        """Whether it multiplies two rows' values, where the others subtract them."""
+        return self.name in ("cosine", INNER_PRODUCT)
+
 
 def checked_distance(name: str, p: float, mismatch: ArrayLike | None, width: int) -> Distance:
-    name = checked_value("distance", name, choice(*DISTANCES))
+    name = checked_value("distance", name, choice(*DISTANCES, INNER_PRODUCT))
     if name == "minkowski":
         name = minkowski_name(p)
     amounts = None if mismatch is None else _checked_mismatch(mismatch, width)
-    if amounts is not None and name == "cosine":
-        raise InputError("Cosine distance has no rule for category codes: leave out mismatch.")
     return Distance(name, float(p) if name == "minkowski" else _POWERS.get(name, 2.0), amounts)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from assay.base.arrays import Array, Floats
 from assay.search.decorators import bare_kernel
-from assay.search.exact import MetricSpace, measure, space_of
+from assay.search.exact import MetricSpace, is_among, measure, space_of
 from assay.search.nearest import finish, offer
 from assay.search.rows import Distance
 from assay.search.vectors import at
@@ -20,8 +20,8 @@ class Scan:
     def locality(self, queries: Floats) -> Array:
         return np.zeros(len(queries), np.int64)
 
-    def search(self, queries: Floats, distances: Floats, rows: Array) -> None:
-        _scan(self._space, self._count, queries, distances, rows)
+    def search(self, queries: Floats, distances: Floats, rows: Array, among: int) -> None:
+        _scan(self._space._replace(among=among), self._count, queries, distances, rows)
 
 
 @bare_kernel
@@ -33,6 +33,14 @@ def _scan(space: MetricSpace, count: int, queries: Floats, distances: Floats, ro
             query = at(queries, i * space.width)
             best, best_rows = at(distances, i * k), at(rows, i * k)
             for row in range(start, stop):
-                offer(best, best_rows, k, measure(space, row, query), row)
+                if is_among(space, row):
+                    offer(best, best_rows, k, measure(space, row, query), row)
             if stop == count:
                 finish(best, best_rows, k)
+
+
+@bare_kernel
+def measure_all(space: MetricSpace, queries: Floats, distances: Floats) -> None:
+    for i in range(queries.shape[0]):
+        for row in range(distances.shape[1]):
+            distances[i, row] = measure(space, row, at(queries, i * space.width))

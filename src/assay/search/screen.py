@@ -8,7 +8,7 @@ import numpy as np
 from assay.base.arrays import Array, Floats
 from assay.base.threads import run_on_threads
 from assay.search.codes import RADIUS, Blocks, encode_block
-from assay.search.coordinates import Coordinates
+from assay.search.coordinates import coordinates_of
 from assay.search.exact import space_of
 from assay.search.partition import CHILD, START, leaves_of, partition
 from assay.search.projection import Projection, projected
@@ -47,8 +47,8 @@ def _zero_bytes(rows: Array, size: int) -> Array:
 
 class Screen:
     def __init__(self, rows: Array, distance: Distance, size: float, threads: int | None) -> None:
-        norm, (segments, segment) = 1 if distance.p < 1.5 else 2, _segments(rows.shape[1])
-        full = Coordinates(distance, rows.shape[1], float(norm), segments * segment)
+        norm = 1 if distance.p < 1.5 else 2
+        full = coordinates_of(rows, distance, float(norm), lambda n: math.prod(_segments(n)))
         self._coordinates = projected(full, rows, size)
         self._space, width = space_of(rows, distance), self._coordinates.width
         self._tiles = tiling(best_layout(norm), *_segments(width))
@@ -126,10 +126,11 @@ class Screen:
         return out
 
     def locality(self, queries: Floats) -> Array:
-        return self._block_of_node[leaves_of(self._first_slab, self._keys_of(queries))]
+        keys = self._coordinates.leading_of_queries(queries).take(self._keys, axis=1)
+        return self._block_of_node[leaves_of(self._first_slab, keys)]
 
-    def search(self, queries: Floats, distances: Floats, rows: Array) -> None:
-        points, slacks = self._coordinates.of(queries)
+    def search(self, queries: Floats, distances: Floats, rows: Array, among: int) -> None:
+        points, slacks = self._coordinates.of_queries(queries)
         keys = points.take(self._keys, axis=1)
         located = LocatedQueries(
             points, keys, self._block_of_node[leaves_of(self._first_slab, keys)]
@@ -139,6 +140,7 @@ class Screen:
         sketches = NO_SKETCHES
         if self._sketches is not None and isinstance(self._coordinates, Projection):
             sketches, _kept_alive = self._coordinates.sketch_queries(queries, self._sketches)
-        index = self._space, self._coordinates.bound, sketches, self._tiles, self._blocks
+        space = self._space._replace(among=among)
+        index = space, self._coordinates.bound, sketches, self._tiles, self._blocks
         lists = new_lists(queries, slacks, distances, rows, self._block_size)
         screen_blocks(*index, visits, located, lists, new_scratch(self._tiles, self._block_size))

@@ -12,7 +12,7 @@ from assay.base.arrays import Array, Floats
 from assay.search.codes import Blocks, encode_manhattan_query, encode_query, gap_for, highest_score
 from assay.search.coordinates import Bound, reach
 from assay.search.decorators import bare_kernel, inlined, outlined
-from assay.search.exact import MetricSpace, measure
+from assay.search.exact import MetricSpace, is_among, measure
 from assay.search.nearest import finish, offer
 from assay.search.partition import box_gap, gap_limit
 from assay.search.rows import round_up
@@ -86,7 +86,8 @@ class Scratch(NamedTuple):
 
 def new_scratch(tiles: Tiling, block_size: int) -> Scratch:
     width = tiles.segments * tiles.segment * tiles.entry // tiles.group
-    stride = round_up(block_size, 64) | 64  # An odd multiple spreads the slots over the cache.
+    # Whole panels are scored. An odd multiple of 64 spreads the slots over the cache.
+    stride = round_up(block_size, max(tiles.panel, 64)) | 64
     return Scratch(
         np.empty(SLOTS, np.int64),
         np.zeros((SLOTS, width), np.uint8),
@@ -126,7 +127,7 @@ def screen_blocks(
         own_block = visit < visits.size
         block, first, queued = visits[visit if own_block else visit - visits.size], zero, zero
         size = blocks.spans[block, 1]
-        if blocks.identical[block] and size > k:
+        if blocks.identical[block] and not space.among and size > k:
             size = k  # A block's rows are in order, and ties go to the first.
         while first < count:
             first, slots = _fill_slots(
@@ -137,7 +138,7 @@ def screen_blocks(
             slot, done = zero, zero - 1
             while slot < slots:
                 done, queued = _pick_survivors(
-                    bound, tiles, blocks, lists, scratch, block, size, slot, done, queued
+                    space, bound, tiles, blocks, lists, scratch, block, size, slot, done, queued
                 )
                 if done >= 0 or queued >= _FULL_QUEUE:
                     _measure_queued(space, bound, sketches, lists, queued)
@@ -209,6 +210,7 @@ def _score(
 
 @inlined
 def _pick_survivors(
+    space: MetricSpace,
     bound: Bound,
     tiles: Tiling,
     blocks: Blocks,
@@ -243,8 +245,9 @@ def _pick_survivors(
         while mask:
             place = scratch.words[word] + lowest_bit(mask)
             mask &= mask - 1
-            estimate, gap = gap_for(facts, view, tiles.shift, bound.norm, scores[place])
-            queued = _admit(lists, i, order[place], estimate, gap, queued)
+            if is_among(space, order[place]):
+                estimate, gap = gap_for(facts, view, tiles.shift, bound.norm, scores[place])
+                queued = _admit(lists, i, order[place], estimate, gap, queued)
     return -1 if upto == top else upto, queued
 
 

@@ -74,10 +74,10 @@ def _vnni(builder: Any, sums: Any, rows: Any, query: Any) -> Any:
     return emit_call(builder, name, sums.type, sums, *_as_bytes(builder, rows, query))
 
 
-def _avx2(name: str) -> Callable[..., Any]:
+def _added(name: str) -> Callable[..., Any]:
     def step(builder: Any, sums: Any, rows: Any, query: Any) -> Any:
         codes = _as_bytes(builder, rows, query)
-        return builder.add(sums, emit_call(builder, f"llvm.x86.avx2.{name}", sums.type, *codes))
+        return builder.add(sums, emit_call(builder, f"llvm.x86.{name}", sums.type, *codes))
 
     return step
 
@@ -108,10 +108,15 @@ def _plain_differences(builder: Any, sums: Any, rows: Any, query: Any) -> Any:
 LAYOUTS = {  # The fastest first.
     "avx512-vnni": TileLayout(2, "+avx512vnni", _vnni, lanes=16, group=4, vectors=4, queries=5),
     "avx-vnni": TileLayout(2, "+avxvnni", _vnni, lanes=8, group=4, vectors=2, queries=5),
-    "avx2": TileLayout(2, "+avx2", _avx2("pmadd.ub.sw"), lanes=16, group=2, vectors=2, queries=5),
+    "avx512": TileLayout(
+        2, "+avx512bw", _added("avx512.pmaddubs.w.512"), lanes=32, group=2, vectors=4, queries=5
+    ),
+    "avx2": TileLayout(
+        2, "+avx2", _added("avx2.pmadd.ub.sw"), lanes=16, group=2, vectors=2, queries=5
+    ),
     "portable": TileLayout(2, "", _plain_dot, lanes=8, group=2, vectors=2, queries=4),
     "avx2-manhattan": TileLayout(
-        1, "+avx2", _avx2("psad.bw"), lanes=4, group=8, vectors=2, queries=5
+        1, "+avx2", _added("avx2.psad.bw"), lanes=4, group=8, vectors=2, queries=5
     ),
     "portable-manhattan": TileLayout(
         1, "", _plain_differences, lanes=8, group=2, vectors=2, queries=4

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from assay.base.arrays import Array, Floats
-from assay.search.coordinates import Bound, Coordinates, reach
+from assay.search.coordinates import Bound, coordinates_of, reach
 from assay.search.decorators import bare_kernel, inlined
-from assay.search.exact import MetricSpace, measure, space_of
+from assay.search.exact import MetricSpace, is_among, measure, space_of
 from assay.search.nearest import finish, offer
 from assay.search.partition import (
     CHILD,
@@ -33,11 +33,11 @@ class Tree:
     def __init__(self, rows: Array, distance: Distance, threads: int | None) -> None:
         columns = rows.shape[1]
         norm = 1.0 if distance.p < 1.5 else 2.0 if distance.p < 4 else math.inf
-        self._coordinates = Coordinates(distance, columns, norm, round_up(columns, 4))
+        self._coordinates = coordinates_of(rows, distance, norm, lambda count: round_up(count, 4))
         self._points = self._coordinates.of(rows)[0]
         self._parts = parts = partition(self._points, _LEAF_SIZE, threads)
         self._space = space_of(rows, distance)
-        self._points_are_rows = distance.mismatch is None and distance.name != "cosine"
+        self._points_are_rows = distance.mismatch is None and not distance.of_products
         if self._points_are_rows:
             self._space = space_of(self._points, distance)._replace(width=columns)
         large = parts.nodes[:, STOP] - parts.nodes[:, START] > _LEAF_SIZE
@@ -48,13 +48,13 @@ class Tree:
 
     def locality(self, queries: Floats) -> Array:
         starts: Array = self._parts.nodes[:, START]
-        return starts[leaves_of(self._parts, self._coordinates.leading(queries))]
+        return starts[leaves_of(self._parts, self._coordinates.leading_of_queries(queries))]
 
-    def search(self, queries: Floats, distances: Floats, rows: Array) -> None:
-        tree = self._space, self._coordinates.bound, self._parts, self._points
+    def search(self, queries: Floats, distances: Floats, rows: Array, among: int) -> None:
+        tree = self._space._replace(among=among), self._coordinates.bound, self._parts, self._points
         room = self._parts.depth + 1 + _LEAF_SIZE
         stack = np.empty(room, np.int64), np.empty(room)
-        placed = self._coordinates.of(queries)
+        placed = self._coordinates.of_queries(queries)
         _search(*tree, self._points_are_rows, queries, *placed, distances, rows, *stack)
 
 
@@ -92,12 +92,12 @@ def _search(
             if box_gap(box, at(box, width), place, width, norm) > limit:
                 continue
             start, stop = parts.nodes[leaf, START], parts.nodes[leaf, STOP]
-            if points_are_rows and stop - start > _LEAF_SIZE + k:
+            if points_are_rows and not space.among and stop - start > _LEAF_SIZE + k:
                 stop = start + k  # Only identical rows make so large a leaf, and the first k win.
             for first in range(start, stop, _LEAF_SIZE):
                 count = _shortlist(points, first, stop, place, norm, limit, near, near_gaps)
                 for j in range(count):
-                    if near_gaps[j] <= limit:
+                    if near_gaps[j] <= limit and is_among(space, parts.order[near[j]]):
                         row = parts.order[near[j]]
                         distance = measure(space, near[j] if points_are_rows else row, query)
                         offer(best, best_rows, k, distance, row)
