@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -5,6 +6,9 @@ import pytest
 from hypothesis import settings
 
 from assay.streaming import accumulator, run, totals
+
+# The libraries' many long-lived objects make each full collection slow.
+gc.set_threshold(50_000, 20, 100)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")

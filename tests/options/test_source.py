@@ -1,6 +1,7 @@
 """Rules of wording and naming that only a reading of the whole source can hold."""
 
 import ast
+import functools
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -38,9 +39,13 @@ def source():
     }
 
 
+@functools.cache
+def named_calls(tree):
+    return [(ast.unparse(node.func), node) for node in ast.walk(tree) if isinstance(node, ast.Call)]
+
+
 def calls(tree, *names):
-    found = (node for node in ast.walk(tree) if isinstance(node, ast.Call))
-    return [call for call in found if ast.unparse(call.func) in names]
+    return [call for name, call in named_calls(tree) if name in names]
 
 
 def is_text(node):

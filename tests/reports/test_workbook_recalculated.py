@@ -1,5 +1,6 @@
 """LibreOffice works every formula out afresh, before and after an edit, to Python's values."""
 
+import functools
 import io
 import os
 import re
@@ -204,9 +205,8 @@ def books(tmp_path_factory):
     subprocess.run(
         [office, profile, *convert, *files], check=True, capture_output=True, timeout=300
     )
-    return lambda name, when: (
-        stored[name] if when == "saved" else values(folder / "done" / f"{name} {when}.xlsx")
-    )
+    recalculated = functools.cache(lambda name: values(folder / "done" / f"{name}.xlsx"))
+    return lambda name, when: stored[name] if when == "saved" else recalculated(f"{name} {when}")
 
 
 def live_metrics(sheet):

@@ -271,7 +271,7 @@ def test_other_files_are_refused(tmp_path):
 @pytest.fixture
 def days(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    for day, piece in enumerate(FRAME.iter_slices(1100)):
+    for day, piece in enumerate(FRAME.select("ill", "flag", "site", "case").iter_slices(1100)):
         piece.write_csv(f"{day}.csv")
         line = f"report {day}.csv --truth ill --pred flag --by site --save-summary {day}.summary"
         assert main([*line.split(), "--require", f"recall>=0.{day + 1}"]) == 0

@@ -45,6 +45,8 @@ def test_evaluators_merged_in_any_order_equal_the_whole(name, seed, shrink, tmp_
     shrink()
     # Sorted rows give each batch other classes, in another order.
     frame = FRAME.sort("kind", "ill", descending=True) if seed else FRAME
+    if seed or "cluster" in STEADY[name]:
+        frame = worlds.named_columns(frame, STEADY[name])
     pending = [assay.Evaluator(**STEADY[name]).update(piece) for piece in split(frame, seed)]
     while len(pending) > 1:
         first, second = (pending.pop(rng.integers(len(pending))) for _ in range(2))
@@ -57,7 +59,7 @@ def test_evaluators_merged_in_any_order_equal_the_whole(name, seed, shrink, tmp_
     "name", ["scores", "margins", "weighted clustered scores", "late class with scores", "numbers"]
 )
 def test_binned_ranks_stay_within_their_error_bound(name, shrink, tmp_path):
-    frame = worlds.table(12_000, seed=1)
+    frame = worlds.named_columns(worlds.table(12_000, seed=1), STEADY[name])
     expected = assay.evaluate(frame, **STEADY[name])
     shrink(held=500, exact=2000)
     found = assay.evaluate(files(tmp_path, split(frame, 2)), **STEADY[name])
@@ -85,8 +87,8 @@ def test_few_distinct_scores_stay_exact_at_any_size(shrink, tmp_path):
 
 @pytest.mark.parametrize("extra", [{}, {"cluster": "patient", "weight": "mass"}])
 def test_a_streamed_comparison_equals_the_whole(extra, shrink, tmp_path):
-    frame = worlds.table(6000)
     options = {"truth": "ill", "score": ["risk", "rival"], "metric": "roc_auc", **extra}
+    frame = worlds.named_columns(worlds.table(6000), options)
     expected = assay.compare(frame, **options)
     shrink()
     found = assay.compare(str(files(tmp_path, split(frame, 3))), **options)

@@ -69,6 +69,13 @@ TURNING = {
 }
 
 
+def named_columns(frame, options):
+    """Only those that the options name. Each other column is searched in every batch."""
+    given = [each for v in options.values() for each in (v if isinstance(v, list) else [v])]
+    names = {str(each).partition(":")[0] for each in given}
+    return frame.select(name for name in frame.columns if name in names)
+
+
 def split(frame, seed, pieces=7):
     """Runs of very different lengths, one of them a single row."""
     cuts = np.random.default_rng(seed).choice(np.arange(2, len(frame)), pieces - 2, replace=False)

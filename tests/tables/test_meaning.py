@@ -78,7 +78,7 @@ def test_the_task_of_a_few_whole_numbers(truth, pred, task):
 
 
 @pytest.mark.parametrize(
-    ("classes", "rows", "right"), [(100, 2000, 0.4), (100, 2000, 0.05), (4000, 8000, 0.3)]
+    ("classes", "rows", "right"), [(100, 2000, 0.4), (100, 2000, 0.05), (1200, 2400, 0.3)]
 )
 def test_many_integer_classes_need_no_flag(classes, rows, right):
     draw = np.random.default_rng(0)
