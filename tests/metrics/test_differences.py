@@ -82,7 +82,7 @@ def test_a_missing_number_is_an_error_that_names_the_row(metric, values):
         pd.Series(pd.Categorical(["b", "a", "a"], ["c", "b", "a"])),
         pl.Series(["b", "a", "a"], dtype=pl.Enum(["c", "b", "a"])),
         pl.Series(["b", "a", "a"], dtype=pl.Categorical),
-        np.array(["b", "a", "a"], "T"),
+        np.array(["b", "a", "a"], getattr(np.dtypes, "StringDType", str)),
         np.array(["2021", "2020", "2020"], "M8[D]"),
     ],
 )

@@ -15,7 +15,8 @@ CODES = (
     *("rows-repeat", "errors-run-in-time", "rows-counted-twice", "rows-dropped"),
     *("too-few-cases", "heavy-tails", "log-loss-clipped", "binned", "sampled", "leading-metric"),
     *("look-alike-labels", "unknown-predicted-labels", "score-is-confidence"),
-    *("matrix-order-assumed", "identical-predictions", "best-of-several", "uneven-weights"),
+    *("matrix-order-assumed", "matrix-rows-assumed"),
+    *("identical-predictions", "best-of-several", "uneven-weights"),
     *("truth-guessed", "judged-by-range", "judged-by-value", "subgroup-has-no-weight"),
     *("scale-unseen", "pooled-folds"),
     # Of k-NN.

@@ -41,14 +41,14 @@ class Command(_PlainHelp, TyperCommand):
             return super().invoke(ctx)
 
 
-def check_reports(paths: list[str] | None) -> list[str] | None:
+def check_reports(paths: list[str] | None) -> list[str]:
     for path in paths or ():
         from assay.reports import check_output
 
         check_output(path)
         if os.path.isdir(os.path.expanduser(path)):
             raise InputError(f"Cannot write {path!r}: it is a folder. Choose a file name.")
-    return paths
+    return paths or []
 
 
 def _repeats(option: TyperOption) -> bool:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -17,6 +17,7 @@ from assay.base.messages import Message, mention
 from assay.base.text import listing
 from assay.catalogue.selectors import parse_requirement
 from assay.evaluation.assess import assess
+from assay.evaluation.doubts import doubted, passes
 from assay.options.evaluation import Options
 from assay.results.evaluation import Evaluation
 from assay.results.records import Origin
@@ -81,6 +82,40 @@ def from_counts(
     for text in options.require:
         parse_requirement(text)
     table, chosen, findings = _matrix(options)
+    result = _evaluation(table, chosen, findings, options)
+    if table.orientation == "known" or np.array_equal(table.counts, table.counts.T):
+        return result
+    return doubted(result, [_which_way_round(table, result, options)], options.accept)
+
+
+def _which_way_round(table: CountMatrix, result: Evaluation, options: Options) -> Finding:
+    """A pass stands if the other reading of the matrix would give it too."""
+    other = "predicted" if table.rows == "actual" else "actual"
+    message = Message(
+        "The matrix does not say which way round it is, so its rows were taken as the {rows} "
+        "classes. If they are the {other} ones, recall and precision change places. "
+        "Say which with {--rows actual} or {--rows predicted}.",
+        rows=table.rows,
+        other=other,
+    )
+    shaken = passes(result) if table.orientation == "doubtful" else set()
+    if shaken:
+        # Turned round, it may lack a class that a requirement names.
+        with suppress(InputError):
+            turned = replace(table, counts=table.counts.T)
+            shaken -= passes(_evaluation(turned, result.positive, (), options))
+    return Finding(
+        "matrix-rows-assumed",
+        message,
+        about="rows",
+        doubt=f"it is not met if the matrix's rows are the {other} classes",
+        shakes=tuple(sorted(shaken)),
+    )
+
+
+def _evaluation(
+    table: CountMatrix, chosen: Label | None, findings: tuple[Finding, ...], options: Options
+) -> Evaluation:
     names, counts = tuple(table.labels), np.asarray(table.counts, dtype=np.float64)
     if not counts.any():
         raise InputError("Every count is 0, so there is nothing to evaluate.")
@@ -124,10 +159,16 @@ def _matrix(options: Options) -> tuple[CountMatrix, Label | None, tuple[Finding,
     )
     if not task_for_classes(table.labels).roles.positive:
         return table, positive, ()
+    if positive is None and table.positive is not None:
+        note = Message(
+            "Took {label!r} as positive, as the text says; {--positive} changes it.",
+            label=table.positive,
+        )
+        return replace(table, notes=(*table.notes, note)), table.positive, ()
     if not table.named and positive in _PLAIN_NAMES:
         return replace(table, labels=_PLAIN_NAMES), positive, ()
     if not table.named and positive is None:
-        table, doubt = _unnamed_two(table, _is_from_numpy(options.matrix))
+        table, doubt = _unnamed_two(table)
         return table, None, (Finding("matrix-order-assumed", doubt),)
     if (
         positive is None
@@ -142,18 +183,11 @@ def _matrix(options: Options) -> tuple[CountMatrix, Label | None, tuple[Finding,
     return table, positive, ()
 
 
-def _is_from_numpy(matrix: Any) -> bool:
-    """An array, or one as NumPy prints it: what scikit-learn's `confusion_matrix` gives."""
-    if isinstance(matrix, str):
-        return re.match(r"\s*((array|tensor)\(|\[\[[^,]*$)", matrix) is not None
-    return hasattr(matrix, "shape")
-
-
-def _unnamed_two(table: CountMatrix, from_numpy: bool) -> tuple[CountMatrix, str]:
+def _unnamed_two(table: CountMatrix) -> tuple[CountMatrix, str]:
     """Textbooks put the positive class first and scikit-learn last, so spell out the reading."""
-    counts = table.counts[::-1, ::-1] if from_numpy else table.counts
+    counts = table.counts[::-1, ::-1] if table.is_array else table.counts
     said = "TP = {:,.0f}, FN = {:,.0f}, FP = {:,.0f}, TN = {:,.0f}".format(*counts.ravel())
-    if from_numpy:
+    if table.is_array:
         return table, (
             f"The matrix names no classes, so its second was taken as positive, as scikit-learn "
             f"has it: {said}. " + Message("If the first is positive, pass {--labels 1,0}.")

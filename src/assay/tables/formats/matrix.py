@@ -1,36 +1,29 @@
 """A confusion matrix as people paste or save one."""
 
-import csv
 import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from assay.base.arrays import Floats
 from assay.base.errors import InputError
 from assay.base.labels import Label
-from assay.base.messages import Message
+from assay.base.messages import Message, mention
 from assay.base.text import listing
 from assay.tables.cells.labels import fold, is_number, parse_label
 from assay.tables.formats.excel import grid_rows, is_workbook, read_sheet
 from assay.tables.formats.files import decoding, find_files
 from assay.tables.formats.frames import frame_columns, frame_library, to_array, to_series
+from assay.tables.formats.matrix_axes import MARGINS, OTHER, Grid, orientation
+from assay.tables.formats.matrix_table import check_size, table_layout
+from assay.tables.formats.matrix_text import MatrixText, read_grid, read_text
 from assay.tables.formats.totals import TOTALS
-from assay.tables.limits import MAX_MATRIX_CLASSES
 from assay.tables.names import name_words
 
-Grid = list[list[str]]
-
-_AXES = dict.fromkeys(("actual", "truth", "true", "reference", "observed", "target"), "actual")
-_AXES |= dict.fromkeys(("predicted", "prediction", "pred", "predictions"), "predicted")
-_OTHER = {"actual": "predicted", "predicted": "actual"}
-_MARGINS = TOTALS | {"all"}
 _MOST_BYTES = 64 << 20
-# Titles, headings and totals may add this many lines to those of the classes.
-_EXTRA_LINES = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +35,13 @@ class CountMatrix:
     notes: tuple[str, ...]
     # False where the classes have only been numbered from 0.
     named: bool = True
+    # Whether it comes from an array, as scikit-learn's does.
+    is_array: bool = False
+    # The class that the text calls positive.
+    positive: Label | None = None
+    # "assumed" where only custom says which way round it is; "doubtful" where not even that does.
+    orientation: Literal["known", "assumed", "doubtful"] = "known"
+    rows: str = "actual"
 
 
 def read_matrix(
@@ -58,23 +58,21 @@ def read_matrix(
     >>> table.labels, table.counts.tolist()
     (('spam', 'ham'), [[80.0, 10.0], [5.0, 105.0]])
     """
-    grid = _trimmed(_grid(matrix, encoding, sheet))
-    top, side, cells, shown = _split(grid)
+    found = _found(matrix, encoding, sheet)
+    layout, clue = found.layout, orientation(found.layout, found.printed)
+    shown = clue.rows if clue.settled else None
     if rows and shown and rows != shown:
         raise InputError(
             Message("{--rows} says ") + f"{rows}, but the matrix calls its rows {shown}."
         )
-    axis = rows or shown or "actual"
-    why = "as its headings say" if shown else Message("{--rows predicted} swaps them")
-    read = f"Read the rows as {axis} classes and the columns as {_OTHER[axis]} ones"
+    axis = rows or clue.rows
+    swap = mention("rows", OTHER[axis])
+    why = "as its headings say" if shown else Message("{how} swaps them", how=swap)
+    read = f"Read the rows as {axis} classes and the columns as {OTHER[axis]} ones"
     notes: list[str] = [Message("{read} ({why}).", read=read, why="as given" if rows else why)]
-    counts = _counts(cells)
-    if len(top) > 1 and fold(top[-1]) in _MARGINS and np.all(counts.sum(1) == 2 * counts[:, -1]):
-        top, counts = top[:-1], counts[:, :-1]
-        notes.append("Left out the column of totals.")
-    if len(side) > 1 and fold(side[-1]) in _MARGINS and np.all(counts.sum(0) == 2 * counts[-1]):
-        side, counts = side[:-1], counts[:-1]
-        notes.append("Left out the row of totals.")
+    top, side, counts = _without_margins(
+        [*layout.top], [*layout.side], _counts(layout.cells), notes
+    )
     names, counts = _aligned(top, side, counts)
     if labels is not None:
         names, counts = _labelled(labels, names, counts)
@@ -82,15 +80,56 @@ def read_matrix(
     if not names and len(counts) > 2:
         numbered = f"Numbered the classes from 0 to {len(counts) - 1}; "
         notes.append(numbered + Message("{--labels} names them."))
-    return CountMatrix(tuple(names or range(len(counts))), counts, tuple(notes), bool(names))
+    positive = found.positive and parse_label(found.positive)
+    return CountMatrix(
+        tuple(names or range(len(counts))),
+        counts,
+        tuple(notes),
+        named=bool(names),
+        is_array=found.is_array,
+        positive=positive if positive in names else None,
+        orientation="known" if rows or shown else _unsettled(found),
+        rows=axis,
+    )
 
 
-def _grid(matrix: Any, encoding: str, sheet: str | int | None) -> Grid:
+def _unsettled(found: MatrixText) -> Literal["known", "assumed", "doubtful"]:
+    """Bare counts follow the manual. A program prints whichever variable it was given first."""
+    layout = found.layout
+    if not (layout.top and layout.side):
+        return "known"
+    return "doubtful" if found.printed or fold(layout.corner) else "assumed"
+
+
+def _without_margins(
+    top: list[str], side: list[str], counts: Floats, notes: list[str]
+) -> tuple[list[str], list[str], Floats]:
+    """A last row or column is a margin where its name and its sums both say so."""
+    if len(top) > 2 and top == side and {"err", "errors"}.intersection(name_words(top[-1])):
+        inner = counts[:-1, :-1]
+        if np.array_equal(counts[:-1, -1], inner.sum(1) - inner.diagonal()):
+            notes.append("Left out the row and the column of errors.")
+            return top[:-1], side[:-1], inner
+    totals = len(top) > 1 and fold(top[-1]) in MARGINS | {"support"}
+    if totals and np.all(counts.sum(1) == 2 * counts[:, -1]):
+        top, counts = top[:-1], counts[:, :-1]
+        notes.append("Left out the column of totals.")
+    if len(side) > 1 and fold(side[-1]) in MARGINS and np.all(counts.sum(0) == 2 * counts[-1]):
+        side, counts = side[:-1], counts[:-1]
+        notes.append("Left out the row of totals.")
+    return top, side, counts
+
+
+def _found(matrix: Any, encoding: str, sheet: str | int | None) -> MatrixText:
     if isinstance(matrix, str | os.PathLike):
         text = os.fspath(matrix)
         if text == "-" or os.path.exists(os.path.expanduser(text)) or _is_file_name(text):
-            return _file_grid(text, encoding, sheet)
-        return _text_grid(text)
+            return _in_file(text, encoding, sheet)
+        return read_text(text)
+    return MatrixText(table_layout(_grid(matrix)), is_array=hasattr(matrix, "shape"))
+
+
+def _grid(matrix: Any) -> Grid:
     if (columns := frame_columns(matrix)) is not None:
         cells = [[str(name), *map(str, to_series(str(name), c).to_list())] for name, c in columns]
         if frame_library(matrix) == "pandas" and type(matrix.index).__name__ != "RangeIndex":
@@ -103,7 +142,7 @@ def _grid(matrix: Any, encoding: str, sheet: str | int | None) -> Grid:
         return [list(row) for row in zip(*cells, strict=False)]
     try:
         nested = matrix if isinstance(matrix, list | tuple) else to_array("matrix", matrix)
-        _check_size(len(nested))
+        check_size(len(nested))
         return [[str(cell) for cell in row] for row in nested]
     except TypeError as error:
         raise InputError(
@@ -115,145 +154,21 @@ def _is_file_name(text: str) -> bool:
     return re.fullmatch(r"[^\n]*\.[A-Za-z]{2,7}", text) is not None
 
 
-def _file_grid(name: str, encoding: str, sheet: str | int | None) -> Grid:
+def _in_file(name: str, encoding: str, sheet: str | int | None) -> MatrixText:
     file, *more = find_files(name)
     if more:
         raise InputError(
             Message("{--matrix} takes one file, but ") + f"{name!r} holds {len(more) + 1}."
         )
     if is_workbook(file.start()):
-        return grid_rows(read_sheet(file, sheet)[0])
+        return read_grid(grid_rows(read_sheet(file, sheet)[0]))
     with decoding(file.name, encoding), file.open() as stream:
         content = stream.read(_MOST_BYTES + 1)
         if len(content) > _MOST_BYTES:
             raise InputError(
                 file.name + Message(" is too large for a matrix. For rows, use {assay report}.")
             )
-        return _text_grid(content.decode(encoding))
-
-
-def _text_grid(text: str) -> Grid:
-    text = re.sub(r"(?im)^\ufeff|^\ufeff?sep=.\s*$|^\s*```.*$", "", text)
-    if re.search(r"\[\s*\[", text):
-        found = re.findall(r"\[([^\[\]]*)\]", text)
-        return [re.findall(r"[^\s,]+", row) for row in found]
-    lines = [line for line in text.splitlines() if not re.fullmatch(r"[\s|:+=-]*", line)]
-    if len(lines) == 1:
-        lines = re.split(r"[;/]|\\n", lines[0].strip("[] "))
-    _check_size(len(lines) - _EXTRA_LINES)
-    separator = next((mark for mark in "|\t;," if lines and mark in lines[-1]), None)
-    if separator is None:
-        return [_spaced(line) for line in lines]
-    try:
-        return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-    except csv.Error as error:
-        raise InputError(f"The matrix cannot be read: {error}.") from error
-
-
-def _spaced(line: str) -> list[str]:
-    """Split at spaces, keeping an axis word with the class that follows it."""
-    cells = line.split()
-    if all(fold(word) in _AXES for word in cells[:-1:2]) and len(cells) > 3 and not len(cells) % 2:
-        return [" ".join(pair) for pair in zip(cells[::2], cells[1::2], strict=True)]
-    if (
-        len(cells) > 2
-        and fold(cells[0]) in _AXES
-        and not is_number(cells[1])
-        and is_number(cells[2])
-    ):
-        return [" ".join(cells[:2]), *cells[2:]]
-    return cells
-
-
-def _check_size(classes: int) -> None:
-    if classes > MAX_MATRIX_CLASSES:
-        raise InputError(
-            f"A matrix may have up to {MAX_MATRIX_CLASSES:,} classes. "
-            + Message("For rows of predictions, use {assay report}.")
-        )
-
-
-def _trimmed(grid: Grid) -> Grid:
-    """Without empty rows, and without the columns that are empty throughout."""
-    grid = [row for row in ([cell.strip() for cell in row] for row in grid) if any(row)]
-    if not grid:
-        raise InputError("The matrix is empty. Give rows of counts, such as '80 10; 5 105'.")
-    _check_size(len(grid) - _EXTRA_LINES)
-    used = {at for row in grid for at, cell in enumerate(row) if cell}
-    return [[cell for at, cell in enumerate(row) if at in used] for row in grid]
-
-
-def _axis(text: str) -> str | None:
-    return next((_AXES[word] for word in name_words(text) if word in _AXES), None)
-
-
-def _split(grid: Grid) -> tuple[list[str], list[str], Grid, str | None]:
-    """The names above and beside the counts, the counts, and what the headings call the rows."""
-    width = len(grid[-1])
-    start = len(grid)
-    while start and len(grid[start - 1]) == width and is_number(grid[start - 1][-1]):
-        start -= 1
-    if start == len(grid):
-        raise InputError(f"The matrix ends in {listing(grid[-1])}, which is not a row of counts.")
-    first = grid[start]
-    # Classes that are numbers make a heading that only its corner tells from counts.
-    if len(grid) - start > 1 and (not first[0] or _is_corner(first[0], grid[start + 1][0])):
-        start += 1
-    above, body = grid[:start], grid[start:]
-    headed = next((row for row in reversed(above) if sum(map(bool, row)) > 1), [])
-    named = not all(is_number(row[0]) for row in body) or width == len(body) + 1 > 2
-    named = named and (bool(headed) or not is_number(body[0][0]))
-    named = named or (len(headed) == width and (not headed[0] or _is_corner(headed[0], "0")))
-    cells = [row[1:] for row in body] if named else body
-    columns = len(cells[0])
-    top = headed[-columns:] if len(headed) >= columns else []
-    side = [row[0] for row in body] if named else []
-    if any(all(map(is_number, row)) and row is not headed for row in above) or (
-        top and all(map(is_number, headed)) and sorted(top) != sorted(side)
-    ):
-        raise InputError("The rows of the matrix differ in length. Each needs a count per class.")
-    shown = _rows_axis(above, headed, top, side)
-    return _bare(top), _bare(side), cells, shown
-
-
-def _is_corner(cell: str, below: str) -> bool:
-    said = name_words(cell)
-    only_axes = bool(said) and all(word in _AXES or word in ("class", "label") for word in said)
-    both = len({_AXES.get(word) for word in said} - {None}) == 2
-    return both or (only_axes and fold(cell) != "true") or (cell == "col_0" and below != cell)
-
-
-def _shared_axis(names: Sequence[str]) -> str | None:
-    found = {
-        _axis(name) if name_words(name)[1:] else None
-        for name in names
-        if fold(name) not in _MARGINS
-    }
-    return found.pop() if len(found) == 1 else None
-
-
-def _rows_axis(above: Grid, headed: list[str], top: list[str], side: list[str]) -> str | None:
-    if axis := _shared_axis(side):
-        return axis
-    if axis := _shared_axis(top):
-        return _OTHER[axis]
-    # pandas prints the name of the rows on a line of its own, under that of the columns.
-    if headed and above[-1] is not headed and (axis := _axis(" ".join(above[-1]))):
-        return axis
-    if axis := _axis(" ".join(headed[: len(headed) - len(top)])):
-        return axis
-    titles = [row for row in above if row is not headed and sum(map(bool, row)) == 1]
-    title = "".join(titles[-1]) if titles else ""
-    axis = _axis(title) if _is_corner(title, "") else None
-    return _OTHER[axis] if axis else None
-
-
-def _bare(names: list[str]) -> list[str]:
-    """'spam' for 'Predicted: spam'."""
-    if not _shared_axis(names):
-        return names
-    pattern = rf"(?i)^(?:{'|'.join(_AXES)})[\s:_=]+|[\s_(]+(?:{'|'.join(_AXES)})\)?$"
-    return [re.sub(pattern, "", name) for name in names]
+        return read_text(content.decode(encoding))
 
 
 def _counts(cells: Grid) -> Floats:
