@@ -116,8 +116,8 @@ def test_a_cpu_quota_limits_the_threads(tmp_path, monkeypatch, membership, files
 def test_numba_outside_the_declared_range_is_named():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     assert numba_range.REQUIREMENT in project["dependencies"]
-    for version in ("0.59.1", f"0.{numba_range.FIRST_UNTESTED[1]}.0rc1", "1.0.0"):
+    for version in ("0.60.0", f"0.{numba_range.FIRST_UNTESTED[1]}.0rc1", "1.0.0"):
         with pytest.warns(RuntimeWarning, match=f"Numba {version}.*pip install"):
             numba_range.check_numba(version)
     with warnings.catch_warnings(action="error"):
-        numba_range.check_numba("0.60.0")
+        numba_range.check_numba("0.61.0")

@@ -4,7 +4,7 @@ import re
 import warnings
 
 # As in pyproject.toml. To raise the second, run the tests on the new release.
-OLDEST, FIRST_UNTESTED = (0, 60), (0, 69)
+OLDEST, FIRST_UNTESTED = (0, 61), (0, 69)
 REQUIREMENT = "numba>={}.{},<{}.{}".format(*OLDEST, *FIRST_UNTESTED)
 
 

@@ -59,7 +59,7 @@ def neighbors(
 ) -> Iterator[pl.DataFrame]:
     """A line for each row and neighbour."""
     for batch in reader.batches([id_name], 8 * k):
-        who = _who(batch, id_name).filter(~batch.empty)
+        who = _who(batch, id_name).filter(pl.Series(~batch.empty))
         yield from _lines(model, who, batch.answerable, None, k, radius)
 
 

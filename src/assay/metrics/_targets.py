@@ -132,7 +132,9 @@ def encode(column: Any, name: str) -> Coded:
             refuse_row(name, row, column[row], fault)
     if kind in "OT":
         return _encode_objects(column.tolist(), name)
-    distinct, codes = distinct_text(column) if kind == "U" else np.unique_inverse(column)
+    distinct, codes = (
+        distinct_text(column) if kind == "U" else np.unique(column, return_inverse=True)
+    )
     return _checked(distinct.tolist(), codes, name)
 
 
@@ -143,8 +145,8 @@ def _encode_integers(column: Array) -> Coded:
     if low == 0 and high <= 1 and column.dtype != np.uint64:
         return Coded([kind(label) for label in range(high + 1)], column)
     if max(-low, high) >= 2**62:
-        found = np.unique_inverse(column)
-        return Coded(found.values.tolist(), found.inverse_indices)
+        values, places = np.unique(column, return_inverse=True)
+        return Coded(values.tolist(), places)
     distinct, codes = distinct_codes(np.subtract(column, low, dtype=np.int64), high - low + 1)
     return Coded([kind(label + low) for label in distinct.tolist()], codes)
 

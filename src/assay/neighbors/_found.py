@@ -60,7 +60,7 @@ class Found(NamedTuple):
     def graph(self, mode: str, rows: int) -> Any:
         check_choice("mode", mode, "connectivity", "distance")
         values = self.distances if mode == "distance" else np.ones(len(self.indices))
-        holder = csr_array if get_config()["sparse_interface"] == "sparray" else csr_matrix
+        holder = csr_array if get_config().get("sparse_interface") == "sparray" else csr_matrix
         # Many consumers of graphs take only 32-bit indices.
         index = np.int32 if max(rows, len(values)) < 2**31 else np.int64
         layout = (values, self.indices.astype(index), self.offsets.astype(index))

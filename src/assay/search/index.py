@@ -68,7 +68,7 @@ class Index:
         thread_count(threads)
         self._distance = checked_distance(distance, p, mismatch, rows.shape[1])
         self._check_size("X", size)
-        self._rows = np.array(rows, order="C", copy=True if copy else None)
+        self._rows = np.array(rows, order="C") if copy else np.ascontiguousarray(rows)
         self._wanted, self._threads = engine, threads
 
         from assay.search.engines import build  # Loads Numba.

@@ -107,4 +107,5 @@ def redraw(cells: Confusion, weights: Floats, present: Floats, rng: np.random.Ge
     count = 4000 if classes == 2 else 2000
     draws = rng.gamma(shapes[actual, predicted], scales[actual, predicted], (count, len(actual)))
     # Each class's draws lie together in memory, which makes sums over few classes quick.
-    return np.asarray(one_row(classes, actual, predicted).mT @ draws.T).mT
+    rows = one_row(classes, actual, predicted).swapaxes(-1, -2)
+    return np.asarray(rows @ draws.T).swapaxes(-1, -2)

@@ -263,7 +263,7 @@ class LabelEvidence(Evidence[LabelMetric]):
             phantom = bootstrap.phantom(statistic, counts, weights, tail.side, focus)
             counts = counts + phantom
             sizes = _phantom_sizes(self.settings.seed, each, tail.phantom, len(draws[0]))
-            draws = draws + (phantom[..., None] * sizes).mT
+            draws = draws + (phantom[..., None] * sizes).swapaxes(-1, -2)
         return bootstrap.percentile(statistic(draws), tail) - bias * (
             TRUE_TO_REDRAWN_BIAS if tail.side > 0 else 1
         )

@@ -129,7 +129,7 @@ class Join:
             found = (known.gather(places) == probes).fill_null(False).to_numpy()
         np.add.at(self._matches, places[found], np.uint32(1))
         rows = ((chunk.part, int(row)) for row in chunk.row_numbers[~found][:_EXAMPLES])
-        self._not_in_lookup += _FaultyIds.of(keys.filter(~found), rows)
+        self._not_in_lookup += _FaultyIds.of(keys.filter(pl.Series(~found)), rows)
         return (
             None if self._not_in_lookup.count else self.lookup.rows.take(self.lookup.order[places])
         )
@@ -137,8 +137,8 @@ class Join:
     def mismatch(self) -> Mismatch:
         keys, matches = self.lookup.keys, self._matches
         repeated, only_in_lookup = (
-            _FaultyIds.of(keys.filter(matches > 1)),
-            _FaultyIds.of(keys.filter(matches == 0)),
+            _FaultyIds.of(keys.filter(pl.Series(matches > 1))),
+            _FaultyIds.of(keys.filter(pl.Series(matches == 0))),
         )
         return Mismatch(self.lookup.repeated, repeated, self._not_in_lookup, only_in_lookup)
 

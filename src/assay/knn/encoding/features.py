@@ -117,7 +117,7 @@ def infer_feature(chunk: Chunk, name: str, categorical: bool, named: bool) -> In
     if dated := _as_date(chunk, name):
         return dated
     spelled, numeric = chunk.text(name), np.count_nonzero(~np.isnan(numbers))
-    strays = spelled.filter(text)
+    strays = spelled.filter(pl.Series(text))
     if strays.str.contains(SHORT_YEAR).all() and not numeric:
         note = (
             f"Column {name!r} looks like dates with two-digit years, which are ambiguous, so it is "

@@ -46,7 +46,7 @@ def as_matrix(series: pl.Series, width: int) -> tuple[Floats, Bools | None]:
     if lists is not None:
         fits = (lists.list.len() == width).fill_null(False).to_numpy().copy()
     if lists is not None and fits.any():
-        numbers, text = as_numbers(lists.filter(fits).explode())
+        numbers, text = as_numbers(lists.filter(pl.Series(fits)).explode())
         matrix[fits] = numbers.reshape(-1, width)
         if text is not None:
             fits[fits] = ~text.reshape(-1, width).any(axis=1)
