@@ -14,14 +14,16 @@ from assay.search.index import ENGINES
 FUNCTIONS = {"report": assay.evaluate, "compare": assay.compare, "counts": assay.from_counts}
 # For each call: its method, and the parameters that are no option, as they hold rows or a path.
 METHODS = {
-    "KNN": ("__init__", set()),
+    "KNN": ("__init__", {"task"}),
     "load": ("load", {"path"}),
     "fit": ("fit", {"data"}),
     "report": ("report", {"target"}),
     "predict": ("predict_batches", {"rows"}),
     "explain": ("explain", {"data"}),
     "neighbors": ("neighbor_batches", {"rows"}),
+    "impute": ("impute_batches", {"rows"}),
     "audit": ("audit", set()),
+    "remove": ("remove", {"ids"}),
     "add": ("add", {"rows", "target", "cluster", "id"}),
 }
 

@@ -25,7 +25,7 @@ _PANELS = (
     *("", "Search", "Reading", "Output"),
 )
 _JUDGING = ("report", "counts", "compare", "merge", "knn fit")
-_LISTING = ("knn predict", "knn neighbors")
+_LISTING = ("knn predict", "knn neighbors", "knn impute")
 _PRINTING = (*_JUDGING, *_LISTING, "knn explain", "knn audit")
 
 
@@ -42,11 +42,14 @@ class OwnFlags(OptionTable):
         "Take flags from a TOML file. Typed flags win; --require adds to the file's.",
     )
     save: str | None = option(
-        ("knn fit", "knn add"),
+        ("knn fit", "knn add", "knn remove"),
         "Output",
         "FILE",
         "Save the model, such as model.knn.",
-        variants={"knn add": {"help": "Save here, and leave MODEL as it is."}},
+        variants={
+            key: {"help": "Save here, and leave MODEL as it is."}
+            for key in ("knn add", "knn remove")
+        },
     )
     steps: bool = option(
         (*_JUDGING, "knn explain"),

@@ -65,6 +65,7 @@ def explain(
 @examples(
     "assay knn neighbors model.knn new.csv --id sku -k 5",
     "assay knn neighbors model.knn --radius 0.5",
+    "assay knn neighbors model.knn new.csv --where category=shoes --where 'price<50'",
 )
 def neighbors(
     given: Given,
@@ -79,13 +80,25 @@ def neighbors(
     _write(_load(model, given).neighbor_batches(data, **_for("neighbors", given)), own)
 
 
+@examples("assay knn impute model.knn gappy.csv -o filled.csv")
+def impute(
+    given: Given,
+    own: OwnFlags,
+    model: Model,
+    data: Annotated[str, argument("FILE", "The rows with blanks; any number of them.")],
+) -> None:
+    """Write the table with each blank filled from the nearest training rows that have a value."""
+    _check_listing(own)
+    _write(_load(model, given).impute_batches(data, **_for("impute", given)), own)
+
+
 @examples("assay knn audit model.knn --test test.csv -o audit.html")
 def audit(given: Given, own: OwnFlags, model: Model) -> None:
     """Find likely wrong labels, duplicates, leaked test rows and outliers."""
     finish(_load(model, given).audit(**_for("audit", given)), own)
 
 
-@examples("assay knn add model.knn more.csv")
+@examples("assay knn add model.knn more.csv", "assay knn add model.knn changed.csv --replace")
 def add(
     given: Given,
     own: OwnFlags,
@@ -95,14 +108,30 @@ def add(
     """Add training rows to a saved model, without tuning it again."""
     _check_folder(own.save)
     grown, path = _load(model, given), own.save or model
-    before = len(grown)
+    before, replacing = len(grown), given.get("replace")
     with warnings_as_notes():
         grown.add(data, **_for("add", given))
     grown.save(path)
-    notify(f"Saved {path}: {len(grown):,} rows, {len(grown) - before:,} of them new.")
+    more = "more than before" if replacing else "of them new"
+    notify(f"Saved {path}: {len(grown):,} rows, {len(grown) - before:,} {more}.")
 
 
-COMMANDS = (fit, predict, explain, neighbors, audit, add)
+@examples("assay knn remove model.knn A17 B42", "assay knn remove model.knn withdrawn.csv")
+def remove(
+    given: Given,
+    own: OwnFlags,
+    model: Model,
+    ids: Annotated[list[str], argument("ID...", "Their ids, or one file with the id column.")],
+) -> None:
+    """Take training rows out of a saved model, by id."""
+    _check_folder(own.save)
+    shrunk, path = _load(model, given), own.save or model
+    before = len(shrunk)
+    shrunk.remove(ids[0] if len(ids) == 1 else ids, **_for("remove", given)).save(path)
+    notify(f"Saved {path}: {len(shrunk):,} rows, after removing {before - len(shrunk):,}.")
+
+
+COMMANDS = (fit, predict, explain, neighbors, impute, audit, add, remove)
 
 
 def _for(call: str, given: Given) -> Given:

@@ -6,20 +6,23 @@ import numpy as np
 import polars as pl
 
 from assay.base.arrays import Array
+from assay.base.errors import InputError
 from assay.base.findings import Finding
+from assay.base.messages import Message
 from assay.base.text import listing
 from assay.knn.encoding.features import categories_of, with_categories
 from assay.knn.encoding.input import KnnInput
 from assay.knn.encoding.new_rows import QueryReader
 from assay.knn.encoding.rows import OtherColumn, PackedStrings, Schema, TrainingRows, narrowed
 from assay.knn.encoding.training_rows import usable_rows
+from assay.knn.removing import id_keys_of, without_rows
 from assay.knn.training import FittedModel
 from assay.options.knn import ColumnRoles
 from assay.tables import Chunk
 
 
 def add_rows(
-    fitted: FittedModel, source: KnnInput, roles: ColumnRoles
+    fitted: FittedModel, source: KnnInput, roles: ColumnRoles, replacing: bool = False
 ) -> tuple[FittedModel, list[Finding]]:
     model, old, source = fitted.predictor, fitted.predictor.rows, source.tabular()
     reader, chunk = QueryReader(model.schema, source), source.as_table().read()
@@ -34,12 +37,14 @@ def add_rows(
     if schema.labels != model.schema.labels:
         recoded = np.array([schema.labels.index(label) for label in model.schema.labels])
         old = replace(old, targets=narrowed(recoded)[old.truth.astype(np.int64)])
+    if replacing and (old.ids is None or new.ids is None):
+        lacking = "The model's rows" if old.ids is None else "The new rows"
+        raise InputError(f"{lacking} have no ids, which " + Message("{--replace True} goes by."))
     ids = None
     if old.ids or new.ids:
         schema = replace(schema, id=schema.id or columns["id"][1])
         held = old.ids or PackedStrings.of([""] * fitted.rows_read)
         added = new.ids or PackedStrings.of([""] * len(chunk))
-        findings += _repeated_ids(held, added)
         ids = held + added
     rows = TrainingRows(
         np.concatenate([old.values, new.values]),
@@ -60,7 +65,13 @@ def add_rows(
         table=None,
         uncleaned=None,
     )
-    return grown, findings
+    if ids is None:
+        return grown, findings
+    keys, is_old = id_keys_of(rows), np.arange(len(rows)) < len(old)
+    known = keys.is_in(keys[len(old) :].drop_nulls().to_list()).fill_null(False).to_numpy() & is_old
+    if known.any() and replacing:
+        return without_rows(grown, known), findings
+    return grown, [*findings, *_repeated_ids(keys.filter(known))]
 
 
 def _role_columns(
@@ -82,11 +93,12 @@ def _role_columns(
     return columns
 
 
-def _repeated_ids(old: PackedStrings, added: PackedStrings) -> list[Finding]:
-    wanted = {added[at] for at in range(len(added.ends))} - {""}
-    known = sorted({name for at in range(len(old.ends)) if (name := old[at]) in wanted})
-    message = f"The model already held the id(s) {listing(known)}. Those rows now count twice."
-    return [Finding("ids-repeat", message)] if known else []
+def _repeated_ids(known: pl.Series) -> list[Finding]:
+    message = (
+        f"The model already held the id(s) {listing(known.unique().sort())}. Those rows now count "
+        + Message("twice. {--replace True} takes the old ones out.")
+    )
+    return [Finding("ids-repeat", message)] if len(known) else []
 
 
 def _extended(held: OtherColumn, chunk: Chunk, name: str | None) -> OtherColumn:

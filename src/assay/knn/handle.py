@@ -42,9 +42,12 @@ class ModelHandle:
         return self._model
 
     def _source(self, rows: Any, reading: Mapping[str, Any]) -> KnnInput:
-        width = len(self._model.schema.columns)
+        schema = self._model.schema
+        return open_dataset(rows, self._reading(reading), len(schema.columns), schema.vectors)
+
+    def _reading(self, given: Mapping[str, Any]) -> ReadOptions:
         as_fitted = ReadOptions(missing=self._model.schema.missing)
-        return open_dataset(rows, replace(as_fitted, **checked_keywords(reading, READING)), width)
+        return replace(as_fitted, **checked_keywords(given, READING))
 
     def _reader(self, rows: Any, reading: Mapping[str, Any]) -> QueryReader:
         return QueryReader(self._model.schema, self._source(rows, reading))

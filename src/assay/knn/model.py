@@ -16,27 +16,27 @@ from assay.base.findings import gravest_first
 from assay.base.forks import never_hangs
 from assay.base.labels import Label
 from assay.base.updates import FileVersion, file_version, keeping_updates
-from assay.catalogue.registry import find_metric
 from assay.knn import output, storage
 from assay.knn.adding import add_rows
 from assay.knn.encoding.input import open_dataset
-from assay.knn.encoding.rows import labelled
+from assay.knn.estimator import Estimator
 from assay.knn.evaluation import assess_model
 from assay.knn.explain.query import image_shape, query_row
 from assay.knn.explain.steps import explain
 from assay.knn.handle import READING, warn_of
+from assay.knn.removing import remove_rows
 from assay.knn.report import report_fit
 from assay.knn.results import Explanation, Fit, KCurve, ModelSettings
 from assay.knn.similar import SimilarRows
 from assay.knn.training import fit_model
-from assay.options.declaration import checked_keywords
-from assay.options.knn import ColumnRoles, Method, Query, Resources
+from assay.options.declaration import AUTO, checked_keywords
+from assay.options.knn import ColumnRoles, Query
 from assay.options.reading import ReadOptions
 from assay.results.evaluation import Evaluation
 
 
 @never_hangs
-class KNN(SimilarRows):
+class KNN(SimilarRows, Estimator):
     """k nearest neighbours on a raw table, for classes, for numbers, or with no target at all.
 
     Wherever rows are wanted, give a file, a frame, a dict of columns, one row as a dict, or a
@@ -56,6 +56,7 @@ class KNN(SimilarRows):
         seed: For samples and folds.
         engine, threads, memory: How to search, which never changes an answer. A model that
             needs more than `memory` megabytes is searched a shard at a time.
+        task: As for `fit`, for callers such as scikit-learn that give it no more than rows.
 
     >>> import assay
     >>> table = {"height": [150, 158, 165, 180, 185], "size": ["S", "S", "S", "L", "L"]}
@@ -85,12 +86,9 @@ class KNN(SimilarRows):
         engine: str = "auto",
         threads: int | None = None,
         memory: float = 512,
+        task: str | None = None,
     ) -> None:
-        given = {name: value for name, value in locals().items() if name != "self"}
-        self._resources = Resources.of({name: given.pop(name) for name in Resources.declared()})
-        self._options = options = Method.of(given)
-        if options.metric is not None:
-            self._options = replace(options, metric=find_metric(options.metric).name)
+        self._configure({name: value for name, value in locals().items() if name != "self"})
 
     def fit(
         self,
@@ -115,11 +113,12 @@ class KNN(SimilarRows):
         columns out, `keep` uses them though they look like ids, and `categorical` reads their
         numbers as names. `task` is "classification" or "regression", if the inferred one is wrong.
         """
-        given = locals()
+        given = dict(locals()) | {"task": task or self._task}
         roles = ColumnRoles.of({name: given[name] for name in ColumnRoles.declared()})
         source = open_dataset(data, ReadOptions.of({name: given[name] for name in READING}))
         self._state = fit_model(source, roles, self._options, self._resources)
         self._loaded = None
+        self._note_spellings(target)
         return self
 
     @property
@@ -160,13 +159,14 @@ class KNN(SimilarRows):
         """Each row's class or number. A row with no values gets None or NaN, and a warning."""
         model = self._with_target()
         predicted = self._each(rows, reading, lambda values: model.predict(values)[0])
-        return labelled(model.schema, predicted)
+        return self._as_given(predicted)
 
     def predict_proba(self, rows: Any, **reading: Any) -> Floats:
         """Each class's share of each row's vote, in the order of `labels`."""
         if not (model := self._with_target()).schema.labels:
             raise InputError(f"{model.schema.target!r} is a number, so it has no probabilities.")
-        return self._each(rows, reading, lambda values: model.predict(values, shares=True)[1])
+        chances = self._each(rows, reading, lambda values: model.predict(values, shares=True)[1])
+        return chances[:, self._class_order]
 
     def predict_batches(
         self, rows: Any, *, id: str | None = None, outliers: bool = False, **reading: Any
@@ -226,15 +226,27 @@ class KNN(SimilarRows):
         id: Any = None,
         cluster: Any = None,
         drop_missing: bool = False,
+        replace: bool = False,
         **reading: Any,
     ) -> KNN:
         """Add training rows. The settings, scaling and weights stay as they are.
 
         `target`, `id` and `cluster` are as for `fit`, and by default the columns named as then.
+        With `replace`, the rows that have the new rows' ids are taken out.
         """
         roles = ColumnRoles(target, id, cluster, drop_missing=drop_missing)
-        self._state, findings = add_rows(self._fitted, self._source(rows, reading), roles)
+        source, replacing = self._source(rows, reading), Query.of({"replace": replace}).replace
+        self._state, findings = add_rows(self._fitted, source, roles, replacing)
+        self._spellings = None
         warn_of(findings)
+        return self
+
+    def remove(self, ids: Any, **reading: Any) -> KNN:
+        """Take out the training rows with these ids: one, several, or a table with the id column.
+
+        The other rows keep their numbers. The settings, scaling and weights stay as they are.
+        """
+        self._state = remove_rows(self._fitted, ids, self._reading(reading))
         return self
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -264,5 +276,6 @@ class KNN(SimilarRows):
             model._resources = replace(model._resources, workers=Workers(scheduler))
         model._loaded = file_version(path)
         model._state = storage.load(path, model._resources)
-        model._options = model._state.options
+        model._options = options = model._state.options
+        model._given |= vars(options) | {"k": options.k or AUTO}
         return model

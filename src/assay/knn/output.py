@@ -63,14 +63,16 @@ def neighbors(
         yield from _lines(model, who, batch.answerable, None, k, radius)
 
 
-def training_neighbors(model: Predictor, k: int, radius: float | None) -> Iterator[pl.DataFrame]:
-    """Likewise for each training row, among the others."""
-    model = replace(model, finder=model.by_row)
-    for part in blocks(len(model.rows), max(8 * k, len(model.schema.columns)), 1 << 22):
-        some, ids = model.rows.take(part), _ids(model, np.arange(part.start, part.stop))
+def training_neighbors(
+    model: Predictor, among: Predictor, k: int, radius: float | None
+) -> Iterator[pl.DataFrame]:
+    """Likewise for each training row, among the others of those that `among` holds."""
+    rows, among = model.by_row.rows, replace(among, finder=among.by_row)
+    for part in blocks(len(rows), max(8 * k, len(model.schema.columns)), 1 << 22):
+        some, ids = rows.take(part), _ids(model, np.arange(part.start, part.stop))
         heading = _id_heading(model.schema.id)
         who = pl.Series("row", some.numbers) if ids is None else ids.alias(heading)
-        yield from _lines(model, who, some.values, some.units, k, radius)
+        yield from _lines(among, who, some.values, some.units, k, radius)
 
 
 def _lines(

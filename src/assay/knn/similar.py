@@ -1,9 +1,9 @@
-"""The methods of `assay.KNN` that need no target: neighbours, outliers and the audit."""
+"""The methods of `assay.KNN` that need no target: neighbours, blanks, outliers, the audit."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -13,12 +13,18 @@ from assay.base.errors import InputError
 from assay.base.messages import Message, mention
 from assay.knn import output
 from assay.knn.audit.report import audit
+from assay.knn.encoding.new_rows import QueryReader
 from assay.knn.explain.query import image_shape
+from assay.knn.filters import FilteredModels
 from assay.knn.handle import READING, ModelHandle, warn_of
+from assay.knn.imputing import USUAL_DONORS, Imputer, imputed, imputed_frames
 from assay.knn.results import Audit
 from assay.knn.training import check_k
-from assay.options.declaration import checked_keywords
-from assay.options.knn import Query
+from assay.knn.voting.predictor import Predictor
+from assay.options.declaration import checked_keywords, refusal
+from assay.options.knn import INNER_PRODUCT, Query
+
+Where: TypeAlias = Mapping[str, Any] | Iterable[str] | None
 
 
 class Nearest(NamedTuple):
@@ -29,21 +35,27 @@ class Nearest(NamedTuple):
 
 
 class SimilarRows(ModelHandle):
-    def neighbors(self, rows: Any = None, k: int | None = None, **reading: Any) -> Nearest:
+    _filtered: FilteredModels | None = None
+
+    def neighbors(
+        self, rows: Any = None, k: int | None = None, *, where: Where = None, **reading: Any
+    ) -> Nearest:
         """The k nearest training rows to each row or, given none, to each training row but itself.
 
         Of rows at one distance the earlier come first. A row with no values gets NaN and -1.
+        `where` chooses the rows that may be listed, as `{"kind": ["a", "b"]}` or `"price<50"`.
         """
-        finder = self._model.finder if rows is not None else self._model.by_row
-        count, stored = self._count(k, rows), finder.rows
+        among = self._among(where)
+        count, numbers = self._count(among, k, rows), among.rows.numbers
         if rows is None:
             checked_keywords(reading, READING)
-            distances, indexes = finder.nearest(stored.values, count, stored.units)
-            return Nearest(distances, stored.numbers[indexes] - 1)
+            stored = self._model.by_row.rows
+            distances, indexes = among.by_row.nearest(stored.values, count, stored.units)
+            return Nearest(distances, numbers[indexes] - 1)
 
         def search(values: Floats) -> Floats:
-            distances, indexes = finder.nearest(values, count)
-            return np.stack([distances, stored.numbers[indexes] - 1], axis=1)
+            distances, indexes = among.finder.nearest(values, count)
+            return np.stack([distances, numbers[indexes] - 1], axis=1)
 
         found = self._each(rows, reading, search)
         return Nearest(found[:, 0], np.nan_to_num(found[:, 1], nan=-1).astype(np.int64))
@@ -54,24 +66,46 @@ class SimilarRows(ModelHandle):
         k: int | None = None,
         *,
         radius: float | None = None,
+        where: Where = None,
         id: str | None = None,
         **reading: Any,
     ) -> Iterator[pl.DataFrame]:
         """What `assay knn neighbors` writes, as Polars frames: with ids, labels and a radius."""
         if radius is not None and k is not None:
             raise InputError(Message("Give {-k} or {--radius}, not both."))
-        radius = Query.of({"radius": radius}).radius
-        count = self._count(k, rows) if radius is None else 1
+        radius, among = Query.of({"radius": radius}).radius, self._among(where)
+        if radius is not None and radius < 0 and among.space.distance != INNER_PRODUCT:
+            raise refusal("radius", "a distance from 0 up", radius)
+        count = self._count(among, k, rows) if radius is None else 1
         if rows is None:
             checked_keywords(reading, READING)
             if id is not None and str(id) != self._model.schema.id:
                 advice = Message("Fit it with {id}.", id=mention("id", id, quoted=True))
                 raise InputError(f"The model holds no ids from {id!r}. " + advice)
-            yield from output.training_neighbors(self._model, count, radius)
+            yield from output.training_neighbors(self._model, among, count, radius)
             return
         reader = self._reader(rows, reading)
-        yield from output.neighbors(self._model, reader, self._id_column(reader, id), count, radius)
+        yield from output.neighbors(among, reader, self._id_column(reader, id), count, radius)
         warn_of(reader.findings())
+
+    def impute(self, rows: Any, k: int | None = None, **reading: Any) -> Any:
+        """The rows with each blank feature filled from the `k` nearest training rows that have it.
+
+        A number gets their mean, and a category their commonest. `k` is by default the one that
+        the model was given, or 10. An array or a pandas frame comes back as one; else it is Polars.
+        """
+        reader = self._reader(rows, reading)
+        result = imputed(self._imputer(k), reader)
+        warn_of(one for one in reader.findings() if one.severity == "warning")
+        return result
+
+    def impute_batches(
+        self, rows: Any, k: int | None = None, **reading: Any
+    ) -> Iterator[pl.DataFrame]:
+        """What `assay knn impute` writes, as Polars frames in which a file's text stays text."""
+        reader = QueryReader(self._model.schema, self._source(rows, reading).tabular())
+        yield from imputed_frames(self._imputer(k), reader, typed=False)
+        warn_of(one for one in reader.findings() if one.severity == "warning")
 
     def outlier_score(self, rows: Any = None, **reading: Any) -> Floats:
         """Each row's mean distance to its nearest training rows, over the usual such distance.
@@ -102,7 +136,18 @@ class SimilarRows(ModelHandle):
         reader = None if test is None else self._reader(test, reading)
         return audit(fitted.predictor, fitted.outliers, reader, shape, fitted.origin, within)
 
-    def _count(self, k: int | None, rows: Any) -> int:
+    def _among(self, where: Where) -> Predictor:
+        if (where := Query.of({"where": where}).where) is None:
+            return self._model
+        if self._filtered is None or self._filtered.model is not self._model:
+            self._filtered = FilteredModels(self._model)
+        return self._filtered.where(where)
+
+    def _count(self, among: Predictor, k: int | None, rows: Any) -> int:
         """How many neighbours to list. A training row is not its own."""
-        available = len(self._model.rows) - (1 if rows is None else 0)
-        return check_k(Query.of({"k": k}).k, self._model.k, available)
+        available = len(among.rows) - (1 if rows is None else 0)
+        return check_k(Query.of({"k": k}).k, among.k, available)
+
+    def _imputer(self, k: int | None) -> Imputer:
+        usual = self._fitted.options.k or USUAL_DONORS
+        return Imputer(self._fitted, check_k(Query.of({"k": k}).k, usual, len(self._model.rows)))

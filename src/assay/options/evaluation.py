@@ -38,6 +38,8 @@ _READING = (
     "knn neighbors",
     "knn audit",
     "knn add",
+    "knn remove",
+    "knn impute",
 )
 _READING_ROWS = tuple(command for command in _READING if command != "counts")
 _WITH_TRUTH = "predictions that are held against a truth"

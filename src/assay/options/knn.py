@@ -22,6 +22,8 @@ from assay.options.declaration import (
 )
 from assay.options.evaluation import Options
 
+# Minus the product of two rows: no metric, since it may be negative and a row not its own nearest.
+INNER_PRODUCT = "inner_product"
 DISTANCES = ("euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "hamming", "gower")
 VOTES = ("uniform", "distance")
 SCALES = ("standard", "range", "rank", "none")
@@ -50,6 +52,12 @@ def _task(given: Any) -> str:
 
 def _names(given: Any) -> tuple[str, ...]:
     return (given,) if isinstance(given, str) else tuple(map(str, given))
+
+
+_VALUES = Check(
+    "columns with their values",
+    lambda given: given if isinstance(given, Mapping) else _names(given),
+)
 
 
 def _columns(help: str) -> Any:
@@ -181,7 +189,9 @@ class Resources(OptionTable):
         default=AUTO,
         nullable=False,
     )
-    threads: int | None = option(_SEARCHING, "Search", "N", "Default: every core.", _COUNT)
+    threads: int | None = option(
+        (*_SEARCHING, "knn impute"), "Search", "N", "Default: every core.", _COUNT
+    )
     memory: float = option(
         (*_SEARCHING, "knn explain"),
         "Search",
@@ -214,21 +224,40 @@ class Query(OptionTable):
         "The row",
         "COL=VALUE",
         "A value of the row, or a change to it. Repeatable.",
-        Check(
-            "columns with their values",
-            lambda given: given if isinstance(given, Mapping) else _names(given),
-        ),
+        _VALUES,
         repeatable=True,
     )
     k: int | None = option(
-        ["knn neighbors"], "Method", "N", "How many. Default: the model's k.", _COUNT
+        ("knn neighbors", "knn impute"),
+        "Method",
+        "N",
+        "How many. Default: the model's k.",
+        _COUNT,
+        variants={"knn impute": {"help": "How many rows to fill from. Default: fit's -k, or 10."}},
+    )
+    where: Any = option(
+        ["knn neighbors"],
+        "Method",
+        "COL=VALUE",
+        "List only training rows with this value; also !=, <, <=, > and >=. Repeatable.",
+        _VALUES,
+        repeatable=True,
+    )
+    replace: bool = option(
+        ["knn add"],
+        "Method",
+        "",
+        "Take out the rows that have the new rows' ids.",
+        SWITCH,
+        default=False,
     )
     radius: float | None = option(
         ["knn neighbors"],
         "Method",
         "X",
         "List every row this near, not k rows.",
-        _real("a distance from 0 up", lambda radius: radius >= 0),
+        # Minus an inner product may be below 0.
+        _real("a distance", lambda radius: radius > -inf),
     )
     within: float | None = option(
         ["knn audit"],
@@ -260,10 +289,10 @@ def keywords_of(call: str) -> dict[str, Option]:
     """The options that a call takes, for `checked_keywords` and for the command to hand on.
 
     The call is "KNN", "load", "fit", "report", or else the command that it does the work of:
-    "predict", "explain", "neighbors", "audit" or "add".
+    "predict", "explain", "neighbors", "impute", "audit", "add" or "remove".
 
     >>> list(keywords_of("neighbors"))
-    ['id', 'k', 'radius', 'encoding', 'sheet', 'no_header', 'missing']
+    ['id', 'k', 'where', 'radius', 'encoding', 'sheet', 'no_header', 'missing']
     """
     if call == "KNN":
         return Method.declared() | Resources.declared()

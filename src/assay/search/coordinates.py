@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from assay.base.arrays import Array, Floats
+from assay.options.knn import INNER_PRODUCT
 from assay.search.decorators import bare_kernel, inlined, outlined
 from assay.search.exact import read, read_eight
-from assay.search.rows import INNER_PRODUCT, STORED_TYPES, Distance, chunks
+from assay.search.rows import STORED_TYPES, Distance, chunks
 from assay.search.vectors import at, larger, load, multiply_add, splat, store, total
 
 _NO_AMOUNTS = np.zeros(0)

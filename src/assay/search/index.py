@@ -11,14 +11,8 @@ from assay.base.arrays import Array, Bools, Floats, Ints
 from assay.base.errors import InputError
 from assay.base.threads import run_on_threads, thread_count
 from assay.options.declaration import checked_value, choice
-from assay.search.rows import (
-    INNER_PRODUCT,
-    as_numbers,
-    checked_distance,
-    checked_rows,
-    chunks,
-    is_large_map,
-)
+from assay.options.knn import INNER_PRODUCT
+from assay.search.rows import as_numbers, checked_distance, checked_rows, chunks, is_large_map
 
 ENGINES = ("auto", "screen", "tree", "scan")
 _BATCH_VALUES = 1 << 20

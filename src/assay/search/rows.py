@@ -14,10 +14,9 @@ from assay.base.errors import InputError
 from assay.base.text import listing
 from assay.base.threads import run_on_threads
 from assay.options.declaration import checked_value, choice
+from assay.options.knn import INNER_PRODUCT
 
 DISTANCES = ("euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "hamming")
-# Minus the product of two rows: no metric, since it may be negative and a row not its own nearest.
-INNER_PRODUCT = "inner_product"
 STORED_TYPES = tuple(map(np.dtype, ("f8", "f4", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8")))
 _POWERS = {"manhattan": 1.0, "euclidean": 2.0, "chebyshev": math.inf}
 _CHECKED_VALUES = 1 << 19

@@ -4,6 +4,7 @@ from assay.tables.batch import Batch, Output, make_batch, read_part
 from assay.tables.cells.columns import stable_hashes, with_basic_type
 from assay.tables.cells.dates import SHORT_YEAR, as_days, date_orders, date_text
 from assay.tables.cells.labels import cell_label, escape_cell, label_number, parse_label
+from assay.tables.cells.lists import as_matrix, list_width
 from assay.tables.chunk import (
     Chunk,
     Place,
@@ -91,6 +92,7 @@ __all__ = [
     "Values",
     "as_days",
     "as_locations",
+    "as_matrix",
     "cell_label",
     "check_indexes",
     "checksum",
@@ -114,6 +116,7 @@ __all__ = [
     "join_ids",
     "join_ties",
     "label_number",
+    "list_width",
     "make_batch",
     "matches",
     "memory_part",

@@ -17,12 +17,15 @@ from assay.base.text import listing
 from assay.knn.encoding.rows import UNSEEN, Feature, narrowed
 from assay.knn.results import CellValue
 from assay.tables import (
+    SAMPLE_ROWS,
     SHORT_YEAR,
     Chunk,
     as_days,
+    as_matrix,
     cell_label,
     date_orders,
     is_formatted_number,
+    list_width,
     name_words,
     not_a_number,
     with_basic_type,
@@ -108,7 +111,33 @@ class InferredFeature:
     finding: Finding | None = None
 
 
-def infer_feature(chunk: Chunk, name: str, categorical: bool, named: bool) -> InferredFeature:
+def read_vectors(chunk: Chunk, name: str, width: int) -> Floats:
+    """A row of numbers for each cell; NaN for a blank."""
+    vectors, unreadable = as_matrix(chunk.frame[name], width)
+    faults = np.isinf(vectors).any(axis=1) if unreadable is None else unreadable
+    if faults.any():
+        advice = Message("Correct it or make it blank; or fit with {--ignore}.")
+        raise InputError(
+            f"{chunk.part_name}, row {chunk.row_numbers[faults.argmax()]}, column {name!r} is not "
+            f"a vector of {width:,} finite numbers, as the training rows have. " + advice
+        )
+    return vectors
+
+
+def infer_features(
+    chunk: Chunk, name: str, categorical: bool, named: bool
+) -> list[InferredFeature]:
+    """One, or for a column of vectors one for each coordinate."""
+    if categorical or not (width := list_width(chunk.frame[name].drop_nulls().head(SAMPLE_ROWS))):
+        return [_infer_feature(chunk, name, categorical, named)]
+    coordinates = narrowed(read_vectors(chunk, name, width)).T
+    return [
+        InferredFeature(Feature(f"{name}[{at}]", "number", vector=name), values, values != values)
+        for at, values in enumerate(coordinates)
+    ]
+
+
+def _infer_feature(chunk: Chunk, name: str, categorical: bool, named: bool) -> InferredFeature:
     if categorical:
         return _as_category(chunk, name, asked=True)
     numbers, text = numbers_of(chunk, name)

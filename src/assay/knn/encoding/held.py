@@ -8,10 +8,12 @@ import polars as pl
 from assay.base.arrays import Floats
 from assay.base.labels import Label
 from assay.knn.encoding.rows import Schema, TrainingRows
+from assay.tables import Chunk
 
 
 def held_names(schema: Schema, rows: TrainingRows) -> list[str]:
-    names = [*schema.names, schema.id if rows.ids else None, schema.target, *rows.others]
+    features = (column.name for column in schema.columns if column.vector is None)
+    names = [*features, schema.id if rows.ids else None, schema.target, *rows.others]
     return [name for name in dict.fromkeys(names) if name is not None]
 
 
@@ -34,3 +36,9 @@ def _spelled(name: str, stored: Floats, cell: Callable[[float], Label | None]) -
     distinct, codes = np.unique(stored, return_inverse=True)
     cells = [None if each is None else str(each) for each in map(cell, distinct.tolist())]
     return pl.Series(name, cells, dtype=pl.String).gather(codes)
+
+
+def spelled_keys(cells: pl.Series) -> pl.Series:
+    """Text that is equal just where the labels are, as for 7 and 7.0. Only a null is a blank."""
+    keys = Chunk(pl.DataFrame({"cells": cells}), np.arange(len(cells))).keys("cells")
+    return keys.cast(pl.String).fill_null(cells.cast(pl.String))

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -79,12 +80,20 @@ class KnnInput:
         return Origin(self.name, checksum(self.table.files), notes=self.table.notes)
 
 
-def open_dataset(data: Any, reading: ReadOptions = USUAL_READING, width: int = 1) -> KnnInput:
-    """A flat list is one row where `width` columns are expected, and else one column."""
+def open_dataset(
+    data: Any, reading: ReadOptions = USUAL_READING, width: int = 1, vectors: Collection[str] = ()
+) -> KnnInput:
+    """A flat list is one row where `width` columns are expected, and else one column.
+
+    So is a flat list under the name of one of the `vectors`.
+    """
     given, is_pandas = data, frame_library(data) == "pandas"
     if is_pandas and data.ndim == 1 and _names_a_row(data):
         data, is_pandas = data.to_dict(), False
-    if isinstance(data, Mapping) and all(map(_is_scalar, data.values())):
+    if isinstance(data, Mapping) and all(
+        _is_scalar(value) or (name in vectors and _is_one_vector(value))
+        for name, value in data.items()
+    ):
         data = {name: [value] for name, value in data.items()}
     if isinstance(data, InputTable) or as_locations(data) or frame_columns(data) is not None:
         table = open_table(data, reading)
@@ -101,6 +110,10 @@ def open_dataset(data: Any, reading: ReadOptions = USUAL_READING, width: int = 1
 
 def _is_scalar(value: Any) -> bool:
     return not isinstance(value, list | tuple) and np.ndim(value) == 0
+
+
+def _is_one_vector(value: Any) -> bool:
+    return len(value) > 1 and all(isinstance(each, Real) for each in value)
 
 
 def _names_a_row(series: Any) -> bool:

@@ -12,7 +12,7 @@ from assay.base.findings import Finding
 from assay.base.messages import Message, mention
 from assay.base.numbers import counted
 from assay.base.text import listing
-from assay.knn.encoding.features import read_column
+from assay.knn.encoding.features import read_column, read_vectors
 from assay.knn.encoding.input import KnnInput
 from assay.knn.encoding.rows import UNSEEN, Schema, blocks
 from assay.tables import Chunk, InputTable
@@ -26,6 +26,7 @@ class QueryBatch:
     values: Array
     # Data rows, counted from 1 through all the files.
     numbers: Ints
+    blank: Bools
     # The rows in which every feature is blank. They get no answer.
     empty: Bools
     # The same rows of the table, for its other columns. None for an array.
@@ -54,6 +55,11 @@ class QueryReader:
             source = source.tabular()
         self.schema, self.source = schema, source
         self.names = _match(schema, source, partial)
+        # For each of the source's columns, the model's that it holds: several, if it is a vector.
+        self.places: dict[str, list[int]] = {}
+        for at, name in enumerate(self.names):
+            if name is not None:
+                self.places.setdefault(name, []).append(at)
         self._unseen: Counter[str] = Counter()
         self._filled: Counter[str] = Counter()
         self._empty, self._first_empty = 0, 0
@@ -93,11 +99,15 @@ class QueryReader:
     def batch_of(self, chunk: Chunk, before: int = 0) -> QueryBatch:
         values = np.empty((len(self.names), len(chunk)))
         blank = np.ones(values.shape, bool)
-        for at, (name, column) in enumerate(zip(self.names, self.schema.columns, strict=True)):
-            if name is None:
-                values[at] = column.blank
+        for at in (at for at, name in enumerate(self.names) if name is None):
+            values[at] = self.schema.columns[at].blank
+        for name, places in self.places.items():
+            if len(places) > 1:
+                values[places] = read_vectors(chunk, name, len(places)).T
+                blank[places] = np.isnan(values[places])
             else:
-                values[at], blank[at] = read_column(chunk, name, column)
+                at = places[0]
+                values[at], blank[at] = read_column(chunk, name, self.schema.columns[at])
         return self._batch(np.ascontiguousarray(values.T), blank.T, before, chunk)
 
     def findings(self) -> tuple[Finding, ...]:
@@ -119,9 +129,11 @@ class QueryReader:
         return tuple(findings)
 
     def _chunks(self, table: InputTable, others: Sequence[str | None]) -> Iterator[Chunk]:
-        pairs = zip(self.names, self.schema.columns, strict=True)
-        numeric = [n for n, column in pairs if n and column.kind == "number" and n not in others]
-        wanted = [name for name in dict.fromkeys([*self.names, *others]) if name is not None]
+        kinds = {
+            n: self.schema.columns[at[0]].kind for n, at in self.places.items() if len(at) == 1
+        }
+        numeric = [name for name, kind in kinds.items() if kind == "number" and name not in others]
+        wanted = [name for name in dict.fromkeys([*others, *self.names]) if name is not None]
         return table.chunks(wanted, numeric, doing="Reading rows")
 
     def _batch(self, values: Array, blank: Bools, before: int, chunk: Chunk | None) -> QueryBatch:
@@ -130,24 +142,28 @@ class QueryReader:
         if blank.any():
             empty[:] = (blank | ~schema.used).all(axis=1)
             filled = blank[~empty].sum(axis=0) * (schema.used & ~schema.categorical)
-            self._filled.update({schema.names[at]: int(filled[at]) for at in filled.nonzero()[0]})
+            for at in filled.nonzero()[0]:
+                self._filled[schema.columns[at].vector or schema.names[at]] += int(filled[at])
         for at in np.flatnonzero(schema.categorical):
             if unseen := int(np.count_nonzero((values[:, at] == UNSEEN) & ~empty)):
                 self._unseen[schema.names[at]] += unseen
         if empty.any():
             self._first_empty = self._first_empty or int(numbers[empty.argmax()])
             self._empty += int(empty.sum())
-        return QueryBatch(values, numbers, empty, chunk)
+        return QueryBatch(values, numbers, blank, empty, chunk)
 
 
 def _match(schema: Schema, source: KnnInput, partial: bool) -> list[str | None]:
     """The source's name for each of the model's columns."""
     table = source.table
     if table and source.named and (schema.named or any(map(table.has, schema.names))):
-        names = [table.find(name) if table.has(name) else None for name in schema.names]
-        absent = [
-            c.name for c, name in zip(schema.columns, names, strict=True) if c.used and not name
+        vectors = {name: table.find(name) for name in schema.vectors if table.has(name)}
+        names = [
+            vectors.get(c.vector or "") or (table.find(c.name) if table.has(c.name) else None)
+            for c in schema.columns
         ]
+        pairs = zip(schema.columns, names, strict=True)
+        absent = dict.fromkeys(c.vector or c.name for c, name in pairs if c.used and not name)
         if absent and not partial:
             raise InputError(
                 f"The model needs {listing(absent)}, which {table.name} lacks. "

@@ -35,6 +35,8 @@ class Feature:
     used: bool = True
     # "day first" or "month first", for dates that the training rows wrote with the year last.
     date_order: str | None = None
+    # The column of vectors that this is one coordinate of.
+    vector: str | None = None
 
     @property
     def blank(self) -> float:
@@ -82,6 +84,11 @@ class Schema:
         return tuple(column.name for column in self.columns)
 
     @cached_property
+    def feature_names(self) -> tuple[str, ...]:
+        """As the table has them, in which a vector is one column."""
+        return tuple(dict.fromkeys(column.vector or column.name for column in self.columns))
+
+    @cached_property
     def used(self) -> Bools:
         return np.array([column.used for column in self.columns])
 
@@ -92,6 +99,12 @@ class Schema:
     @cached_property
     def categorical(self) -> Bools:
         return np.array([column.kind == "category" for column in self.columns])
+
+    @cached_property
+    def vectors(self) -> dict[str, Ints]:
+        """The coordinates of each column of vectors."""
+        parents = np.array([column.vector for column in self.columns], object)
+        return {name: np.flatnonzero(parents == name) for name in dict.fromkeys(parents) if name}
 
     def cells(self, row: Array) -> tuple[CellValue, ...]:
         values = row.astype(np.float64).tolist()

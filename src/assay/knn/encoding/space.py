@@ -141,7 +141,14 @@ class FeatureSpace:
             # Ranks spread evenly over 0..1 then have a standard deviation of 1.
             origin, unit = np.full(len(low), 0.5), np.full(len(low), 12**-0.5)
         else:
-            origin, unit = np.zeros(len(low)), np.ones(len(low))
+            return np.zeros(len(low)), np.ones(len(low))
+        origin, unit = origin.copy(), unit.copy()
+        for at in self.schema.vectors.values():
+            # One unit for all of a vector, which as a whole then spreads as far as one column.
+            if self.scale == "rank":
+                origin[at], unit[at] = statistics.mean[at], statistics.deviation[at]
+            if largest := unit[at].max():
+                unit[at] = largest * np.linalg.norm(unit[at] / largest, self.power)
         return origin, np.where(unit > 0, unit, 1.0)
 
     @cached_property
@@ -179,7 +186,8 @@ class FeatureSpace:
             np.copyto(numbers, self.statistics.median[at], where=np.isnan(numbers))
         if self.scale == "rank":
             for place, column in enumerate(at):
-                numbers[:, place] = self.statistics.ranks(column, numbers[:, place])
+                if self.schema.columns[column].vector is None:
+                    numbers[:, place] = self.statistics.ranks(column, numbers[:, place])
         if self.scale != "none" or (self.weights[at] != 1).any():
             origin, unit = self.origin_and_unit
             with np.errstate(over="call", call=_refuse_overflow):

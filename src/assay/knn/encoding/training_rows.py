@@ -18,7 +18,7 @@ from assay.knn.encoding.features import (
     EMPTY,
     ID_LIKE,
     InferredFeature,
-    infer_feature,
+    infer_features,
     is_free_text,
     may_be_id,
 )
@@ -106,7 +106,7 @@ def usable_rows(
     """
     missing = np.zeros(len(rows), bool)
     if "target" in columns:
-        targets, labels = _read_targets(*columns["target"], schema)
+        targets, labels = read_targets(*columns["target"], schema)
         missing |= _require_values(*columns["target"], np.isnan(targets), drop_missing)
         schema, rows = replace(schema, labels=labels), replace(rows, targets=targets)
     if "cluster" in columns:
@@ -134,7 +134,7 @@ def usable_rows(
     return schema, rows, findings
 
 
-def _read_targets(chunk: Chunk, name: str, schema: Schema) -> tuple[Floats, tuple[Label, ...]]:
+def read_targets(chunk: Chunk, name: str, schema: Schema) -> tuple[Floats, tuple[Label, ...]]:
     """Numbers or class indexes, NaN where blank, and the classes with those already known."""
     if not schema.has_classes:
         numbers = chunk.numbers(name)
@@ -151,6 +151,15 @@ def _read_targets(chunk: Chunk, name: str, schema: Schema) -> tuple[Floats, tupl
     index: dict[Label | None, int] = {label: at for at, label in enumerate(labels)}
     codes = np.array([index.get(label, np.nan) for label in column.labels], np.float64)
     return codes[column.codes], labels
+
+
+def read_weights(chunk: Chunk, name: str) -> Floats:
+    """NaN where blank."""
+    weights = chunk.numbers(name)
+    if (wrong := (weights < 0) | np.isinf(weights)).any():
+        place = chunk.place(name, int(wrong.argmax()))
+        raise InputError(f"{place} holds {place.text}. A weight is a finite number from 0 up.")
+    return weights
 
 
 def _require_values(chunk: Chunk, name: str, blank: Bools, drop_missing: bool) -> Bools:
@@ -213,7 +222,11 @@ def _table_features(
     chunk = table.read(list(dict.fromkeys([*names, *special.values(), *beside])), numeric=plain)
     source.require_rows(len(chunk))
     categorical |= set(source.categorical)
-    inferred = [infer_feature(chunk, name, name in categorical, source.named) for name in names]
+    inferred = [
+        feature
+        for name in names
+        for feature in infer_features(chunk, name, name in categorical, source.named)
+    ]
     reasons = _exclusions(inferred, kept, keep_constants)
     held = [
         one
@@ -253,6 +266,8 @@ def _is_readable(table: InputTable, name: str) -> bool:
 
 def _plainly_numeric(sample: Chunk, name: str) -> bool:
     """Whether the reader may parse it as numbers straight away. Ids must keep their spelling."""
+    if sample.frame[name].dtype.is_nested():
+        return False
     numbers, text = sample.readable_numbers(name)
     return text is None and not may_be_id(name) and bool(np.isfinite(numbers).any())
 

@@ -62,7 +62,7 @@ def query_row(
             Message(
                 "Say which row to explain: give {table} and {--row N}, or values such as {values}.",
                 table=Mention("a table", "a FILE"),
-                values=mention("set", f"{schema.names[0]}=...", quoted=True),
+                values=mention("set", f"{schema.feature_names[0]}=...", quoted=True),
             )
         )
     cells: dict[str, Any] = {}
@@ -73,15 +73,17 @@ def query_row(
         reader = QueryReader(schema, source.tabular(), typed or bool(changed))
         chunk = _row_of(reader.source.as_table(), row)
         reader.batch_of(chunk)  # So that a bad value is reported with its place in the file.
-        pairs = zip(schema.names, reader.names, strict=True)
-        cells = {ours: chunk.frame[theirs][0] for ours, theirs in pairs if theirs is not None}
+        for theirs, places in reader.places.items():
+            ours = schema.columns[places[0]]
+            cells[ours.vector if ours.vector and places[1:] else ours.name] = chunk.frame[theirs][0]
         if name := reader.find(schema.id):
             known["id"] = id_of(chunk.text(name)[0])
         if (name := reader.find(schema.target)) and not changed:
             known["actual"] = categories_of(chunk, name)[0][0]
     cells |= changed
     reading = ReadOptions(missing=schema.missing) if source is None else source.reading
-    table = open_dataset({name: [cells.get(name)] for name in schema.names}, reading).as_table()
+    names = [c.vector if c.vector and c.vector in cells else c.name for c in schema.columns]
+    table = open_dataset({name: [cells.get(name)] for name in names}, reading).as_table()
     reader, chunk = QueryReader(schema, KnnInput(table)), table.read()
     batch = reader.batch_of(chunk)
     if batch.empty[0]:
@@ -91,7 +93,8 @@ def query_row(
         for column, cell in zip(schema.columns, schema.cells(batch.values[0]), strict=True)
     )
     findings = reader.findings()
-    if absent := [c.name for c in schema.columns if c.used and c.name not in cells]:
+    given = zip(schema.columns, names, strict=True)
+    if absent := dict.fromkeys(c.vector or c.name for c, n in given if c.used and n not in cells):
         message = f"No value was given for {listing(absent)}, so each is taken as blank."
         findings = (Finding("values-not-given", message), *findings)
     return ExplainedRow(batch.values[0], shown, row, findings=findings, **known)
@@ -105,7 +108,9 @@ def _changes(
     else:
         pairs = [_split(schema, text) for text in given or ()]
     others = [schema.target, schema.id, schema.cluster, *(one.name for one in schema.left_out)]
-    offered = list(dict.fromkeys([*schema.names, *filter(None, others if others_too else ())]))
+    offered = list(
+        dict.fromkeys([*schema.feature_names, *filter(None, others if others_too else ())])
+    )
     option = "the row" if others_too else "set"
     changes = {find_column(str(name), offered, "the model", option): value for name, value in pairs}
     if len(changes) < len(pairs):
