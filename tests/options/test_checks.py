@@ -17,6 +17,7 @@ CHOICES = {
     (Options, "interval"): "auto wilson exact",
     (Options, "better"): "higher lower",
     (Options, "threshold"): "auto",
+    (Options, "score_of"): "predicted positive",
     (ColumnRoles, "task"): "classification regression",
     (Method, "distance"): "auto euclidean manhattan chebyshev minkowski cosine hamming gower",
     (Method, "vote"): "auto uniform distance",

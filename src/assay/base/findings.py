@@ -18,7 +18,7 @@ CODES = (
     *("matrix-order-assumed", "matrix-rows-assumed"),
     *("identical-predictions", "best-of-several", "uneven-weights"),
     *("truth-guessed", "judged-by-range", "judged-by-value", "subgroup-has-no-weight"),
-    *("scale-unseen", "pooled-folds"),
+    *("scale-unseen", "pooled-folds", "stacked-models", "unlabelled-truth"),
     # Of k-NN.
     *("test-rows-in-training", "test-clusters-in-training", "repeated-rows", "target-leak"),
     *("cluster-missing", "unseen-class", "unseen-category", "blanks-filled", "no-prediction"),

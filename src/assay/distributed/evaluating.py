@@ -8,9 +8,10 @@ from assay.distributed.cluster import Delayed, compute, connected, merged, task
 from assay.distributed.shuffling import joined
 from assay.distributed.spreading import Spread, spread
 from assay.streaming.accumulator import Accumulator, fold, scan
+from assay.streaming.executor import labelled_rows
 from assay.streaming.plan import InputFacts, Plan, Planner
 from assay.streaming.run import Run
-from assay.tables import Batch, Part, Request, read_part
+from assay.tables import Batch, Part, Request, Source, read_part
 
 # A part to read, or rows that a join has read already.
 Share = Part | list[Batch]
@@ -38,12 +39,18 @@ class DaskExecutor:
 
     def read(self, data: Any, request: Request, earlier: Run) -> Run:
         """With no checksum, which would make one machine read every byte."""
+        request.refuse_on_dask()
         with connected(self.scheduler) as client:
             parts = spread(data, request, client)
             source, before = parts.source, earlier.accumulated
             earlier.check_columns(source.columns, request.roles.output)
-            reader = PartReader(Planner(source.columns, source.request), before.facts, before.plan)
-            return Run.of(source, _accumulate(parts, reader, client), parts.count)
+
+            def rows_of(source: Source) -> Accumulator:
+                planner = Planner(source.columns, source.request)
+                reader = PartReader(planner, before.facts, before.plan)
+                return _accumulate(replace(parts, source=source), reader, client)
+
+            return Run.of(*labelled_rows(source, rows_of, before), parts.count)
 
 
 def _accumulate(parts: Spread, reader: PartReader, client: Any) -> Accumulator:

@@ -51,12 +51,17 @@ def compare(
     truth: Any = None,
     pred: Any = None,
     score: Any = None,
+    logits: Any = None,
+    labels: Any = None,
+    score_of: str | None = None,
     value: Any = None,
+    model: Any = None,
     metric: str | None = None,
     task: str | None = None,
     positive: Label | None = None,
     threshold: float | str | None = None,
     truth_file: Any = None,
+    by_position: bool = False,
     id: Any = None,
     weight: Any = None,
     weight_kind: str = "sampling",
@@ -86,7 +91,10 @@ def compare(
         data: A file or frame with a column for each model, or a list of files joined by `id`.
         pred: A column name for each model, or a mapping from model name to array.
         score: The same, for scores.
+        logits: The same, for raw outputs.
         value: The same, for a number that each model gets on each row.
+        model: For a table with a row for each model and case, the column that names the model.
+            Rows are paired by `id`, and the other columns are named as for `evaluate`.
         metric: What to compare by. By default the cost if given, else what suits the data.
         require: "difference>=-0.01" is about the first model's metric minus each other's.
             Any other requirement is about the first model, the candidate.

@@ -34,11 +34,15 @@ def evaluate(
     truth: Any = None,
     pred: Any = None,
     score: Any = None,
+    logits: Any = None,
+    labels: Any = None,
+    score_of: str | None = None,
     value: Any = None,
     task: str | None = None,
     positive: Label | None = None,
     threshold: float | str | None = None,
     truth_file: Any = None,
+    by_position: bool = False,
     id: Any = None,
     weight: Any = None,
     weight_kind: str = "sampling",
@@ -72,11 +76,16 @@ def evaluate(
         truth: The true values, as a column name or an array. Found by its usual names if left out.
         pred: The predicted classes or numbers, likewise.
         score: Scores or probabilities: one column for two classes, or one for each class.
+            A column of lists counts as several.
+        logits: Raw outputs in place of `score`. They go through a softmax, or a sigmoid if one.
+        labels: The classes in the order of the scores. They also name the codes 0, 1, 2 and so on.
+        score_of: "predicted" where the score is the confidence in each prediction, or "positive".
         value: A number for each row, in place of those three. Its mean is judged.
         task: "binary", "multiclass", "regression" or "value", where the inferred one is not wanted.
         positive: The class that precision and recall speak of.
         threshold: Scores at or above it are positive; "auto" chooses it.
         truth_file: A file or frame that holds the truth, joined by `id`.
+        by_position: Pair `truth_file` with the data by the order of their rows.
         id: The column that names each row.
         weight: Row weights.
         weight_kind: "sampling", or "counts" where a weight is a number of identical rows.

@@ -77,6 +77,16 @@ def _prices(given: Any) -> dict[str, float]:
     return dict.fromkeys(CELLS, 0.0) | prices
 
 
+def _classes(given: Any) -> str | list[Any]:
+    """A mapping is from each code to its name."""
+    if isinstance(given, Mapping):
+        by_code = {int(code): name for code, name in given.items()}
+        if by_code.keys() != set(range(len(by_code))):
+            raise ValueError
+        return [by_code[code] for code in sorted(by_code)]
+    return given if isinstance(given, str) else list(given)
+
+
 def _one_value(given: Any) -> Any:
     return given.item() if hasattr(given, "item") else given
 
@@ -117,12 +127,22 @@ class Options(OptionTable):
         ["counts"], "Counts", "TEXT", "A matrix of any size: pasted, a file, or - for stdin."
     )
     labels: Any = option(
-        ["counts"],
+        ("counts", *_ON_ROWS),
         "Counts",
         "A,B",
         "The classes in order. Repeat the flag if a name holds a comma.",
-        Check("a list of classes", lambda given: given if isinstance(given, str) else list(given)),
+        Check("a list of classes", _classes),
         repeatable=True,
+        saved_as="reading",
+        only_for="classes",
+        variants={
+            command: {
+                "panel": "Columns",
+                "help": "The classes in the order of the model's scores. They also name the "
+                "codes 0, 1, 2 and so on.",
+            }
+            for command in _ON_ROWS
+        },
     )
     rows: str | None = option(
         ["counts"],
@@ -144,10 +164,31 @@ class Options(OptionTable):
         repeatable=True,
         variants=_of_each_model("A model's scores."),
     )
+    logits: Any = _column(
+        "Raw outputs, put through a softmax, or a sigmoid if there is one. Repeatable.",
+        only_for="classes",
+        repeatable=True,
+        variants=_of_each_model("A model's raw outputs, put through a softmax or a sigmoid."),
+    )
+    score_of: str | None = option(
+        _ON_ROWS,
+        "Columns",
+        "CLASS",
+        "Which class a lone score is of: predicted, for a confidence, or positive.",
+        choice("predicted", "positive"),
+        saved_as="reading",
+        only_for="classes",
+    )
     value: Any = _column(
         "A number for each row, such as a grade or a latency, whose mean is judged.",
         only_for="the value task",
         variants=_of_each_model("A model's values."),
+    )
+    model: Any = option(
+        ["compare"],
+        "Models",
+        "COL",
+        "For a row for each model and case: the column that names the model. Rows pair by --id.",
     )
     metric: str | None = option(
         ["compare"],
@@ -177,6 +218,15 @@ class Options(OptionTable):
         "FILE",
         "Take the truth from this file, joined by --id.",
         only_for=_WITH_TRUTH,
+    )
+    by_position: bool = option(
+        _ON_ROWS,
+        "Columns",
+        "",
+        "Pair the rows of several files by their order, and not by --id.",
+        SWITCH,
+        default=False,
+        saved_as="reading",
     )
     id: Any = _column(
         "The column that names each row.", (*_WITH_FIT, "knn predict", "knn neighbors")

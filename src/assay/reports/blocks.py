@@ -260,6 +260,8 @@ class Report:
     steps: Sequence[Block] = ()
     # Names of figures; the first that is on offer is the main one.
     main_figures: Sequence[str] = ()
+    # The guesses that a verdict rests on, to stand right under it.
+    guesses: str = ""
 
     def shown(self, *places: str) -> Iterator[Section]:
         return (part for part in self.sections if part.blocks and part.place in places)

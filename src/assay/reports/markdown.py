@@ -31,6 +31,8 @@ def _paragraphs(report: Report) -> Iterator[str]:
     yield f"## {badge}{_escaped(conclusion.headline)}"
     if conclusion.reason:
         yield _escaped(conclusion.reason)
+    if report.guesses:
+        yield f"**Assumed:** {_escaped(report.guesses)}"
     if conclusion.next_step:
         yield f"**Next:** {_escaped(conclusion.next_step)}"
     for section in report.shown("brief"):

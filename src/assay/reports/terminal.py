@@ -69,6 +69,8 @@ class _Pen:
         yield badge + self.text(conclusion.headline, "bold")
         if conclusion.reason:
             yield self.text(conclusion.reason)
+        if report.guesses:
+            yield self.text("Assumed: ", "bold yellow") + self.text(report.guesses)
         if conclusion.next_step:
             yield self.text("Next: ", "bold") + self.text(conclusion.next_step)
         yield from self.sections(report)

@@ -35,6 +35,8 @@ class Origin:
     # Sentences on how the input was read and what was assumed.
     notes: tuple[str, ...] = ()
     seed: int = 0
+    # The choices in reading it that could have gone another way, and changed the result.
+    guesses: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

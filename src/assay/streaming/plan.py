@@ -16,7 +16,7 @@ from assay.streaming.subgroups import Edges
 from assay.summaries.ranks import Ranks
 from assay.summaries.rows import Rows
 from assay.summaries.summarise import Design
-from assay.tables import Batch, Columns, Meaning, Request, Survey, matches
+from assay.tables import Batch, Columns, Meaning, Request, Survey, matches, refuse_unlabelled
 from assay.tasks.binary import DEFAULT_THRESHOLD
 from assay.tasks.registry import TASKS, interpret
 from assay.tasks.task import Task
@@ -74,7 +74,8 @@ class Plan:
         ]
         # Scores that rank are flipped by their sign, and probabilities by their complement.
         kinds = [model.probabilities for model in meaning.models]
-        return self.task.parts, scored, kinds
+        forms = [(model.pred_from, model.form, model.unit) for model in meaning.models]
+        return self.task.parts, scored, kinds, forms
 
     def rows(self, batch: Batch) -> Rows:
         meaning, task, count = self.meaning, self.task, len(batch.row_numbers)
@@ -147,7 +148,12 @@ class Planner:
             edges.append(chosen and ((settled.edges[at] if settled else None) or chosen))
             if EVERY in wanted:
                 findings += subgroups.how_judged(column, sketch, edges[-1])
-        meaning = interpret(facts.survey, self.columns, self.request)
+        try:
+            meaning = interpret(facts.survey, self.columns, self.request)
+        except InputError:
+            # A mark for "no label" may be the cause.
+            refuse_unlabelled(facts.survey, self.columns, self.request)
+            raise
         meaning = replace(meaning, findings=(*meaning.findings, *findings))
         sampled = self.columns.weight is not None and not self.design.counts
         tied = bool(self.columns.ties) or sampled

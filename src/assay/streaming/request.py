@@ -19,10 +19,12 @@ def request_of(keywords: Mapping[str, Any], several_models: bool = False) -> Req
     request = Request.of(keywords)
     required = [each.subgroup for each in map(parse_requirement, request.require)]
     if task := asked_task(request):
-        task.check_options(request, [*saved_as("column"), "truth_file"], labels=())
+        task.check_options(request, [*saved_as("column"), "truth_file", "labels", "score_of"], ())
         request = replace(request, task=task.name, roles=task.roles)
     if request.weight_kind == "counts" and request.weight is None:
         raise InputError(Message("{--weight-kind counts} needs {--weight}, the column of counts."))
+    if request.score is not None and request.logits is not None and not several_models:
+        raise InputError(Message("Give {--score} or {--logits}, not both."))
     by = [request.by] if isinstance(request.by, str) else request.by
     if by is None or _are_names(by):
         # A requirement on a subgroup brings in its column.

@@ -22,7 +22,7 @@ from assay.streaming.totals import KEPT_ROWS, DroppedRows, Totals, totals_of
 from assay.summaries.rows import Rows, union
 from assay.summaries.summarise import Design
 from assay.summaries.summary import Summary
-from assay.tables import Columns, Meaning, Request, Source
+from assay.tables import Columns, Meaning, Request, Source, refuse_unlabelled
 from assay.tasks.task import Task
 
 _MOST_NAMED = 20
@@ -105,6 +105,12 @@ class Run:
         alike = replace(columns, scores_found=own.scores_found, measured=own.measured)
         if alike == own and output == self.output:
             return
+        if setting := own.read_unlike(columns):
+            raise InputError(
+                Message.of(
+                    "These rows and the earlier ones differ in ", setting, ". Read both alike."
+                )
+            )
         ours, theirs = (
             _roles(each, named)
             | {"score's classes": str(each.score_classes), "rest": ", ".join(each.others)}
@@ -165,6 +171,7 @@ class Run:
         if columns is None or rows.facts is None:
             raise InputError(f"There are no rows of data in {self.sources[0]}.")
         planner = Planner(columns, request)
+        refuse_unlabelled(rows.facts.survey, columns, request)
         plan = planner.plan(rows.facts, settled)
         doubts = rows.facts.survey.doubts_of_truth(columns)
         meaning = replace(plan.meaning, findings=(*plan.meaning.findings, *doubts))
@@ -175,6 +182,7 @@ class Run:
             columns=_roles(_as_read(columns, meaning), self.output),
             notes=(*self.notes, *meaning.notes),
             seed=request.seed,
+            guesses=(*columns.guesses, *meaning.guesses),
         )
         return Dataset(
             plan.task.judged_as(meaning.labels),
@@ -198,7 +206,8 @@ def _as_read(columns: Columns, meaning: Meaning) -> Columns:
     """With a prediction that proved to be a score among the scores, and unused scores left out."""
     models = (
         model._replace(
-            pred=None if read.pred_is_score else model.pred, scores=(*read.score_classes,)
+            pred=None if read.pred_is_score else model.pred or read.pred_from,
+            scores=model.scores if model.width and read.score_classes else (*read.score_classes,),
         )
         for model, read in zip(columns.models, meaning.models, strict=True)
     )

@@ -32,10 +32,12 @@ from assay.tables import (
     Batch,
     ColumnFacts,
     Columns,
+    Decisions,
     Echo,
     Meaning,
     ModelColumns,
     ModelFacts,
+    Moments,
     Output,
     Place,
     Reading,
@@ -59,16 +61,19 @@ _LAYOUT: dict[str, tuple[type, str]] = {
     "columns": (
         Columns,
         "truth models weight cluster id by score_classes positional scores_found others "
-        "measured ties truth_guessed look_alikes",
+        "measured ties truth_guessed look_alikes labels score_of weight_scale wrapped "
+        "same_classes spares guesses",
     ),
     "tie column": (TieColumn, "name kind"),
     "tie": (Tie, "name kind numbers:cells"),
-    "model columns": (ModelColumns, "name pred scores"),
+    "model columns": (ModelColumns, "name pred scores width logits"),
     "rows": (Accumulator, "facts dropped raw:held plan totals"),
     "facts": (InputFacts, "scored:survey subgroups:sketches"),
     "scored facts": (Survey, "rows truth models any_weight echoes"),
     "echo": (Echo, "kind columns spans close_calls"),
-    "model facts": (ModelFacts, "pred scores hits off_one gaps"),
+    "model facts": (ModelFacts, "pred scores hits off_one gaps score_sums:sums spares decisions"),
+    "decisions": (Decisions, "cells"),
+    "moments": (Moments, "rows total squares low high"),
     "column facts": (ColumnFacts, "name counts numeric whole low high first_text"),
     "cell": (Place, "part row part_name column text"),
     "dropped": (DroppedRows, "rows weights"),
@@ -76,11 +81,11 @@ _LAYOUT: dict[str, tuple[type, str]] = {
         Batch,
         "truth outputs row_numbers part part_name weights clusters ids by others ties",
     ),
-    "output": (Output, "name pred scores"),
+    "output": (Output, "name pred scores spares"),
     "column": (Values, "name labels codes numbers"),
     "plan": (Plan, "meaning edges design find_weak:searched tied by_value"),
     "meaning": (Meaning, "task labels positive positive_guessed models"),
-    "reading": (Reading, "pred_is_score score_classes probabilities"),
+    "reading": (Reading, "pred_is_score score_classes probabilities pred_from form unit"),
     "design": (Design, "counts by_unit threshold"),
     "totals": (Totals, "whole subgroups:groups sample draws worst part_names"),
     "group": (Summary, "labels rows weight units clustered models"),
@@ -98,6 +103,13 @@ _LAYOUT: dict[str, tuple[type, str]] = {
 }
 # The keys that a file may lack.
 _OPTIONAL = {"marks", "ties", "tied", "truth_guessed", "look_alikes", "echoes", "by_value"}
+_LATER = {
+    "columns": "labels score_of weight_scale wrapped same_classes spares guesses",
+    "model columns": "width logits",
+    "model facts": "score_sums spares decisions",
+    "output": "spares",
+    "reading": "pred_from form unit",
+}
 _NAMES = {kind: name for name, (kind, _) in _LAYOUT.items()}
 _KEYS = {
     name: {key.partition(":")[0]: key.rpartition(":")[2] for key in keys.split()}
@@ -169,7 +181,8 @@ def _decoded(value: Any, arrays: Mapping[str, NDArray[Any]]) -> Any:
         case "number":
             return float(value["text"])
         case name:
-            keys = [(k, own) for k, own in _KEYS[name].items() if k in value or k not in _OPTIONAL]
+            optional = {*_OPTIONAL, *_LATER.get(name, "").split()}
+            keys = [(k, own) for k, own in _KEYS[name].items() if k in value or k not in optional]
             return _LAYOUT[name][0](**{own: _decoded(value[key], arrays) for key, own in keys})
 
 

@@ -31,14 +31,17 @@ from assay.tables.names import (
     find_column,
     header_names,
     is_measurement,
+    is_model_name,
     matches,
     name_words,
     usual_role,
 )
 from assay.tables.request import Columns, ModelColumns, Request, Roles
 from assay.tables.roles.arguments import Arguments
-from assay.tables.roles.classes import ClassColumns, Meaning, Reading
+from assay.tables.roles.classes import ClassColumns
+from assay.tables.roles.decisions import Decisions, Moments
 from assay.tables.roles.echoes import Echo
+from assay.tables.roles.meaning import Meaning, Reading
 from assay.tables.roles.positive import (
     conventional_positive,
     find_class,
@@ -50,15 +53,31 @@ from assay.tables.roles.positive import (
 from assay.tables.roles.quantities import is_regression, target_is_quantity
 from assay.tables.roles.scores import SCORE_OF_CLASS
 from assay.tables.roles.survey import ColumnFacts, ModelFacts, Survey
+from assay.tables.roles.unlabelled import UnlabelledRows, refuse_unlabelled
 from assay.tables.source import Source, open_predictions
 from assay.tables.table import InputTable, as_locations, checksum, open_table
-from assay.tables.ties import CODE, FOLD, ID, UNIT, Tie, TieColumn, join_ties, tie_columns
+from assay.tables.ties import (
+    CASE,
+    CODE,
+    FOLD,
+    ID,
+    MODEL,
+    UNIT,
+    Tie,
+    TieColumn,
+    join_ties,
+    names_rows,
+    numbers_rows,
+    tie_columns,
+)
 
 __all__ = [
+    "CASE",
     "CODE",
     "FOLD",
     "ID",
     "MAX_CLASSES",
+    "MODEL",
     "SAMPLE_ROWS",
     "SCORE_OF_CLASS",
     "SHORT_YEAR",
@@ -70,6 +89,7 @@ __all__ = [
     "ColumnFacts",
     "Columns",
     "CountMatrix",
+    "Decisions",
     "Echo",
     "InputTable",
     "Join",
@@ -79,6 +99,7 @@ __all__ = [
     "Mismatch",
     "ModelColumns",
     "ModelFacts",
+    "Moments",
     "Output",
     "Part",
     "Place",
@@ -89,6 +110,7 @@ __all__ = [
     "Survey",
     "Tie",
     "TieColumn",
+    "UnlabelledRows",
     "Values",
     "as_days",
     "as_locations",
@@ -112,6 +134,7 @@ __all__ = [
     "is_dask",
     "is_formatted_number",
     "is_measurement",
+    "is_model_name",
     "is_regression",
     "join_ids",
     "join_ties",
@@ -122,7 +145,9 @@ __all__ = [
     "memory_part",
     "name_words",
     "named_positive",
+    "names_rows",
     "not_a_number",
+    "numbers_rows",
     "open_predictions",
     "open_table",
     "other_class",
@@ -131,6 +156,7 @@ __all__ = [
     "rarer_class",
     "read_matrix",
     "read_part",
+    "refuse_unlabelled",
     "stable_hashes",
     "take_ids",
     "target_is_quantity",

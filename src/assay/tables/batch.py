@@ -1,10 +1,12 @@
 """Batches of predictions: every scored cell is checked, and every dropped row is counted."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import repeat
 
 import numpy as np
+from scipy import special
 
 from assay.base.arrays import Bools, Floats, Hashes, Ints
 from assay.base.errors import InputError
@@ -14,13 +16,16 @@ from assay.base.text import listing
 from assay.tables.cells.blanks import code_among
 from assay.tables.cells.columns import stable_hashes
 from assay.tables.cells.labels import cell_label, label_number
-from assay.tables.chunk import Chunk, Values, not_a_number
+from assay.tables.cells.lists import as_matrix, unwrapped
+from assay.tables.chunk import Chunk, Place, Values, not_a_number
 from assay.tables.formats.parts import Part
 from assay.tables.limits import MAX_CLASSES
-from assay.tables.request import Columns, Request
+from assay.tables.request import Columns, ModelColumns, Request
 from assay.tables.ties import Tie
 
 _NO_TRUTH = Values("", (), None, None)
+# The fourth power of a weight must fit in a float.
+_HEAVIEST = 1e60
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,8 @@ class Output:
     name: str
     pred: Values | None
     scores: Mapping[str, Floats] = field(default_factory=dict)
+    # Columns of classes that may prove to be its predictions.
+    spares: Mapping[str, Values] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -112,14 +119,17 @@ class _BatchReader:
     def batch(self, main: Chunk, shared: Mapping[str, Chunk], models: Sequence[Chunk]) -> Batch:
         columns = self.columns
         holding = dict.fromkeys(columns.shared(), main) | dict(shared)
-        truth = self._scored(holding[columns.truth], columns.truth) if columns.truth else _NO_TRUTH
+        truth = self._truth(holding[columns.truth], columns.truth) if columns.truth else _NO_TRUTH
         outputs = tuple(
             Output(
                 model.name,
                 None if model.pred is None else self._scored(chunk, model.pred),
-                {name: self._numbers(chunk, name) for name in model.scores},
+                self._scores(chunk, model),
+                self._spares(chunk, columns.spares_of(at)),
             )
-            for model, chunk in zip(columns.models, models or repeat(main), strict=False)
+            for (at, model), chunk in zip(
+                enumerate(columns.models), models or repeat(main), strict=False
+            )
         )
         weight, cluster, id = columns.weight, columns.cluster, columns.id
         return Batch(
@@ -143,7 +153,54 @@ class _BatchReader:
         self._reject(chunk, name, keys.is_null().to_numpy())
         return None
 
+    def _bare(self, chunk: Chunk, name: str) -> Chunk:
+        if name not in self.columns.wrapped:
+            return chunk
+        return replace(chunk, frame=unwrapped(chunk.frame[name]).to_frame())
+
+    def _truth(self, chunk: Chunk, name: str) -> Values:
+        values, marks = self._scored(chunk, name), self.columns.unlabelled
+        if not marks:
+            return values
+        labels = tuple(None if label in marks else label for label in values.labels)
+        if values.codes is not None:
+            marked = np.array([label is None for label in labels], np.bool_)[values.codes]
+        else:
+            numbers = self._bare(chunk, name).readable_numbers(name)[0]
+            marked = np.isin(numbers, [mark for mark in marks if isinstance(mark, int)])
+        if marked.any():
+            self._reject(chunk, name, marked)
+        return replace(values, labels=labels)
+
+    def _scores(self, chunk: Chunk, model: ModelColumns) -> dict[str, Floats]:
+        if model.width:
+            scores = list(np.ascontiguousarray(self._lists(chunk, model.scores[0], model.width).T))
+        else:
+            scores = [self._numbers(self._bare(chunk, name), name) for name in model.scores]
+        if model.logits and self.unusable is None:
+            scores = _probabilities(scores)
+        return dict(zip(model.score_names, scores, strict=True))
+
+    def _lists(self, chunk: Chunk, name: str, width: int) -> Floats:
+        matrix = as_matrix(chunk.frame[name], width)[0]
+        if (faulty := np.asarray(~np.isfinite(matrix).all(axis=1))).any():
+            row = chunk.row_numbers[faulty.argmax()]
+            place = f"{chunk.part_name}, row {row}, column {name!r}"
+            self._reject(chunk, name, faulty, f"{place} is not a list of {width:,} finite numbers.")
+        return matrix
+
+    def _spares(self, chunk: Chunk, names: Sequence[str]) -> dict[str, Values]:
+        """Nobody asked for these, so one that is not a class in every row is just left out."""
+        spares = {}
+        for name in names:
+            with suppress(InputError):
+                values = self._bare(chunk, name).values(name)
+                if values.codes is not None and values.missing is None:
+                    spares[name] = _named(values, self.columns.labels)
+        return spares
+
     def _scored(self, chunk: Chunk, name: str) -> Values:
+        chunk = self._bare(chunk, name)
         values = chunk.values(name)
         measured = self.request.roles.numeric or name in self.columns.measured
         if measured and values.numbers is None:
@@ -151,7 +208,7 @@ class _BatchReader:
         elif values.missing is not None:
             self._refuse_class_as_blank(chunk, values)
             self._reject(chunk, name, values.missing)
-        return values
+        return _named(values, self.columns.labels)
 
     def _refuse_class_as_blank(self, chunk: Chunk, values: Values) -> None:
         """A code that is both true and predicted is no gap, so its rows are not to be dropped."""
@@ -160,7 +217,8 @@ class _BatchReader:
             raise InputError(
                 f"{chunk.part_name}, column {values.name!r}: {code!r} could be a class or a blank. "
                 + Message(
-                    "For a class, pass {none}. For a blank, pass {blank} and {--drop-missing True}.",
+                    "For a class, pass {none}. "
+                    "For a blank, pass {blank} and {--drop-missing True}.",
                     none=mention("missing", ""),
                     blank=mention("missing", code),
                 )
@@ -184,27 +242,58 @@ class _BatchReader:
         if (wrong := wrong & np.isfinite(weights)).any():
             place = chunk.place(name, int(wrong.argmax()))
             raise InputError(f"{place} holds {place.text}. " + rule)
-        return weights
+        if (scale := self.columns.weight_scale) == 1:
+            return weights
+        if (huge := np.isfinite(weights) & (weights > _HEAVIEST / scale)).any():
+            raise InputError(
+                f"{chunk.place(name, int(huge.argmax()))} is vastly larger than the earlier "
+                "weights. Put all the weights on one scale."
+            )
+        return weights * scale
 
-    def _reject(self, chunk: Chunk, name: str, rows: Bools) -> None:
+    def _reject(self, chunk: Chunk, name: str, rows: Bools, fault: str = "") -> None:
         if self.request.drop_missing:
             self.unusable = rows if self.unusable is None else self.unusable | rows
             return
-        place = chunk.place(name, int(rows.argmax()))
-        label = cell_label(place.text)
-        if label is None:
-            spelled = f" ({listing([place.text])})" if place.text else ""
-            fault = f"{place} has no value{spelled}."
-        elif label_number(label) is None:
-            fault = not_a_number(place)
-        else:
-            fault = f"{place} is infinite."
+        spelled_blank = False
+        if not fault:
+            place = chunk.place(name, int(rows.argmax()))
+            fault, spelled_blank = (
+                _fault(place),
+                bool(place.text) and cell_label(place.text) is None,
+            )
         if more := int(rows.sum()) - 1:
             fault += f" At least {more:,} more row(s) cannot be scored either."
         fault += Message(" Correct it, or leave out such rows with {--drop-missing True}.")
-        if label is None and place.text and chunk.values(name).numbers is None:
+        if spelled_blank and chunk.values(name).numbers is None:
             fault += Message(" If it is a class, pass {none}.", none=mention("missing", ""))
         raise InputError(fault)
+
+
+def _fault(place: Place) -> str:
+    label = cell_label(place.text)
+    if label is None:
+        spelled = f" ({listing([place.text])})" if place.text else ""
+        return f"{place} has no value{spelled}."
+    return not_a_number(place) if label_number(label) is None else f"{place} is infinite."
+
+
+def _probabilities(logits: Sequence[Floats]) -> list[Floats]:
+    if len(logits) == 1:
+        return [special.expit(logits[0])]
+    return list(special.softmax(logits, axis=0)) if len(logits[0]) else list(logits)
+
+
+def _named(values: Values, names: Sequence[Label]) -> Values:
+    """With the codes 0, 1, 2 and so on under the names that the user gave them."""
+    if not names or not all(isinstance(name, str) for name in names) or values.codes is None:
+        return values
+    by_code: dict[Label | None, Label] = dict(enumerate(names))
+    fractions = any(isinstance(label, float) for label in values.labels)
+    if fractions or by_code.keys().isdisjoint(values.labels):
+        return values
+    labels = tuple(by_code.get(label, label) for label in values.labels)
+    return replace(values, labels=labels, numbers=None)
 
 
 def _descriptive(chunk: Chunk, name: str) -> Values:

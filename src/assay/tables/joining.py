@@ -13,9 +13,10 @@ from assay.base.arrays import Ints
 from assay.base.errors import InputError
 from assay.base.lazy import pl
 from assay.base.messages import Message
+from assay.base.numbers import counted
 from assay.base.text import listing
-from assay.tables.cells.columns import integer_keys
-from assay.tables.chunk import Chunk
+from assay.tables.cells.columns import integer_keys, stable_hashes
+from assay.tables.chunk import Chunk, Place
 from assay.tables.table import InputTable
 
 _EXAMPLES = 5
@@ -142,13 +143,60 @@ class Join:
         )
         return Mismatch(self.lookup.repeated, repeated, self._not_in_lookup, only_in_lookup)
 
+    def check(self, streamed: str) -> None:
+        self.mismatch().check(streamed, self.lookup.name)
+
+
+class JoinByPosition:
+    """One pass of a streamed table beside a held one, which must be as long."""
+
+    def __init__(self, name: str, rows: Chunk) -> None:
+        self.name, self.rows = name, rows
+        self._seen = 0
+        # Where both have ids: the first two that differ, and the difference of their hashes' sums.
+        self._apart: tuple[Place, Place] | None = None
+        self._balance = 0
+
+    def matching_rows(self, chunk: Chunk, id: str) -> Chunk | None:
+        start, self._seen = self._seen, self._seen + len(chunk)
+        if self._seen > len(self.rows):
+            return None
+        rows = self.rows.take(np.arange(start, self._seen))
+        if id in chunk.frame.columns and id in rows.frame.columns:
+            keys = (each.keys(id).cast(pl.String).fill_null("") for each in (chunk, rows))
+            ours, theirs = map(stable_hashes, keys)
+            self._balance = (self._balance + int((ours - theirs).sum())) % 2**64
+            if self._apart is None and len(differing := np.flatnonzero(ours != theirs)):
+                self._apart = chunk.place(id, int(differing[0])), rows.place(id, int(differing[0]))
+        return rows
+
+    def check(self, streamed: str) -> None:
+        if self._seen != len(self.rows):
+            raise InputError(
+                f"{streamed} has {counted(self._seen, 'row')} and {self.name} has "
+                + Message(
+                    "{rows:,}, so they cannot be paired by position. Look for empty lines, which "
+                    "are skipped, and for a first row that is data ({--no-header True}); or join "
+                    "them by {--id}.",
+                    rows=len(self.rows),
+                )
+            )
+        if self._apart and not self._balance:
+            here, there = self._apart
+            raise InputError(
+                f"{streamed} and {self.name} have the same ids in another order: {here} holds "
+                f"{listing([here.text])}, but {there} holds {listing([there.text])}. "
+                + Message("Leave out {--by-position True}, to join them by id.")
+            )
+
 
 def check_same_truth(first: Chunk, other: Chunk, name: str) -> None:
     mine, theirs = first.keys(name).cast(pl.String), other.keys(name).cast(pl.String)
     if len(differing := mine.ne_missing(theirs).arg_true()):
         here, there = first.place(name, differing[0]), other.place(name, differing[0])
+        holders = "models" if here.part_name == there.part_name else "files"
         raise InputError(
-            f"The files disagree on the truth of {len(differing):,} case(s): {here} holds "
+            f"The {holders} disagree on the truth of {len(differing):,} case(s): {here} holds "
             f"{listing([here.text])}, but {there} holds {listing([there.text])}. "
             + Message("Correct them, or name the right truth with {--truth-file}.")
         )

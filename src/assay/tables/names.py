@@ -20,11 +20,17 @@ _PROBABILITY = {"prob", "probs", "proba", "probas", "probability", "probabilitie
 _SCORE = _PROBABILITY | {"score", "scores", "logit", "logits", "yscore", "yprob", "yproba"}
 _FILLER = _WEAK_TRUTH | {"value", "values", "ground", "test", "model", "of", "is", "category"}
 _AROUND_CLASS = _SCORE | _PRED | {"p", "pr", "y", "class", "label", "of", "is"}
+# Beside a class's name these too speak of its score, though alone they may mean anything.
+_AROUND_CLASS |= {"confidence", "conf", "scored", "for", "posterior"}
 _BOUNDARY = r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d_])(?=[0-9])"
 _FILE_NAME = re.compile(r"\.(csv|tsv|gz|xlsx|parquet|jsonl)$", re.IGNORECASE)
 _LONGEST_NAME = 200
 # A hyphen inside a name only parts its words.
 _SIGN = r"[+±<>≤≥%#$€£]|-(?![^\W_])(?!\s+\w)|(?<![^\W_])-(?=\d)"
+_ROW_COUNTERS = {"id", "index", "idx", "row", "inst", "fold", "rowid"}
+_MODEL = {"model", "system", "method", "algorithm", "algo", "learner", "classifier", "estimator"}
+_MODEL |= {"config", "candidate", "workflow", "wflow", "checkpoint", "llm", "approach"}
+_OF_MODEL = {"name", "id", "key", "version", "variant", "type", "no", "ml"}
 _MEASURES = {"age", "years", "months", "days", "hours", "minutes", "seconds", "duration", "tenure"}
 _MEASURES |= {"height", "weight", "length", "width", "size", "distance", "mass", "bmi"}
 _MEASURES |= {"income", "salary", "price", "amount", "cost", "balance", "revenue", "latency"}
@@ -46,7 +52,7 @@ def usual_role(name: str) -> tuple[str, int] | None:
         if core <= _SCORE | _PRED | {"risk", "decision", "anomaly"}:
             return "score", 0
         return ("score", 1) if core & _PROBABILITY else None
-    if core & _PRED:
+    if core & _PRED or (core == {"scored"} and said & _WEAK_TRUTH):
         return "pred", 0 if core <= _PRED else 1
     if (core and core <= _TRUTH | _OTHER_TRUTH) or fold(name) in _OTHER_TRUTH:
         return "truth", 0
@@ -55,11 +61,36 @@ def usual_role(name: str) -> tuple[str, int] | None:
     return ("truth", 2) if core & (_TRUTH - {"obs", "gold", "gt"}) else None
 
 
+def role_of(name: str) -> str | None:
+    found = usual_role(name)
+    return found[0] if found else None
+
+
 def usual(kind: str, columns: Iterable[str]) -> list[str]:
     """The columns whose names say most surely that they hold the truth, pred or score."""
     ranks = {name: found[1] for name in columns if (found := usual_role(name)) and found[0] == kind}
     best = min(ranks.values(), default=0)
     return [name for name, rank in ranks.items() if rank == best]
+
+
+def may_name_output(name: str) -> bool:
+    """Whether tools write their predictions under this name, though others keep the truth so."""
+    words = set(name_words(name))
+    return bool(words) and words <= {"label", "labels", "class"}
+
+
+def is_confidence_name(name: str) -> bool:
+    return set(name_words(name)) - _PRED - _SCORE - _FILLER in ({"confidence"}, {"conf"})
+
+
+def is_model_name(name: str) -> bool:
+    """Whether a column so named says which model a row is of."""
+    words = set(name_words(name))
+    return bool(words & _MODEL) and words <= _MODEL | _OF_MODEL
+
+
+def is_counter(name: str) -> bool:
+    return fold(name) in _ROW_COUNTERS or name_words(name)[-1:] == ["id"]
 
 
 def without_role_words(name: str) -> str:
@@ -141,7 +172,47 @@ def class_spellings(name: str) -> Iterator[str]:
             yield name[:start]
 
 
-def classes_named(columns: Iterable[str], labels: Iterable[Label]) -> dict[str, Label]:
+def _spellings_beside(name: str, truth: str) -> Iterator[str]:
+    """Where the truth is named too, or words stand on both sides: '0' in 'P (Churn=0)'."""
+    if len(name) > _LONGEST_NAME or not (_AROUND_CLASS - _WEAK_TRUTH) & set(name_words(name)):
+        return
+    allowed = _AROUND_CLASS | set(name_words(truth))
+    cuts = [(0, 0), *(m.span() for m in re.finditer(rf"[\W_]|{_BOUNDARY}", name)), (len(name),) * 2]
+    starts = [end for start, end in cuts if set(name_words(name[:start])) <= allowed]
+    stops = [start for start, end in reversed(cuts) if set(name_words(name[end:])) <= allowed]
+    yield from (name[start:stop] for start in starts for stop in stops if start < stop)
+
+
+def class_at_end(name: str, labels: Sequence[Label]) -> Label | None:
+    """The class in a name such as 'forest_prob_no', whatever comes first."""
+    if len(name) > _LONGEST_NAME:
+        return None
+    for cut in re.finditer(rf"[\W_]|{_BOUNDARY}", name):
+        tail = name[cut.end() :]
+        if set(name_words(tail)[:1]) & {*_PROBABILITY, "p"}:
+            return classes_named([tail], labels).get(tail)
+    return None
+
+
+def class_families(columns: Sequence[str], labels: Sequence[Label]) -> list[dict[str, Label]]:
+    """Sets of columns whose names differ only by the class, such as 'Tree (no)', 'Tree (yes)'."""
+    spelled = {str(label).lower(): label for label in labels}
+    longest, found = max(spelled, key=len, default=""), []
+    short = [name for name in columns if len(name) <= _LONGEST_NAME]
+    for name in short if longest else ():
+        for match in re.finditer(re.escape(longest), name, re.IGNORECASE):
+            before, after = map(re.escape, (name[: match.start()], name[match.end() :]))
+            middles = {c: m[1] for c in short if (m := re.fullmatch(f"{before}(.+){after}", c))}
+            read = {c: spelled.get(text.lower(), cell_label(text)) for c, text in middles.items()}
+            family = {column: label for column, label in read.items() if label is not None}
+            if len(set(family.values())) == len(family) > 1 and {*labels} <= {*family.values()}:
+                found.append(family)
+    return found
+
+
+def classes_named(
+    columns: Iterable[str], labels: Iterable[Label], truth: str = ""
+) -> dict[str, Label]:
     """The class that each column's name points to, for those that point to one."""
     exact = {label: label for label in labels}
     alike: dict[str, list[Label]] = {}
@@ -150,10 +221,11 @@ def classes_named(columns: Iterable[str], labels: Iterable[Label]) -> dict[str, 
             alike.setdefault(fold(label), []).append(label)
     named: dict[str, Label] = {}
     for name in columns:
-        spellings = list(class_spellings(name))
-        read = (cell_label(text) for text in spellings)
-        found = [exact[label] for label in read if label is not None and label in exact]
-        found += [same[0] for text in spellings if len(same := alike.get(fold(text), [])) == 1]
-        if found:
-            named[name] = found[0]
+        for spellings in map(list, (class_spellings(name), _spellings_beside(name, truth))):
+            read = (cell_label(text) for text in spellings)
+            found = [exact[label] for label in read if label is not None and label in exact]
+            found += [same[0] for text in spellings if len(same := alike.get(fold(text), [])) == 1]
+            if found:
+                named[name] = found[0]
+                break
     return named

@@ -1,10 +1,14 @@
 """What the user asked to have read, and which columns that came to."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from assay.base.errors import InputError
 from assay.base.labels import Label
+from assay.base.messages import Mention, Message, mention
 from assay.options.evaluation import Options
 from assay.tables.ties import TieColumn
 
@@ -32,17 +36,44 @@ class Request(Options):
     kept: bool = False
     # For a column of `by`: the edges of its ranges, None for each value, or "" to choose.
     edges: Mapping[str, tuple[float, ...] | str | None] = field(default_factory=dict)
+    # The columns of the rows that these are to join, which are then read alike.
+    earlier: Columns | None = None
 
     @property
     def judged(self) -> bool:
         """Whether a pass or a winner may rest on these rows, and so be open to doubt."""
         return bool(self.require or self.several_models or self.kept or self.save_summary)
 
+    def refuse_on_dask(self) -> None:
+        if self.by_position:
+            raise InputError(
+                Message(
+                    "{--by-position} needs the rows in one order, which Dask does not keep across "
+                    "tables. Join them by {--id}, or read them without Dask."
+                )
+            )
+        if self.model is not None:
+            raise InputError(
+                Message(
+                    "{--model} does not work on Dask. Read the table without it, or give a column "
+                    "or a file for each model."
+                )
+            )
+
 
 class ModelColumns(NamedTuple):
     name: str
     pred: str | None
     scores: tuple[str, ...] = ()
+    # Where its one column of scores holds lists, their length.
+    width: int = 0
+    # Whether the scores are still to be put through a softmax or a sigmoid.
+    logits: bool = False
+
+    @property
+    def score_names(self) -> tuple[str, ...]:
+        """With a name for each place in a list."""
+        return tuple(f"{self.scores[0]}[{at}]" for at in range(self.width)) or self.scores
 
 
 @dataclass(frozen=True)
@@ -71,6 +102,41 @@ class Columns:
     truth_guessed: bool = field(default=False, compare=False)
     # Columns that were not read, whose names could be taken for one of `by`.
     look_alikes: tuple[str, ...] = field(default=(), compare=False)
+    # As the options of these names say.
+    labels: tuple[Label, ...] = ()
+    score_of: str | None = None
+    # What the weights are multiplied by, where their squares would not fit in a float.
+    weight_scale: float = 1.0
+    # The columns whose numbers stand in a wrapper, such as tensor(1.5).
+    wrapped: tuple[str, ...] = field(default=(), compare=False)
+    # Columns that were not taken, but hold the same classes.
+    same_classes: tuple[str, ...] = field(default=(), compare=False)
+    # For each model, the columns that are read because they may prove to be its predictions.
+    spares: tuple[tuple[str, ...], ...] = field(default=(), compare=False)
+    # The true values that mean "no label", whose rows are dropped.
+    unlabelled: tuple[Label, ...] = field(default=(), compare=False)
+    # In sentences, the choices among these columns that could have gone another way.
+    guesses: tuple[str, ...] = field(default=(), compare=False)
+
+    def read_unlike(self, other: Columns) -> str | Mention | None:
+        """What sets the two apart, other than the names of their columns."""
+        for name in ("labels", "score_of"):
+            if getattr(self, name) != getattr(other, name):
+                return mention(name)
+        for ours, theirs in zip(self.models, other.models, strict=False):
+            if ours.logits != theirs.logits:
+                return mention("logits")
+            if ours.width != theirs.width:
+                return "the length of their lists of scores"
+        return None if self.weight_scale == other.weight_scale else "the scale of their weights"
+
+    def spares_of(self, model: int) -> tuple[str, ...]:
+        return self.spares[model] if self.spares else ()
+
+    def of_model(self, model: int) -> list[str]:
+        """The columns that are read for the model at this place."""
+        own = self.models[model]
+        return [name for name in (own.pred, *own.scores, *self.spares_of(model)) if name]
 
     def shared(self) -> list[str]:
         """The columns that belong to no one model."""
@@ -79,11 +145,12 @@ class Columns:
         return list(dict.fromkeys(name for name in named if name))
 
     def needed(self) -> list[str]:
-        own = (name for model in self.models for name in (model.pred, *model.scores))
-        return list(dict.fromkeys([*self.shared(), *(name for name in own if name is not None)]))
+        own = (name for model in range(len(self.models)) for name in self.of_model(model))
+        return list(dict.fromkeys([*self.shared(), *own]))
 
     def numeric(self) -> set[str]:
         """The columns that are read only as numbers."""
         numbers = {self.weight or "", *(name for model in self.models for name in model.scores)}
         preds = (model.pred for model in self.models)
-        return numbers - {"", self.truth, self.cluster, self.id, *self.by, *preds}
+        text = (*self.wrapped, *(model.scores[0] for model in self.models if model.width))
+        return numbers - {"", self.truth, self.cluster, self.id, *self.by, *preds, *text}

@@ -1,28 +1,40 @@
 """Predictions, opened: which columns are taken, and their rows batch by batch."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from operator import length_hint
+from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from assay.base.errors import InputError
+from assay.base.errors import InputError, message_of
+from assay.base.labels import Label
 from assay.base.messages import Message
+from assay.base.text import listing
 from assay.options.reading import ReadOptions
 from assay.tables import limits
 from assay.tables.batch import Batch, make_batch
 from assay.tables.chunk import Chunk
 from assay.tables.formats.files import first_copies
+from assay.tables.formats.first_rows import HeaderIsData
 from assay.tables.formats.frames import check_indexes
 from assay.tables.formats.parts import MemoryPart, Part, memory_part
 from assay.tables.formats.totals import refuse_totals
-from assay.tables.joining import Join, Lookup, check_same_truth
+from assay.tables.joining import Join, JoinByPosition, Lookup, check_same_truth
+from assay.tables.names import is_model_name
 from assay.tables.request import Columns, Request
 from assay.tables.roles.arguments import Arguments
 from assay.tables.roles.chooser import Chooser
+from assay.tables.stacked import table_per_model
 from assay.tables.table import InputTable, as_locations, checksum, open_table
-from assay.tables.ties import repeating_units, tie_columns
+from assay.tables.ties import MODEL, repeating_units, stack_columns, tie_columns
+
+# Up to here, one more column costs too little time to notice.
+_SMALL_FILE_BYTES, _SMALL_FRAME_ROWS = 32 << 20, 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,10 +50,12 @@ class Source:
     repeating: tuple[str, ...] = ()
     # For each file of predictions, the place of the first with the same bytes.
     originals: tuple[int, ...] = ()
+    # The name of the one table, where each model's rows were taken out of it.
+    stacked_in: str | None = None
 
     @property
     def name(self) -> str:
-        return ", ".join(table.name for table in self.tables)
+        return self.stacked_in or ", ".join(table.name for table in self.tables)
 
     @property
     def size(self) -> int:
@@ -64,7 +78,7 @@ class Source:
 
     def batches(self) -> Iterator[Batch]:
         main, empty = self.tables[0], True
-        joins = [Join(lookup) for lookup in self._lookups]
+        joins = self._joins()
         for chunk in main.chunks(self.wanted(0), self._numeric(), f"Reading {main.name}"):
             empty = False
             if not main.files:
@@ -74,9 +88,16 @@ class Source:
         if empty:
             raise InputError(f"There are no rows of data in {main.name}.")
         for join in joins:
-            join.mismatch().check(main.name, join.lookup.name)
+            join.check(main.name)
 
-    def batch(self, chunk: Chunk, joins: Sequence[Join]) -> Batch | None:
+    def without(self, unlabelled: tuple[Label, ...]) -> Source:
+        """With the rows whose truth is one of these marks dropped."""
+        note = f"Took {listing(unlabelled)} in {self.columns.truth!r} to mean no label."
+        guesses = (*self.columns.guesses, note)
+        columns = replace(self.columns, unlabelled=unlabelled, guesses=guesses)
+        return replace(self, columns=columns, notes=(*self.notes, note))
+
+    def batch(self, chunk: Chunk, joins: Sequence[Join | JoinByPosition]) -> Batch | None:
         """A chunk of the first table, joined to the others; None once a join has failed."""
         matches = [join.matching_rows(chunk, self.columns.id or "") for join in joins]
         chunks = [chunk, *(rows for rows in matches if rows is not None)]
@@ -113,12 +134,10 @@ class Source:
     def wanted(self, at: int) -> list[str]:
         """The columns to read from the table at this place in `every_table`."""
         wanted = [name for name, place in self._table_of.items() if place == at]
-        models = self.columns.models
-        if len(self.tables) > 1:
-            models = models[at : at + 1]
-        elif at:
-            models = ()
-        wanted += [name for m in models for name in (m.pred, *m.scores) if name is not None]
+        models = range(len(self.columns.models))
+        if len(self.tables) > 1 or at:
+            models = models[at : at + 1] if at < len(self.tables) else range(0)
+        wanted += [name for model in models for name in self.columns.of_model(model)]
         if self._compares_truth(at):
             wanted.append(self.columns.truth)
         return list(dict.fromkeys(wanted))
@@ -129,11 +148,25 @@ class Source:
         if main.size < limits.LARGE_FILE_BYTES:
             return columns.numeric()
         scored = {columns.truth, *(model.pred for model in columns.models)}
-        scored -= {columns.id, columns.cluster}
+        scored -= {columns.id, columns.cluster, *columns.wrapped}
         sample = main.sample([name for name in self.wanted(0) if name in scored])
         numbers = {name: sample.readable_numbers(name)[0] for name in sample.frame.columns}
         fractional = {n for n, x in numbers.items() if len(np.unique(x[np.floor(x) < x])) > 20}
         return columns.numeric() | fractional
+
+    def _joins(self) -> Sequence[Join | JoinByPosition]:
+        if not self.request.by_position:
+            return [Join(lookup) for lookup in self._lookups]
+        return [JoinByPosition(name, rows) for name, rows in self._in_order]
+
+    @cached_property
+    def _in_order(self) -> list[tuple[str, Chunk]]:
+        """The other tables' rows, with their ids where they have any."""
+        id, held = self.columns.id, []
+        for at, table in enumerate(self.every_table[1:], 1):
+            wanted = dict.fromkeys([*self.wanted(at), *([id] if id and table.has(id) else [])])
+            held.append((table.name, table.read(list(wanted), self.columns.numeric())))
+        return held
 
     @cached_property
     def _lookups(self) -> list[Lookup]:
@@ -151,10 +184,15 @@ def open_predictions(data: Any, request: Request) -> Source:
     >>> source.columns.truth, next(source.batches()).truth.labels
     ('actual', (0, 1))
     """
-    opener = partial(open_table, reading=ReadOptions.within(request))
     file_per_model = request.several_models and len(as_locations(data)) > 1
+    paired = file_per_model or request.truth_file is not None
+    opener = partial(_opened, request=request, paired=paired)
     tables = [] if data is None else [opener(each) for each in (data if file_per_model else [data])]
     truth_table = None if request.truth_file is None else opener(request.truth_file)
+    if request.model is not None and file_per_model:
+        raise InputError(Message("{--model} is for one table. Leave it out, or give a glob."))
+    if request.by_position and not paired and request.model is None:
+        raise InputError(Message("{--by-position True} pairs several files, and there is one."))
     opened = [*tables, *filter(None, [truth_table])]
     arguments = Arguments.of(request, [name for table in opened for name in table.parts[0].names])
     has_truth = "truth" in arguments.single or truth_table is not None
@@ -170,7 +208,8 @@ def open_predictions(data: Any, request: Request) -> Source:
         raise InputError(Message("{--truth-file} holds only the truth. Give the predictions too."))
     chooser = Chooser(tables, truth_table, arguments, request)
     columns = chooser.columns()
-    scored = replace(columns, id=None, by=(), others=()).needed()
+    scored = replace(columns, id=None, by=(), others=(), spares=()).needed()
+    scored += filter(None, [chooser.model_column])
     repeating, originals = tuple[str, ...](), tuple[int, ...]()
     if request.judged:
         holders = [tables[0], *filter(None, [truth_table])]
@@ -181,10 +220,70 @@ def open_predictions(data: Any, request: Request) -> Source:
         originals = first_copies(tables[0].files)
     elif not columns.cluster:
         repeating = repeating_units(tables[0].parts, scored)
+    if chooser.model_column is None:
+        columns = _with_stack_ties(columns, tables[0], scored, request)
     # `+` keeps a note a Message, which an f-string would not.
     notes = [f"{t.name}: " + note if len(opened) > 1 else note for t in opened for note in t.notes]
     notes += chooser.notes
-    return Source(tuple(tables), truth_table, columns, request, tuple(notes), repeating, originals)
+    source = Source(tuple(tables), truth_table, columns, request, (*notes,), repeating, originals)
+    return source if chooser.model_column is None else _unstacked(source, chooser.model_column)
+
+
+def _opened(data: Any, request: Request, paired: bool) -> InputTable:
+    """Where rows pair by position, a file that is one column of values needs no header."""
+    reading = ReadOptions.within(request)
+    try:
+        return open_table(data, reading)
+    except HeaderIsData as error:
+        if paired and not request.by_position:
+            advice = Message(
+                " If the files' rows are in the same order, pass {--by-position True}."
+            )
+            raise InputError(message_of(error) + advice) from None
+        # A stream cannot be read twice.
+        if not paired or not isinstance(data, str | PathLike) or data == "-":
+            raise
+        table = open_table(data, replace(reading, no_header=True))
+        if len(table.columns) > 1:
+            raise
+        first, *more = table.parts
+        note = "Read the first row as data, since it is no header."
+        return replace(table, parts=(replace(first, notes=(*first.notes, note)), *more))
+
+
+def _with_stack_ties(
+    columns: Columns, table: InputTable, scored: Sequence[str], request: Request
+) -> Columns:
+    """With the columns that would show several models stacked in the table."""
+    first = table.parts[0]
+    held = next(iter(first.data.values())) if isinstance(first, MemoryPart) else ()
+    small = table.size < _SMALL_FILE_BYTES and length_hint(held) < _SMALL_FRAME_ROWS
+    keys = [name for name in (columns.id, columns.cluster) if name]
+    stack = stack_columns(table.parts, scored, keys, thorough=request.judged or small)
+    ties = {tie.name: tie for tie in columns.ties}
+    for tie in stack:
+        if tie.name not in ties or (tie.kind == MODEL and is_model_name(tie.name)):
+            ties[tie.name] = tie
+    return replace(columns, ties=tuple(ties.values()))
+
+
+def _unstacked(source: Source, column: str) -> Source:
+    """With a table for each model, which are then joined as files would be."""
+    (table,), columns = source.tables, source.columns
+    tables = table_per_model(table, column, source.wanted(0), columns.numeric())
+    models = tuple(columns.models[0]._replace(name=name) for name in tables)
+    pairing = "position" if source.request.by_position else repr(columns.id)
+    return replace(
+        source,
+        tables=tuple(tables.values()),
+        columns=replace(columns, models=models, spares=columns.spares * len(models)),
+        notes=(
+            *source.notes,
+            f"Took the models from {column!r}, and paired their rows by {pairing}.",
+        ),
+        originals=(),
+        stacked_in=table.name,
+    )
 
 
 def _with_arrays(table: InputTable | None, arrays: dict[str, Any], request: Request) -> InputTable:

@@ -11,16 +11,21 @@ import numpy as np
 from assay.base.arrays import Floats, Ints
 from assay.base.errors import InputError
 from assay.base.lazy import pl
+from assay.tables.cells.blanks import with_blanks
 from assay.tables.cells.columns import as_keys, as_text, stable_hashes, with_basic_type
 from assay.tables.cells.dates import as_days, date_orders
+from assay.tables.cells.labels import fold
 from assay.tables.formats.frames import to_series
 from assay.tables.formats.parts import MemoryPart, Part
 from assay.tables.limits import SAMPLE_ROWS
-from assay.tables.names import name_words
+from assay.tables.names import is_model_name, name_words
 
 # What a column holds. A time's kind is TIME, or else the order of its day and month.
 # A UNIT is a person, an ID is named as one, and a CODE may as well be a category.
 UNIT, ID, CODE, TIME, FOLD = "unit", "id", "code", "time", "fold"
+# A MODEL may say which of several stacked models a row is of, and a CASE which case. Neither is
+# a cluster.
+MODEL, CASE = "model", "case"
 
 _ID_WORDS = {"id", "ids", "uid", "uuid", "guid", "session", "question", "prompt", "query"}
 _CODE_WORDS = {
@@ -30,6 +35,14 @@ _CODE_WORDS = {
 _UNIT_WORDS = {"patient", "subject", "participant", "person", "user", "customer", "mrn"}
 _FOLD_WORDS = {"fold", "kfold", "resample"}
 _COUNTER_WORDS = {"cv", "k", "id", "idx", "index", "no", "number", "test", "val"}
+_ROW_NUMBERS = {"row", "rowindex", "rowidx", "rownumber", "rownum", "rowno"}
+_ROW_NAMES = _ROW_NUMBERS | {"id", "ids", "rowid", "rowids", "index", "idx", "inst", "instance"}
+# One model meets a case again on these, so they stack no models.
+_OCCASIONS = {
+    *("visit", "try", "attempt", "trial", "sample", "repeat", "rep", "repetition", "replicate"),
+    *("rater", "reader", "side", "eye", "view", "frame", "slice", "turn", "step", "wave", "round"),
+}
+_MOST_MODEL_COLUMNS = 8
 _TIME_WORDS = {"date", "time", "timestamp", "datetime", "ts", "day", "week", "month", "year"}
 # A stem and a serial number, or a hash.
 _ID_CELL = r"^(?:[A-Za-z]+[-_ #]?[0-9]+|[0-9a-fA-F-]{16,})$"
@@ -54,7 +67,7 @@ class Tie:
 
     @property
     def is_time(self) -> bool:
-        return self.kind not in (UNIT, ID, CODE, FOLD)
+        return self.kind not in (UNIT, ID, CODE, FOLD, MODEL, CASE)
 
     @property
     def numbers(self) -> Floats:
@@ -108,6 +121,52 @@ def tie_columns(parts: Sequence[Part], scored: Collection[str], id: str | None) 
     return [TieColumn(name, kind) for name, kind in kinds if kind]
 
 
+def names_cases(name: str) -> bool:
+    return names_rows(name) or _named_kind(name) in (ID, UNIT)
+
+
+def names_rows(name: str) -> bool:
+    """Whether each row should have its own value of a column so named."""
+    return fold(name) in _ROW_NAMES
+
+
+def numbers_rows(name: str) -> bool:
+    """As a tool does, for the rows of the table that it was given."""
+    return names_rows(name) and "row" in fold(name)
+
+
+def stack_columns(
+    parts: Sequence[Part], scored: Collection[str], keys: Collection[str], thorough: bool
+) -> list[TieColumn]:
+    """The columns that may stack several models, with those that name the cases; or none.
+
+    `keys` were named as the id or the cluster. A column that is constant in the first rows may
+    be the first model's block, but it is read on a mere `id`'s account only if `thorough`.
+    """
+    names = [name for name in parts[0].names if all(name in part.names for part in parts[1:])]
+    cases = [name for name in names if name in keys or names_cases(name)]
+    cases = [name for name in cases if not is_model_name(name)][:_MOST_MODEL_COLUMNS]
+    rest = [name for name in names if name not in scored and name not in cases]
+    models = [cells.name for cells in _first_rows(parts[0], list(filter(is_model_name, rest)))]
+    rows = [name for name in cases if name in keys or names_rows(name)]
+    if rows and (thorough or any(map(numbers_rows, rows))):
+        repeat = any(cells.n_unique() < len(cells) for cells in _first_rows(parts[0], rows))
+        rest = [name for name in rest if not (_is_occasion(name) or name in models)]
+        for cells in _first_rows(parts[0], rest[:_MOST_COLUMNS]):
+            if (
+                cells.n_unique() <= (len(cells) // 2 if repeat else 1)
+                and _kind(cells, False) != TIME
+            ):
+                models.append(cells.name)
+    found = [TieColumn(name, MODEL) for name in models[:_MOST_MODEL_COLUMNS]]
+    readable = _first_rows(parts[0], [name for name in cases if found and name not in scored])
+    return [*found, *(TieColumn(cells.name, CASE) for cells in readable)]
+
+
+def _is_occasion(name: str) -> bool:
+    return bool(set(name_words(name)) & (_OCCASIONS | _TIME_WORDS)) or _named_kind(name) == FOLD
+
+
 def repeating_units(parts: Sequence[Part], scored: Collection[str] = ()) -> tuple[str, ...]:
     """The ids that plainly repeat in the first rows, for a report that reads no more of them."""
     names = [name for name in parts[0].names if name not in scored and _named_kind(name)]
@@ -120,20 +179,28 @@ def repeating_units(parts: Sequence[Part], scored: Collection[str] = ()) -> tupl
     return tuple(found)
 
 
-def _first_rows(part: Part, names: Sequence[str]) -> Iterator[pl.Series]:
-    columns: list[pl.Series] = []
+def first_cells(part: Part, names: Sequence[str]) -> list[pl.Series]:
+    """The first rows of each of these columns that can be read."""
     if not isinstance(part, MemoryPart):
-        columns = part.sample(names).frame.get_columns() if names else []
-    for name in names if isinstance(part, MemoryPart) else ():
-        assert isinstance(part, MemoryPart)
+        try:
+            return part.sample(names).frame.get_columns() if names else []
+        except InputError:
+            # Whatever is wrong with a column that is needed comes up when it is read.
+            return [cells for name in names if names[1:] for cells in first_cells(part, [name])]
+    columns = []
+    for name in names:
         try:
             column = part.data[name]
             if len(column) == len(next(iter(part.data.values()))):
                 columns.append(to_series(name, getattr(column, "iloc", column)[:SAMPLE_ROWS]))
-        except (InputError, TypeError):
-            # Nobody asked for this column, so it may hold anything.
+        except (InputError, TypeError, KeyError):
+            # Nobody may have asked for this column, so it may hold anything.
             continue
-    odd = (pl.Binary, pl.Object, pl.Boolean)
+    return columns if part.missing is None else [with_blanks(c, part.missing) for c in columns]
+
+
+def _first_rows(part: Part, names: Sequence[str]) -> Iterator[pl.Series]:
+    odd, columns = (pl.Binary, pl.Object, pl.Boolean), first_cells(part, names)
     return (cells for cells in columns if not cells.dtype.is_nested() and cells.dtype not in odd)
 
 
@@ -163,7 +230,7 @@ def _named_kind(name: str) -> str | None:
     stems = {word.removesuffix("id") for word in words} - {"", "no", "number", "name"}
     if len(stems) == 1 and stems <= _UNIT_WORDS:
         return UNIT
-    if words[-1] in _ID_WORDS or words[0] == "id":
+    if words[-1] in _ID_WORDS or words[0] == "id" or fold(name) in _ROW_NUMBERS:
         return ID
     return CODE if words[-1] in _UNIT_WORDS | _CODE_WORDS or words[-1].endswith("id") else None
 

@@ -194,7 +194,7 @@ def _positive(classes: ClassColumns, labels: Sequence[Label]) -> tuple[Label, bo
     scored = {label for named in classes.named if len(named) == 1 for label in named.values()}
     if len(scored) == 1:
         (positive,) = scored
-        classes.notes.append(f"The positive class is {positive!r}, which the score column names.")
+        classes.guess(f"The positive class is {positive!r}, which the score column names.")
         return positive, False
     positive, note = rarer_class(labels, dict(classes.survey.truth.counts or ()))
     classes.notes.append(note)

@@ -44,7 +44,10 @@ _RARE = 0.5
 
 class Classification(Task):
     noun = "classes"
-    options: ClassVar[tuple[str, ...]] = (*Task.options, "positive", "worse", "beta")
+    options: ClassVar[tuple[str, ...]] = (
+        *(*Task.options, "logits", "labels", "score_of"),
+        *("positive", "worse", "beta"),
+    )
     parts = ("labels", "ranks", "losses")
     usual_metric = ACCURACY
     figures = ("roc", "confusion")
@@ -69,7 +72,9 @@ class Classification(Task):
             )
         elif output.pred is not None:
             pred = self.column(output.pred, meaning)
-        scores = {label: columns[name] for name, label in reading.score_classes.items()}
+        elif reading.pred_from is not None:
+            pred = self.column(output.spares[reading.pred_from], meaning)
+        pred, scores = reading.converted(pred, columns, meaning.labels)
         if not scores:
             return Predictions(pred)
         return self._scored(Predictions(pred, scores, reading.probabilities), meaning.labels)

@@ -64,11 +64,13 @@ class Value(Task):
 
     def metrics(self, summary: Summary, options: Options) -> dict[str, Metric]:
         metrics = super().metrics(summary, options)
-        if _ones_and_zeros(summary) and not _beyond_shares(options):
+        if _all_zeros(summary) and not any(text.strip().endswith("%") for text in options.require):
+            # Zeros show neither a spread nor a scale, so an unseen value is taken to be 1.
+            metrics[MEAN.name] = replace(
+                _SHARE_OF_ONES, answers=MEAN.answers, range=MEAN.range, unit=MEAN.unit
+            )
+        elif _ones_and_zeros(summary) and not _beyond_shares(options):
             metrics[MEAN.name] = _SHARE_OF_ONES
-        elif _all_zeros(summary) and _beyond_shares(options):
-            # Zeros show no spread, so an unseen value is taken to be 1.
-            metrics[MEAN.name] = replace(_SHARE_OF_ONES, range=MEAN.range, unit=MEAN.unit)
         if options.better == "lower":
             return {name: replace(metric, better="lower") for name, metric in metrics.items()}
         return metrics
@@ -87,7 +89,7 @@ class Value(Task):
                 doubt="values of 0 and 1 alone do not show how large one can be",
                 shakes=True,
             )
-        elif _all_zeros(model.summary) and options.require:
+        elif _all_zeros(model.summary):
             message = "Every value is 0, so the bounds take it that a value is either 0 or 1."
             caution = "It holds only if no value can be above 1."
             yield Finding("scale-unseen", message, "note", about="rows", caution=caution)

@@ -1,11 +1,13 @@
 """The advice that a result can carry. Each check yields a finding only where it applies."""
 
 from assay.base.findings import Finding, gravest_first
-from assay.evaluation.findings import of_evidence, of_model, of_request
+from assay.evaluation.findings import of_evidence, of_model, of_reading, of_request
 from assay.evaluation.findings.context import Context
 
 # The gravest first.
 _CHECKS = (
+    of_reading.stacked_models,
+    of_reading.lone_confidence,
     of_model.inverted,
     of_model.finds_nothing,
     of_evidence.wrong_kind_of_metric,

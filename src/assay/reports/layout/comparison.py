@@ -21,7 +21,7 @@ _DIRECTIONS = {"higher": "Higher is better.", "lower": "Lower is better.", "zero
 
 def comparison_report(result: Comparison) -> Report:
     first = result.models[0].evaluation
-    steps = _steps(result)
+    steps, guesses = _steps(result), shared.guesses_on_top(result)
     return Report(
         kind="Model comparison",
         source=shared.file_name(result.origin),
@@ -32,7 +32,7 @@ def comparison_report(result: Comparison) -> Report:
             *_standing_facts(result),
             *shared.class_facts(first),
             *_threshold_facts(result),
-            *shared.reading_facts(result.origin),
+            *shared.reading_facts(result.origin, guesses),
         ],
         sections=[
             shared.requirements_section(result),
@@ -45,6 +45,7 @@ def comparison_report(result: Comparison) -> Report:
             shared.origin_section(result.origin, *shared.row_accounting(first.rows)),
         ],
         steps=steps,
+        guesses=" ".join(guesses),
         main_figures=("differences",),
     )
 

@@ -11,7 +11,7 @@ from assay.tasks.registry import TASKS
 
 
 def evaluation_report(result: Evaluation) -> Report:
-    steps = worked_steps(result)
+    steps, guesses = worked_steps(result), shared.guesses_on_top(result)
     return Report(
         kind=f"Model evaluation: {TASKS[result.task].title}",
         source=shared.file_name(result.origin),
@@ -21,7 +21,7 @@ def evaluation_report(result: Evaluation) -> Report:
             ("Rows", shared.rows_text(result.rows)),
             *shared.class_facts(result),
             *shared.threshold_facts(result),
-            *shared.reading_facts(result.origin),
+            *shared.reading_facts(result.origin, guesses),
         ],
         sections=[
             shared.requirements_section(result),
@@ -33,6 +33,7 @@ def evaluation_report(result: Evaluation) -> Report:
             shared.origin_section(result.origin, *shared.row_accounting(result.rows)),
         ],
         steps=steps,
+        guesses=" ".join(guesses),
         main_figures=TASKS[result.task].figures,
     )
 

@@ -12,7 +12,7 @@ from assay.base.version import __version__
 from assay.catalogue.label_metrics import FLAGGED
 from assay.catalogue.metric import Metric
 from assay.reports.blocks import Block, Facts, Findings, Gauge, Section, Span, TableCell, Text
-from assay.results.evaluation import Evaluation, Judged, notation, written
+from assay.results.evaluation import Comparison, Evaluation, Judged, notation, written
 from assay.results.records import Origin, RequirementResult, RowCounts
 from assay.statistics.estimate import Estimate
 
@@ -138,7 +138,14 @@ def file_name(origin: Origin) -> str | None:
     return origin.source if origin.sha256 else None
 
 
-def reading_facts(origin: Origin) -> list[tuple[str, str]]:
+def guesses_on_top(result: Judged) -> tuple[str, ...]:
+    """Those that a verdict or a winner rests on."""
+    decided = result.verdict or (isinstance(result, Comparison) and result.ruled_out)
+    return tuple(dict.fromkeys(result.origin.guesses)) if decided else ()
+
+
+def reading_facts(origin: Origin, said_above: Sequence[str] = ()) -> list[tuple[str, str]]:
+    origin = replace(origin, notes=tuple(n for n in origin.notes if n not in said_above))
     taken = "; ".join(f"{role} = {name}" for role, name in origin.columns.items())
     return [("Columns", taken), *note_facts(origin)] if taken else note_facts(origin)
 

@@ -22,6 +22,8 @@ def place_conclusion(sheet: Sheet, report: Report) -> None:
         sheet.say(report.verdict.upper(), styles.HEADING | styles.verdict(report.verdict))
     sheet.say(conclusion.headline, styles.TITLE)
     sheet.say(conclusion.reason)
+    if report.guesses:
+        sheet.say(f"Assumed: {report.guesses}")
     sheet.say(conclusion.next_step and f"Next: {conclusion.next_step}")
 
 

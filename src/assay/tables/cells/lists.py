@@ -29,6 +29,8 @@ def list_width(series: pl.Series) -> int:
     >>> list_width(pl.Series(["[0.1, 0.9]", "tensor([0.5, 0.5])", None]))
     2
     """
+    if series.dtype == pl.String and not _any_brackets(series):
+        return 0
     lists, known = _as_lists(series)
     if lists is None:
         return 0
@@ -59,7 +61,7 @@ def is_wrapped(series: pl.Series) -> bool:
     if isinstance(series.dtype, pl.List | pl.Array):
         lengths = _stored_lists(series).list.len().drop_nulls()
         return bool(len(lengths)) and bool((lengths == 1).all())
-    if series.dtype != pl.String:
+    if series.dtype != pl.String or not _any_brackets(series):
         return False
     text = as_text(series).drop_nulls()
     return bool(len(text)) and bool(text.str.contains(_WRAPPED).all())
@@ -90,6 +92,11 @@ def python_lists(name: str, values: Sequence[Any]) -> pl.Series | None:
         return pl.Series(name, list(floats), dtype=pl.List(pl.Float64))
     except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
         return None
+
+
+def _any_brackets(text: pl.Series) -> bool:
+    """Most text has none, and is spared the slower patterns."""
+    return bool(text.str.contains(r"[\])}]").any())
 
 
 def _is_blank(value: Any) -> bool:

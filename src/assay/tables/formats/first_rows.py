@@ -66,6 +66,10 @@ def has_row_names(header: Row, rows: Sequence[Row], split_numbers: bool) -> bool
     return not (labelled or measured or (split_numbers and all(map(str.isdigit, last))))
 
 
+class HeaderIsData(InputError):
+    """The table would be read with `no_header`."""
+
+
 def check_header(cells: Row, rows: Sequence[Row], where: str) -> list[str]:
     """Refuse a header that is a row of data. Where it only may be one, give a note."""
     named = [cell for cell in cells if cell]
@@ -84,7 +88,7 @@ def check_header(cells: Row, rows: Sequence[Row], where: str) -> list[str]:
         or (all(recurring) and (len(named) > 1 or repeats_count))
         or (not _names_a_role(named) and _is_like_the_rest(cells, body))
     ):
-        raise InputError(
+        raise HeaderIsData(
             f"{where} has no header: its first row holds the values {listing(named, 4)}. "
             "Add a first row that names the columns, or " + advice
         )

@@ -9,6 +9,7 @@ from typing import Any
 from assay.base.errors import InputError
 from assay.base.labels import Label
 from assay.base.messages import Message, mention
+from assay.base.text import listing
 from assay.tables.cells.labels import parse_label
 from assay.tables.formats.frames import frame_columns, frame_library, to_array
 from assay.tables.names import header_names, matches
@@ -26,45 +27,57 @@ class Arguments:
     models: list[ModelColumns] = field(default_factory=list)
     classes: dict[str, Label] = field(default_factory=dict)
     positional: list[str] = field(default_factory=list)
+    labels: tuple[Label, ...] = ()
 
     @classmethod
     def of(cls, request: Request, offered: Sequence[str]) -> Arguments:
         """`offered` are the columns of the data, if there is any."""
         self, output = cls(offered), request.roles.output
-        for unread in () if request.roles.truth else ("truth", "truth_file", "pred", "score"):
+        for unread in (
+            () if request.roles.truth else ("truth", "truth_file", "pred", "score", "logits")
+        ):
             if unread != output and not _is_unset(getattr(request, unread), offered):
                 both = Message.of(mention(unread), " does not go with ", mention(output))
                 raise InputError(both + ". Leave one of them out.")
-        for role in ("truth", "weight", "cluster", "id"):
+        for role in ("truth", "weight", "cluster", "id", "model"):
             if (value := getattr(request, role)) is not None:
                 self.single[role] = self._column(value, role)
         self.by = [self._column(value, name) for name, value in self._several(request.by, "group")]
-        if request.several_models:
+        self.labels = _class_names(request.labels)
+        if request.several_models and request.model is None:
             self._add_models(request)
             return self
         given = getattr(request, output)
         if self._are_names(given) and given:
             given, *more = given
             if more:
-                advice = Message("For several {flag}, use {assay compare}.", flag=mention(output))
+                flag = mention(output)
+                if request.several_models:
+                    raise InputError(Message("With {--model}, give only one {flag}.", flag=flag))
+                advice = Message("For several {flag}, use {assay compare}.", flag=flag)
                 raise InputError("A report is of one model. " + advice)
         pred = None if _is_unset(given, offered) else self._column(given, output)
-        scores = self._scores(request.score, "score")
+        logits = self._scores(request.logits, "logits")
+        scores = logits or self._scores(request.score, "score")
         if pred is not None or scores:
-            self.models.append(ModelColumns(pred or _model_name(scores), pred, scores))
+            self.models.append(
+                ModelColumns(pred or _model_name(scores), pred, scores, logits=bool(logits))
+            )
         return self
 
     def _add_models(self, request: Request) -> None:
         for name, value in self._several(getattr(request, request.roles.output), "model"):
             self.models.append(ModelColumns(name, self._column(value, name)))
-        for name, value in self._several(request.score, "model"):
+        scored = [(*each, False) for each in self._several(request.score, "model")]
+        scored += [(*each, True) for each in self._several(request.logits, "model")]
+        for name, value, logits in scored:
             scores = self._scores(value, name)
             name = scores[0] if name == _text(value) else name
             same = [at for at, model in enumerate(self.models) if model.name == name]
             if same and not self.models[same[0]].scores:
-                self.models[same[0]] = self.models[same[0]]._replace(scores=scores)
+                self.models[same[0]] = self.models[same[0]]._replace(scores=scores, logits=logits)
             else:
-                self.models.append(ModelColumns(name, None, scores))
+                self.models.append(ModelColumns(name, None, scores, logits=logits))
 
     def _column(self, value: Any, name: str) -> str:
         if isinstance(value, str | int):
@@ -133,6 +146,21 @@ class Arguments:
         if self.classes.setdefault(name, label) != label:
             raise InputError(Message("{--score} gives the column {name!r} two classes.", name=name))
         return name
+
+
+def _class_names(given: str | Sequence[Any] | None) -> tuple[Label, ...]:
+    """A lone text is of several names, with commas between them."""
+    if given is None:
+        return ()
+    names = [given] if isinstance(given, str) else list(given)
+    if len(names) == 1 and isinstance(names[0], str):
+        names = names[0].split(",")
+    labels = tuple(map(parse_label, names))
+    if not 1 < len(set(labels)) == len(labels):
+        raise InputError(
+            Message("{--labels} takes two or more classes, each once, not ") + f"{listing(labels)}."
+        )
+    return labels
 
 
 def _text(value: Any) -> str:

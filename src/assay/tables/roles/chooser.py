@@ -14,14 +14,20 @@ from assay.tables import names
 from assay.tables.cells.labels import fold
 from assay.tables.request import Columns, ModelColumns, Request
 from assay.tables.roles.arguments import Arguments
+from assay.tables.roles.glance import Glance, holds_cells, rows_sum_to_one
 from assay.tables.roles.guessing import (
+    Truth,
+    guess_confidence,
     guess_model,
     guess_models,
     guess_only_output,
     guess_truth,
-    holds_cells,
+    long_form_hint,
     measurements,
 )
+from assay.tables.roles.pairing import id_column
+from assay.tables.roles.spares import SameClasses
+from assay.tables.roles.weights import weight_scale
 from assay.tables.table import InputTable
 
 
@@ -39,35 +45,32 @@ class Chooser:
         self.all = tables if truth_table is None else [*tables, truth_table]
         self.given, self.request = given, request
         self.truth_holder = truth_table or tables[0]
+        self.glances = {table: Glance(table) for table in self.all}
+        model = given.single.get("model")
+        self.model_column = None if model is None else tables[0].find(model, "model")
+        # Whether each model has columns of its own, and whether those are all in one table.
+        self.side_by_side = request.several_models and model is None
+        self.in_one_table = self.side_by_side and len(tables) == 1
         self.notes: list[str] = []
+        self.guesses: list[str] = []
 
     def columns(self) -> Columns:
-        single, main = self.given.single, self.tables[0]
+        single = self.given.single
         weight, cluster = (
             self._anywhere(single[role], role) if role in single else None
             for role in ("weight", "cluster")
         )
         by = tuple(dict.fromkeys(self._anywhere(name, "by") for name in self.given.by))
-        id = self._id()
-        taken = {weight, cluster, id, *by}
-        given = [] if self.tables[1:] else self.given.models
-        models = [self._found(main, model) for model in given]
-        truth = self._truth(taken, models) if self.request.roles.truth else ""
-        if self.tables[1:]:
-            models = self._model_per_file(taken | {truth}, truth)
-        elif not models:
-            free = [name for name in main.columns if name not in taken | {truth}]
-            if not self.request.several_models:
-                models = [self._guessed(main, free, truth)]
-            elif truth:
-                models = guess_models(main, free, (self.truth_holder, truth))
-        self._check(truth, models)
+        id = id_column(self.all, single.get("id"), self.request)
+        taken = {weight, cluster, id, *by, self.model_column}
+        truth, models = self._truth_and_models(taken)
         classes = tuple(
             (table.find(name), label)
             for name, label in self.given.classes.items()
             for table in self.tables
             if table.has(name)
         )
+        listed = (name for model in models if model.width for name in model.score_names)
         columns = Columns(
             truth,
             tuple(models),
@@ -76,50 +79,161 @@ class Chooser:
             id,
             by,
             tuple(dict.fromkeys(classes)),
-            tuple(self.given.positional),
+            (*self.given.positional, *dict.fromkeys(listed)),
             scores_found=not self.given.models,
-            truth_guessed=not (self.truth_table or "truth" in single or _is_sure(truth, models)),
+            truth_guessed=self._is_guessed(truth) and not _is_sure(truth, models),
             look_alikes=names.look_alikes(by, [c for table in self.all for c in table.columns]),
+            labels=self.given.labels,
+            score_of=self.request.score_of,
         )
-        if self.all[1:]:
+        if self.all[1:] and not self.request.by_position:
             self.notes.append(f"Joined {listing(t.name for t in self.all)} by {id!r}.")
-        self._note_guesses(columns)
-        return replace(columns, others=self._others(columns), measured=self._measured(columns))
+        elif self.all[1:]:
+            self.notes.append(
+                f"Paired the rows of {listing(t.name for t in self.all)} by position."
+            )
+        columns = self._with_spares(columns, taken)
+        return replace(
+            columns,
+            others=self._others(columns),
+            measured=self._measured(columns),
+            wrapped=self._wrapped(columns),
+            weight_scale=self._weight_scale(weight),
+            guesses=self._guesses(columns),
+        )
 
-    def _note_guesses(self, columns: Columns) -> None:
+    def _truth_and_models(self, taken: set[str | None]) -> tuple[str, list[ModelColumns]]:
+        main, given = self.tables[0], [] if self.tables[1:] else self.given.models
+        models = [self._found(main, model) for model in given]
+        truth = self._truth(taken, models) if self.request.roles.truth else ""
+        taken = taken | {truth}
+        if self.tables[1:]:
+            models = self._model_per_file(taken, truth)
+        elif not models:
+            free = [name for name in main.columns if name not in taken]
+            if not self.side_by_side:
+                models = [self._guessed(main, free, truth)]
+            elif truth:
+                models = guess_models(self.glances[main], free, self._truth_of(truth))
+        models = [self._completed(self._table(at), m, taken, truth) for at, m in enumerate(models)]
+        self._check(truth, models)
+        return truth, models
+
+    def _table(self, model: int) -> InputTable:
+        return self.tables[model % len(self.tables)]
+
+    def _is_guessed(self, truth: str) -> bool:
+        return bool(truth) and not (self.truth_table or "truth" in self.given.single)
+
+    def _truth_of(self, name: str) -> Truth:
+        shaky = self._is_guessed(name) and names.may_name_output(name)
+        return Truth(self.glances[self.truth_holder], name, shaky)
+
+    def _completed(
+        self, table: InputTable, model: ModelColumns, taken: set[str | None], truth: str
+    ) -> ModelColumns:
+        """With a list taken as several scores, and whatever a confidence needs beside it."""
+        glance = self.glances[table]
+        # Where the truth holds lists too, they are its classes.
+        listed = truth and model.pred and not model.scores and glance.width(model.pred)
+        if listed and model.pred and not self.glances[self.truth_holder].width(truth):
+            model = model._replace(pred=None, scores=(model.pred,))
+        if self.request.score_of == "predicted" and not self.in_one_table:
+            free = _columns_except(table, [*taken, model.pred, *model.scores])
+            if not model.scores:
+                model = model._replace(scores=(guess_confidence(glance, free),))
+            called = [name for name in names.usual("pred", free) if name not in model.scores]
+            model = model._replace(pred=called[0]) if not model.pred and len(called) == 1 else model
+        if len(model.scores) != 1 or not (width := glance.width(name := model.scores[0])):
+            return model
+        called_logits = not self.given.models and {"logit", "logits"} & {*names.name_words(name)}
+        if called_logits and not rows_sum_to_one(glance.lists(name)):
+            self._guess(f"Put {name!r} through a softmax, going by its name.")
+            model = model._replace(logits=True)
+        return model._replace(width=width)
+
+    def _with_spares(self, columns: Columns, taken: set[str | None]) -> Columns:
+        """With the other columns of the same classes, unless the user has named both sides."""
+        if not columns.truth or self.in_one_table or self.request.roles.numeric:
+            return columns
+        alike: list[str] = []
+        spares, holder = [], self.glances[self.truth_holder]
+        for at, model in enumerate(columns.models):
+            free = _columns_except(
+                self._table(at), [*taken, columns.truth, model.pred, *model.scores]
+            )
+            free = [name for name in free if not names.is_counter(name)]
+            search = SameClasses(self.glances[self._table(at)], free, holder, columns.truth, model)
+            if columns.truth_guessed or columns.scores_found or not model.pred:
+                alike += search.notable()
+            spares.append(search.spares(columns.scores_found, columns.score_of == "predicted"))
+            unused = list(filter(names.is_confidence_name, free))
+            if unused and columns.scores_found and not model.scores:
+                advice = Message(
+                    "; {--score-of predicted} reads it as the prediction's confidence."
+                )
+                self.notes.append(f"Did not use {unused[0]!r}" + advice)
+        if (earlier := self.request.earlier) and earlier.models == columns.models:
+            # A small batch shows too little to choose for itself.
+            spares = [
+                tuple(name for name in earlier.spares_of(at) if name in self._table(at).columns)
+                for at in range(len(spares))
+            ]
+        return replace(columns, same_classes=tuple(dict.fromkeys(alike)), spares=tuple(spares))
+
+    def _guess(self, note: str) -> None:
+        self.notes.append(note)
+        self.guesses.append(note)
+
+    def _guesses(self, columns: Columns) -> tuple[str, ...]:
         """Every report lists its columns, so only a choice that no usual name backs is noted."""
-        guessed = {} if "truth" in self.given.single else {"truth": columns.truth}
-        if not (self.given.models or self.request.several_models) and columns.models[0].pred:
-            guessed[self.request.roles.output] = columns.models[0].pred
-        for role, name in guessed.items():
-            if name and not names.usual_role(name):
-                said = f"Guessed that {name!r} is the column for "
-                self.notes.append(Message.of(said, mention(role), "."))
+        guessed = [] if "truth" in self.given.single else [("truth", columns.truth)]
+        if not (self.given.models or self.in_one_table):
+            guessed += [(self.request.roles.output, model.pred or "") for model in columns.models]
+        backed = all(names.usual_role(model.pred or "") for model in columns.models)
+        for role, name in dict.fromkeys(guessed):
+            said = Message.of(f"Guessed that {name!r} is the column for ", mention(role), ".")
+            usual = names.role_of(name)
+            if name and (not usual or (usual == "truth" and role != "truth")):
+                self._guess(said)
+            elif role == "truth" and columns.truth_guessed and not backed:
+                # With no column called a prediction, this one might have been it.
+                self.guesses.append(said)
+        return tuple(dict.fromkeys(self.guesses))
+
+    def _wrapped(self, columns: Columns) -> tuple[str, ...]:
+        read = [(self.truth_holder, columns.truth)] if columns.truth else []
+        read += [
+            (self._table(at), n) for at in range(len(columns.models)) for n in columns.of_model(at)
+        ]
+        for table in self.all:
+            self.glances[table].read(name for holder, name in read if holder is table)
+        wrapped = tuple(dict.fromkeys(n for table, n in read if self.glances[table].is_wrapped(n)))
+        if wrapped:
+            self.notes.append(f"Took the numbers in {listing(wrapped)} out of their brackets.")
+        return wrapped
+
+    def _weight_scale(self, name: str | None) -> float:
+        if name is None or self.request.weight_kind == "counts":
+            return 1.0
+        table = next(table for table in self.all if name in table.parts[0].names)
+        earlier = self.request.earlier
+        scale = earlier.weight_scale if earlier else weight_scale(self.glances[table], name)
+        if scale != 1:
+            self.notes.append(f"Multiplied the weights by {scale:g}, which changes no metric.")
+        return scale
 
     def _measured(self, columns: Columns) -> tuple[str, ...]:
         if not self.request.drop_missing or self.request.task is not None:
             return ()
-        tables = {m.pred: self.tables[at % len(self.tables)] for at, m in enumerate(columns.models)}
+        tables = {model.pred: self._table(at) for at, model in enumerate(columns.models)}
         tables[columns.truth] = self.truth_holder
-        return measurements({n: table.sample([n]) for n, table in tables.items() if n})
+        samples = {name: self.glances[table].chunk(name) for name, table in tables.items() if name}
+        return measurements({name: rows for name, rows in samples.items() if rows is not None})
 
     def _anywhere(self, name: str, option: str) -> str:
         holder = next((table for table in self.all if table.has(name)), self.all[0])
         return holder.find(name, option)
-
-    def _id(self) -> str | None:
-        name = self.given.single.get("id")
-        if name is not None:
-            spellings = [table.find(name, "id") for table in self.all]  # Each must have it.
-            return spellings[0]
-        found = [names.matches("id", table.columns) for table in self.all]
-        if self.all[1:] and any(len(each) != 1 for each in found):
-            common = [c for c in self.all[0].columns if all(table.has(c) for table in self.all)]
-            offer = f"They share {listing(common)}." if common else "They share no column name."
-            raise InputError(
-                Message("Name the column that joins the files with {--id COLUMN}. ") + offer
-            )
-        return found[0][0] if len(found[0]) == 1 else None
 
     def _truth(self, taken: set[str | None], models: Sequence[ModelColumns]) -> str:
         table = self.truth_holder
@@ -128,10 +242,11 @@ class Chooser:
         said = [name for m in models for name in (m.pred, *m.scores) if name is not None]
         said = [] if self.truth_table else said
         ids = names.matches(self.given.single.get("id", "id"), table.columns)
-        free = [name for name in table.columns if name not in said and name not in ids]
+        free = [name for name in table.columns if name not in (*said, *ids, self.model_column)]
         # A subgroup may be the truth itself, but only a usual name says so.
         free = [name for name in free if name not in taken or names.usual_role(name)]
-        return guess_truth(table, free, said, alone=self.truth_table is not None)
+        submission = self.tables[0] if self.truth_table else None
+        return guess_truth(self.glances[table], free, said, submission)
 
     def _model_per_file(self, taken: set[str | None], truth: str) -> list[ModelColumns]:
         given, count = self.given.models, len(self.tables)
@@ -152,21 +267,26 @@ class Chooser:
 
     def _found(self, table: InputTable, model: ModelColumns) -> ModelColumns:
         pred = None if model.pred is None else table.find(model.pred, self.request.roles.output)
-        scores = tuple(table.find(name, "score") for name in model.scores)
+        scores = tuple(
+            table.find(name, "logits" if model.logits else "score") for name in model.scores
+        )
         spelled = dict(zip((model.pred, *model.scores), (pred, *scores), strict=True))
-        return ModelColumns(spelled.get(model.name) or model.name, pred, scores)
+        return model._replace(name=spelled.get(model.name) or model.name, pred=pred, scores=scores)
 
     def _guessed(self, table: InputTable, free: Sequence[str], truth: str) -> ModelColumns:
         if not truth:
-            return guess_only_output(table, free, self.request.roles)
-        return guess_model(table, free, (self.truth_holder, truth))
+            return guess_only_output(self.glances[table], free, self.request.roles)
+        return guess_model(self.glances[table], free, self._truth_of(truth))
 
     def _check(self, truth: str, models: Sequence[ModelColumns]) -> None:
-        if self.request.several_models and len(models) < 2:
+        if self.side_by_side and len(models) < 2:
             scores = Message(" or {--score}") if truth else ""
             needs = "A comparison needs two or more models: repeat "
             output = mention(self.request.roles.output)
-            raise InputError(Message.of(needs, output, scores, ", or give one file for each."))
+            stacked = long_form_hint(self.tables[0])
+            raise InputError(
+                Message.of(needs, output, scores, ", or give one file for each.", stacked)
+            )
         if len({model.name for model in models}) < len(models):
             raise InputError(f"A model is named twice in {listing(m.name for m in models)}.")
         for model in models:
@@ -181,9 +301,14 @@ class Chooser:
             return ()
         others: list[str] = []
         for table in self.all:
-            rest = _columns_except(table, [*columns.needed(), *others])
-            types = table.sample(rest).frame.schema if rest else {}
-            others += [name for name in rest if holds_cells(types[name])]
+            rest = _columns_except(table, [*replace(columns, spares=()).needed(), *others])
+            glance = self.glances[table]
+            glance.read(rest)
+            others += [
+                name
+                for name in rest
+                if (cells := glance.cells(name)) is not None and holds_cells(cells.dtype)
+            ]
         return tuple(others)
 
 

@@ -17,7 +17,7 @@ from assay.base.messages import Message, mention
 from assay.base.text import listing
 from assay.tables.batch import Batch, Output
 from assay.tables.chunk import Values
-from assay.tables.names import usual_role
+from assay.tables.names import role_of, usual_role
 from assay.tables.request import Columns
 
 # A real truth shows itself in the first rows, and the rest are then not looked at.
@@ -124,23 +124,28 @@ def check_guessed_truth(
 ) -> tuple[Finding, ...]:
     """Refuse one that looks like a prediction. On very few rows, only doubt a pass."""
     truth, usual = columns.truth, usual_role(columns.truth) is not None
+    rivals = [name for name in columns.same_classes if role_of(name) != "pred"]
+    other = mention("truth", rivals[0], quoted=True) if rivals else Message("{--truth COLUMN}")
     for echo in echoes if columns.truth_guessed else ():
-        # Under a name such as `label`, a perfect result is believed unless no model could get it.
-        if not _decides(echo, rows) or (usual and not _is_uncanny(echo, rows, fractional)):
+        # Under a name such as `label`, a perfect result is believed, unless no model could get it
+        # or another column could be the truth.
+        believed = usual and not rivals and not _is_uncanny(echo, rows, fractional)
+        if believed or not _decides(echo, rows):
             continue
         how = {"copy": "a copy of", "cut": "a threshold on", "top": "the highest of"}[echo.kind]
         message = Message(
             "{truth!r} was guessed to be the truth, but in every row it is just {how} {columns}, "
-            "as a prediction would be. Name the truth with {--truth COLUMN}, or its file with "
+            "as a prediction would be. Name the truth with {other}, or its file with "
             "{--truth-file}. If {truth!r} really is the truth, pass {named}.",
             truth=truth,
             how=how,
+            other=other,
             columns=listing(echo.columns),
             named=mention("truth", truth, quoted=True),
         )
         if rows >= _TINY:
             raise InputError(message)
-        if not usual:
+        if rivals or not usual:
             doubt = f"{truth!r} may be a prediction and not the truth"
             return (Finding("truth-guessed", message, about="rows", doubt=doubt, shakes=True),)
     return ()

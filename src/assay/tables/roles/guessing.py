@@ -3,25 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from assay.base.errors import InputError
 from assay.base.labels import Label
-from assay.base.lazy import pl
 from assay.base.messages import Message, mention
 from assay.base.text import listing
 from assay.tables import names
 from assay.tables.cells.labels import fold, label_number
 from assay.tables.chunk import Chunk, Values
 from assay.tables.request import ModelColumns, Roles
+from assay.tables.roles.glance import Glance, rows_sum_to_one
+from assay.tables.roles.spares import SameClasses, follows
 from assay.tables.table import InputTable
 
-_ROW_COUNTERS = {"id", "index", "idx", "row", "inst", "fold", "rowid"}
+# Families are sought name against name.
+_MOST_IN_FAMILIES = 500
 
 
-def holds_cells(dtype: pl.DataType) -> bool:
-    return not dtype.is_nested() and dtype != pl.Binary
+class Truth(NamedTuple):
+    """The column of the truth, and the first rows of the table that has it."""
+
+    glance: Glance
+    name: str
+    # Whether it was guessed by a name that some tools give to the prediction.
+    shaky: bool = False
 
 
 def _columns_hint(table: InputTable) -> str:
@@ -30,52 +38,67 @@ def _columns_hint(table: InputTable) -> str:
     return f"Its columns are {listing(table.columns, 30)}.{hint}"
 
 
-def _is_counter(name: str) -> bool:
-    return fold(name) in _ROW_COUNTERS or names.name_words(name)[-1:] == ["id"]
+def long_form_hint(table: InputTable) -> str:
+    name = next(filter(names.is_model_name, table.columns), None)
+    if name is None:
+        return Message(" For a row for each model and case, pass {--model COLUMN}.")
+    fix = mention("model", name, quoted=True)
+    return Message(" If {name!r} says which model a row is of, pass {fix}.", name=name, fix=fix)
 
 
-def guess_truth(table: InputTable, free: Sequence[str], preds: Sequence[str], alone: bool) -> str:
-    """`alone` says that the table is there only for its truth."""
-    found = names.usual("truth", free)
+def guess_truth(
+    glance: Glance, free: Sequence[str], preds: Sequence[str], submission: InputTable | None
+) -> str:
+    """`submission` holds the predictions, where this table is there only for its truth."""
+    table, found = glance.table, names.usual("truth", free)
     if len(found) > 1:
+        likeliest = mention("truth", min(found, key=names.may_name_output), quoted=True)
         raise InputError(
             f"In {table.name} the truth could be {listing(found)}. "
-            + Message("Choose with {--truth COLUMN}.")
+            + Message("Choose with {--truth COLUMN}, as in {likeliest}.", likeliest=likeliest)
         )
     preds = preds or names.usual("pred", free) or names.usual("score", free)
-    rest = [name for name in free if name not in preds and not _is_counter(name)]
+    rest = [name for name in free if name not in preds and not names.is_counter(name)]
     stems = {names.without_role_words(name) for name in preds}
     found = found or [name for name in rest if fold(name) in stems]
-    if not found and (preds or alone) and len(rest) == 1:
-        found = [name for name in rest if not names.usual_role(name) and fold(name) != "confidence"]
+    if not found and (preds or submission) and len(rest) == 1:
+        found = [n for n in rest if not names.usual_role(n) and not names.is_confidence_name(n)]
+    if not found and submission:
+        found = [name for name in rest if submission.has(name)]
     if len(found) != 1:
+        alike = SameClasses(glance, rest, glance, preds[0]).notable() if preds else []
         raise InputError(
             f"Cannot tell which column of {table.name} holds the truth. "
+            + _suggested("truth", alike)
             + Message("Name it with {--truth COLUMN}, or its file with {--truth-file}. ")
             + _columns_hint(table)
         )
     return found[0]
 
 
-def guess_model(
-    table: InputTable, free: Sequence[str], truth: tuple[InputTable, str]
-) -> ModelColumns:
-    per_class = _class_columns(table, free, truth)
+def _suggested(option: str, likely: Sequence[str]) -> str:
+    if not likely:
+        return ""
+    fix = mention(option, likely[0], quoted=True)
+    return Message("If it is {name!r}, pass {fix}. ", name=likely[0], fix=fix)
+
+
+def guess_model(glance: Glance, free: Sequence[str], truth: Truth) -> ModelColumns:
+    table, per_class = glance.table, _class_columns(glance, free, truth)
     free = [name for name in free if name not in per_class]
     preds, scores = names.usual("pred", free), per_class or names.usual("score", free)
-    if preds:
-        scores = [name for name in scores if _holds_numbers(table.sample([name]), name)]
-    elif names.without_role_words(truth[1]) in ("score", "scores") and len(scores) == 1:
+    preds, scores = _by_content(glance, preds, scores, truth)
+    if not preds and names.without_role_words(truth.name) in ("score", "scores"):
         # Beside actual_score, predicted_score is a quantity such as a mark.
-        preds, scores = scores, []
-    if len(preds) > 1 and not scores and _sum_to_one(table, preds):
+        preds, scores = (scores, []) if len(scores) == 1 else (preds, scores)
+    if len(preds) > 1 and not scores and glance.sum_to_one(preds):
         preds, scores = [], preds
     if len(preds) > 1:
         raise InputError(
             f"In {table.name} the prediction could be {listing(preds)}. Choose with "
             + Message("{--pred COLUMN}, or weigh them against each other with {assay compare}.")
         )
-    if len(scores) > 1 and not per_class and not _sum_to_one(table, scores):
+    if len(scores) > 1 and not per_class and not glance.sum_to_one(scores):
         raise InputError(
             f"In {table.name} the score could be {listing(scores)}. "
             + Message(
@@ -83,31 +106,83 @@ def guess_model(
                 "or use {assay compare}."
             )
         )
+    scores = scores or _class_family(glance, [n for n in free if n not in preds], truth)
     if not preds and not scores:
-        preds = [name for name in free if not _is_counter(name)]
-        if len(preds) != 1:
-            raise InputError(
-                f"Cannot tell which column of {table.name} holds the prediction. "
-                + Message(
-                    "Name it with {--pred COLUMN} or {--score COLUMN}; for one column per model, "
-                    "use {assay compare}. "
-                )
-                + _columns_hint(table)
-            )
+        preds = [_unnamed_prediction(glance, free, truth)]
     name = preds[0] if preds else scores[0] if len(scores) == 1 else "scores"
     return ModelColumns(name, preds[0] if preds else None, tuple(scores))
 
 
-def guess_only_output(table: InputTable, free: Sequence[str], roles: Roles) -> ModelColumns:
+def _by_content(
+    glance: Glance, preds: list[str], scores: list[str], truth: Truth
+) -> tuple[list[str], list[str]]:
+    """The columns with such names, sorted again by what they hold."""
+    glance.read([*preds, *scores])
+    if len(preds) > 1 and not truth.glance.holds_fractions(truth.name):
+        classes = truth.glance.labels(truth.name)
+        shares = [n for n in preds if glance.holds_shares(n) and glance.holds_fractions(n)]
+        shares += [name for name in preds if glance.width(name)]
+        rest = [name for name in preds if name not in shares]
+        if len(rest) == len(shares) == 1 and classes & glance.labels(rest[0]):
+            preds, scores = rest, scores or shares
+    lists = [name for name in scores if glance.width(name)]
+    numbers = [name for name in scores if glance.holds_numbers(name)]
+    if lists and not numbers:
+        # Probabilities say all that the logits beside them do.
+        return preds, [name for name in lists if rows_sum_to_one(glance.lists(name))] or lists
+    return preds, numbers if preds or lists else scores
+
+
+def _unnamed_prediction(glance: Glance, free: Sequence[str], truth: Truth) -> str:
+    """The only other column, or the only other one of the same classes."""
+    table = glance.table
+    rest = [name for name in free if not names.is_counter(name)]
+    if not rest and glance is not truth.glance and table.has(truth.name):
+        # A submission has the solution's own header.
+        return table.find(truth.name)
+    if len(rest) == 1:
+        return rest[0]
+    alike = SameClasses(glance, rest, truth.glance, truth.name).notable()
+    # A feature too may go with the truth, so the name or the classes must speak for it.
+    if len(alike) == 1 and names.may_name_output(alike[0]) and not truth.shaky:
+        return alike[0]
+    raise InputError(
+        f"Cannot tell which column of {table.name} holds the prediction. "
+        + _suggested("truth" if truth.shaky else "pred", alike)
+        + Message(
+            "Name it with {--pred COLUMN} or {--score COLUMN}; for one column per model, "
+            "use {assay compare}. "
+        )
+        + _columns_hint(table)
+    )
+
+
+def guess_confidence(glance: Glance, free: Sequence[str]) -> str:
+    """Where the user says that there is one."""
+    called = [name for name in free if names.is_confidence_name(name)]
+    for names_of in (called, names.usual("score", free), names.usual("pred", free), free):
+        found = [name for name in names_of if glance.holds_fractions(name)]
+        found = found or [name for name in names_of if name in called]
+        if len(found) == 1:
+            return found[0]
+    raise InputError(
+        f"Cannot tell which column of {glance.table.name} holds the confidence. "
+        + Message("Name it with {--score COLUMN}. ")
+        + _columns_hint(glance.table)
+    )
+
+
+def guess_only_output(glance: Glance, free: Sequence[str], roles: Roles) -> ModelColumns:
     """With no truth to go by, a column is taken only if no other could be meant."""
-    found = [name for name in free if not _is_counter(name)]
+    found = [name for name in free if not names.is_counter(name)]
     if roles.numeric:
-        found = [name for name in found if _holds_numbers(table.sample([name]), name)]
+        glance.read(found)
+        found = list(filter(glance.holds_numbers, found))
     if len(found) != 1:
         raise InputError(
-            f"Cannot tell which column of {table.name} holds the {roles.output}. "
+            f"Cannot tell which column of {glance.table.name} holds the {roles.output}. "
             + Message("Name it with {option}. ", option=mention(roles.output))
-            + _columns_hint(table)
+            + _columns_hint(glance.table)
         )
     return ModelColumns(found[0], found[0])
 
@@ -116,24 +191,20 @@ def _labels(values: Values) -> set[Label]:
     return {label for label in values.labels if label is not None}
 
 
-def _class_columns(
-    table: InputTable, free: Sequence[str], truth: tuple[InputTable, str]
-) -> list[str]:
+def _class_columns(glance: Glance, free: Sequence[str], truth: Truth) -> list[str]:
     """The columns of probabilities that are named after the classes."""
-    holder, name = truth
-    labels = _labels(holder.sample([name]).values(name))
-    named = list(names.classes_named(free, labels))
-    if not named:
+    labels = truth.glance.labels(truth.name)
+    named = list(names.classes_named(free, labels, truth.name))
+    glance.read(named)
+    if not any(map(glance.holds_shares, named)):
         return []
-    sample = table.sample(free)
-    shares = [column for column in free if _holds_shares(sample, column)]
-    if not set(named) & set(shares):
-        return []
-    if not _sum_to_one(table, named):
+    glance.read(free)
+    shares = list(filter(glance.holds_shares, free))
+    if not glance.sum_to_one(named) and not truth.glance.is_wrapped(truth.name):
         # The first rows may lack some classes, and the whole truth may too.
-        for chunk in holder.chunks([name]):
-            labels |= _labels(chunk.values(name))
-    named = list(names.classes_named(shares, labels))
+        for chunk in truth.glance.table.chunks([truth.name]):
+            labels |= _labels(chunk.values(truth.name))
+    named = list(names.classes_named(shares, labels, truth.name))
     stems = {
         tuple(names.name_words(column)[:1]) for column in named if names.name_words(column)[1:]
     }
@@ -142,9 +213,9 @@ def _class_columns(
         for c in shares
         if c in named or (names.name_words(c)[1:] and (names.name_words(c)[0],) in stems)
     ]
-    if _sum_to_one(table, named):
-        return related if _sum_to_one(table, related) else named
-    if _sum_to_one(table, related):
+    if glance.sum_to_one(named):
+        return related if glance.sum_to_one(related) else named
+    if glance.sum_to_one(related):
         return related
     # Bare class names that are not probabilities may be the truth, one-hot, or features.
     return [column for column in named if _is_scorelike(column, labels)]
@@ -155,29 +226,22 @@ def _is_scorelike(column: str, labels: set[Label]) -> bool:
     return not bare and not set(names.name_words(column)) & {"is", "y", "label", "class"}
 
 
-def _holds_numbers(sample: Chunk, name: str) -> bool:
-    """False only if the first rows hold other things, and never a number."""
-    if not holds_cells(sample.frame[name].dtype):
-        return False
-    numbers, text = sample.readable_numbers(name)
-    return text is None or bool(np.isfinite(numbers).any())
-
-
-def _holds_shares(sample: Chunk, name: str) -> bool:
-    if not _holds_numbers(sample, name):
-        return False
-    numbers = sample.readable_numbers(name)[0]
-    numbers = numbers[np.isfinite(numbers)]
-    return bool(len(numbers) and numbers.min() >= 0 and numbers.max() <= 1)
-
-
-def _sum_to_one(table: InputTable, columns: Sequence[str]) -> bool:
-    if len(columns) < 2:
-        return False
-    sample = table.sample(columns)
-    sums = np.sum([sample.readable_numbers(name)[0] for name in columns], axis=0)
-    sums = sums[np.isfinite(sums)]
-    return bool(len(sums) and np.abs(sums - 1).max() <= 0.05)
+def _class_family(glance: Glance, free: Sequence[str], truth: Truth) -> list[str]:
+    """Probabilities under names that say nothing but the class, if they point to the truth."""
+    actual, labels = truth.glance.values(truth.name), list(truth.glance.labels(truth.name))
+    if glance is not truth.glance or actual is None or actual.codes is None:
+        return []
+    if len(free) > _MOST_IN_FAMILIES or len(labels) > len(free):
+        return []
+    found = []
+    for family in names.class_families(free, labels):
+        columns = list(family)
+        if glance.sum_to_one(columns) and all(map(glance.holds_fractions, columns)):
+            top = np.argmax([x for c in columns if (x := glance.numbers(c)) is not None], axis=0)
+            said = [family[columns[at]] for at in top.tolist()]
+            if follows(said, [actual.labels[code] for code in actual.codes.tolist()]):
+                found.append(columns)
+    return found[0] if len(found) == 1 else []
 
 
 def measurements(samples: Mapping[str, Chunk]) -> tuple[str, ...]:
@@ -191,33 +255,35 @@ def measurements(samples: Mapping[str, Chunk]) -> tuple[str, ...]:
     return tuple(numbers) if fractions and len(set(text)) == len(text) else ()
 
 
-def guess_models(
-    table: InputTable, free: Sequence[str], truth: tuple[InputTable, str]
-) -> list[ModelColumns]:
+def guess_models(glance: Glance, free: Sequence[str], truth: Truth) -> list[ModelColumns]:
     """Every column that could be a model's output."""
-    free = [name for name in free if not _is_counter(name)]
+    free = [name for name in free if not names.is_counter(name)]
     roles = {name: found[0] for name in free if (found := names.usual_role(name))}
     called = [name for name in roles if roles[name] != "truth"]
     if len(called) < 2:
-        actual = truth[0].sample([truth[1]]).values(truth[1])
-        sample = table.sample(free) if free else None
-        called = [name for name in free if sample and _could_predict(sample, name, actual)]
-    if len(called) < 2:
+        glance.read(free)
+        called = [name for name in free if _could_predict(glance, name, truth)]
+    stacked = next(filter(names.is_model_name, free), None)
+    if len(called) < 2 or (stacked and stacked not in called and _is_one_model(glance, called)):
         raise InputError(
-            f"Found fewer than two models in {table.name}. Name each with "
-            + Message("{--pred COLUMN} or {--score COLUMN}, or give one file for each. ")
-            + _columns_hint(table)
+            f"Found fewer than two models in {glance.table.name}. Name each with "
+            + Message("{--pred COLUMN} or {--score COLUMN}, or give one file for each.")
+            + long_form_hint(glance.table)
+            + f" {_columns_hint(glance.table)}"
         )
     scores = {name for name in roles if roles[name] == "score"}
     return [ModelColumns(n, None, (n,)) if n in scores else ModelColumns(n, n) for n in called]
 
 
-def _could_predict(sample: Chunk, name: str, truth: Values) -> bool:
-    if sample.frame[name].dtype.is_nested():
-        return False
-    said, classes = _labels(sample.values(name)), _labels(truth)
-    if truth.numbers is not None and len(classes) > 2:
-        return 2 * int(np.isfinite(sample.readable_numbers(name)[0]).sum()) > len(sample)
-    return 2 * len(said & classes) > len(said) or (
-        len(classes) <= 2 and _holds_shares(sample, name)
-    )
+def _is_one_model(glance: Glance, columns: Sequence[str]) -> bool:
+    """Whether they are no more than one prediction and its scores."""
+    scores = [name for name in columns if name not in names.usual("pred", columns)]
+    return len(columns) - len(scores) <= 1 and (len(scores) == 1 or glance.sum_to_one(scores))
+
+
+def _could_predict(glance: Glance, name: str, truth: Truth) -> bool:
+    actual, numbers = truth.glance.values(truth.name), glance.numbers(name)
+    said, classes = glance.labels(name), truth.glance.labels(truth.name)
+    if actual and actual.numbers is not None and len(classes) > 2:
+        return numbers is not None and 2 * int(np.isfinite(numbers).sum()) > len(numbers)
+    return 2 * len(said & classes) > len(said) or (len(classes) <= 2 and glance.holds_shares(name))

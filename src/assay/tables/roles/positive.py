@@ -1,12 +1,13 @@
 """Which of two classes is the positive one."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from assay.base.errors import InputError
 from assay.base.labels import Label
 from assay.base.messages import Message, mention
 from assay.base.text import listing
-from assay.tables.cells.labels import fold, parse_label
+from assay.tables.cells.labels import cell_label, fold, parse_label
 
 _PAIRS: tuple[tuple[Label, Label], ...] = (
     (1, 0),
@@ -30,10 +31,21 @@ _PAIRS: tuple[tuple[Label, Label], ...] = (
     ("vrai", "faux"),
 )
 _NEGATIONS = ("not", "non", "no")
+_NUMBERED = re.compile(r"([1-9][0-9]{0,4}):(.+)")
 
 
 def _plain(label: Label) -> Label:
     return label.casefold() if isinstance(label, str) else label
+
+
+def unnumbered(labels: Sequence[Label]) -> list[Label]:
+    """Without their places, where each is written after its own: '1:no' and '2:yes'."""
+    found = [match for label in labels if (match := _NUMBERED.fullmatch(str(label)))]
+    places = {int(match[1]) for match in found}
+    if len(places) < len(labels) or max(places, default=0) > 2 * len(labels):
+        return list(labels)
+    bare = [cell_label(match[2]) for match in found]
+    return [label if read is None else read for label, read in zip(labels, bare, strict=True)]
 
 
 def conventional_positive(labels: Sequence[Label]) -> Label | None:
@@ -42,10 +54,11 @@ def conventional_positive(labels: Sequence[Label]) -> Label | None:
     >>> conventional_positive(["No", "Yes"]), conventional_positive(["fraud", "ok"])
     ('Yes', None)
     """
-    for one, other in (labels, labels[::-1]):
+    bare = unnumbered(labels)
+    for label, (one, other) in zip(labels, (bare, bare[::-1]), strict=True):
         negated = fold(other) in (word + fold(one) for word in _NEGATIONS)
         if (_plain(one), _plain(other)) in _PAIRS or negated:
-            return one
+            return label
     return None
 
 
@@ -67,7 +80,8 @@ def find_class(given: object, labels: Sequence[Label]) -> Label | None:
     wanted = parse_label(given)
     if wanted in labels:
         return labels[labels.index(wanted)]
-    alike = [label for label in labels if _plain(label) == _plain(wanted)]
+    spellings = zip(labels, unnumbered(labels), strict=True)
+    alike = [each for each, bare in spellings if _plain(wanted) in (_plain(each), _plain(bare))]
     return alike[0] if len(alike) == 1 else None
 
 

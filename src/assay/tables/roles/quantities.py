@@ -17,6 +17,9 @@ from assay.tables.roles.survey import ColumnFacts, ModelFacts, Survey
 # Whole numbers with up to this many values are classes unless something speaks against it.
 FEW_CLASSES = 20
 _SURELY_FEW = 12
+_FEWEST_MEASURED = 5
+# The size of a miss, over the truth's spread.
+_NEAR, _FAR = 0.95, 1.1
 _FLAGS = ({0, 1}, {-1, 1})
 
 
@@ -27,6 +30,8 @@ def is_regression(survey: Survey, request: Request, scores_named: bool) -> bool:
             if not column.numeric:
                 raise _stray_text(column)
         return True
+    if request.labels is not None:
+        return False
     for column in scored:
         if _has_stray_text(column, survey) and (request.task is None or column.counts is None):
             raise _stray_text(column)
@@ -37,6 +42,7 @@ def is_regression(survey: Survey, request: Request, scores_named: bool) -> bool:
     if (
         request.positive is not None
         or scores_named
+        or request.score_of is not None
         or any(len(m.scores) > 1 for m in survey.models)
     ):
         return False
@@ -119,6 +125,13 @@ def _stray_text(column: ColumnFacts) -> InputError:
         " Correct it; to leave the row out, empty the cell and pass {--drop-missing True}, which "
         "with {--task regression} drops any text. "
     )
+    first = column.first_text
+    if column.counts is None and first and first.row == 1 and not is_formatted_number(first.text):
+        return InputError(
+            f"{column.name!r} has more than {MAX_CLASSES:,} distinct values, which is the limit "
+            + Message("for classes; if they are ids, check {--truth} and {--pred}. ")
+            + f"If they are quantities, correct {first}, which holds {listing([first.text])}."
+        )
     if column.counts is None:
         other = Message(
             "As classes its values are too many; if they are ids, check {--truth} and {--pred}."
@@ -162,8 +175,25 @@ def _predicts_quantities(model: ModelFacts, survey: Survey) -> bool | None:
     if any(isinstance(label, str) for label in actual | said):
         return False
     if len(actual | said) <= _SURELY_FEW:
-        return _few_are_quantities(truth, pred, survey.rows)
-    return _many_are_quantities(truth, pred, model, survey.rows)
+        verdict: bool | None = _few_are_quantities(truth, pred, survey.rows)
+    else:
+        verdict = _many_are_quantities(truth, pred, model, survey.rows)
+    # Classes recur. Values that hardly do, and are missed only by a little, may be either.
+    rare = len(actual) >= max(_FEWEST_MEASURED, 0.75 * survey.rows)
+    if verdict is False and rare and model.gaps and _miss(truth, model, survey.rows) < _NEAR:
+        return None
+    return verdict
+
+
+def _miss(truth: ColumnFacts, model: ModelFacts, rows: int) -> float:
+    """The mean size of a miss, over the truth's spread.
+
+    Guessing at random misses by about 4/3 of the spread, and guessing the mean by the spread.
+    """
+    values, counts = np.array(truth.counts, dtype=np.float64).T
+    with np.errstate(all="ignore"):
+        spread = np.average(np.abs(values - np.average(values, weights=counts)), weights=counts)
+        return float(model.gaps / (rows - (model.hits or 0)) / spread)
 
 
 def _counted_up(truth: ColumnFacts, pred: ColumnFacts) -> bool:
@@ -191,14 +221,10 @@ def _many_are_quantities(
     if 2 * hits >= rows:
         # Counts that are mostly 0 match often too, but trail off with gaps.
         return False if coded or few or said <= actual else None
-    values, counts = np.array(truth.counts, dtype=np.float64).T
-    with np.errstate(over="ignore", invalid="ignore"):
-        spread = np.average(np.abs(values - np.average(values, weights=counts)), weights=counts)
-    miss = model.gaps / (rows - hits)
-    # Guessing at random misses by about 4/3 of the spread, and guessing the mean by the spread.
-    near, far = miss < 0.95 * spread, miss > 1.1 * spread
+    miss, relative = model.gaps / (rows - hits), _miss(truth, model, rows)
+    near, far = relative < _NEAR, relative > _FAR
     # Errors of that size hit exactly about once in 2 * miss rows, the commonest value aside.
-    too_exact = (hits - counts.max()) * miss > 2 * rows
+    too_exact = (hits - max(n for _, n in truth.counts or ())) * miss > 2 * rows
     if too_exact and (coded or far):
         return False
     if coded and far:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import reduce
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from assay.tables.batch import Batch, Output
 from assay.tables.cells.columns import few_enough
 from assay.tables.chunk import Place, Values
 from assay.tables.request import Columns
+from assay.tables.roles.decisions import Decisions
 from assay.tables.roles.echoes import Echo, check_guessed_truth, echoes_in, shared_echoes
 
 Counts = tuple[tuple[Label, int], ...]
@@ -100,6 +102,12 @@ class ModelFacts:
     off_one: float = 0.0
     # The sum of the gaps between truth and prediction, wherever `hits` are counted.
     gaps: float = 0.0
+    # The least and the greatest sum of a row's scores, where it has several.
+    sums: tuple[float, float] | None = None
+    # The columns that may be its predictions, if every batch had them.
+    spares: tuple[ColumnFacts, ...] = ()
+    # For those and for the prediction, by name.
+    decisions: Mapping[str, Decisions] = field(default_factory=dict, compare=False)
 
     @classmethod
     def of(cls, output: Output, truth: Values, whole_truth: bool) -> ModelFacts:
@@ -114,19 +122,34 @@ class ModelFacts:
             ColumnFacts(name, None, True, False, *_range(numbers))
             for name, numbers in output.scores.items()
         )
-        if len(scores) < 2:
-            return cls(pred, scores, hits, gaps=gaps)
-        with np.errstate(over="ignore"):
-            off = np.abs(sum(output.scores.values(), start=np.float64(-1)))
-        return cls(pred, scores, hits, float(off.max(initial=0)), gaps)
+        off_one, sums = 0.0, None
+        if len(scores) > 1:
+            with np.errstate(over="ignore"):
+                sums = _range(reduce(np.add, output.scores.values()))
+            off_one = max(0.0, 1 - sums[0], sums[1] - 1)
+        decisions = {
+            said.name: Decisions.of(said, truth, list(output.scores.values()))
+            for said in (output.pred, *output.spares.values())
+            if scores and said and said.codes is not None and truth.codes is not None
+        }
+        spares = tuple(map(ColumnFacts.of, output.spares.values()))
+        return cls(pred, scores, hits, off_one, gaps, sums, spares, decisions)
 
     def merge(self, other: ModelFacts) -> ModelFacts:
+        ours, theirs, spares = self.sums, other.sums, {each.name: each for each in other.spares}
         return ModelFacts(
             self.pred.merge(other.pred) if self.pred and other.pred else None,
             tuple(a.merge(b) for a, b in zip(self.scores, other.scores, strict=True)),
             None if self.hits is None or other.hits is None else self.hits + other.hits,
             max(self.off_one, other.off_one),
             0.0 if self.hits is None or other.hits is None else self.gaps + other.gaps,
+            (min(ours[0], theirs[0]), max(ours[1], theirs[1])) if ours and theirs else None,
+            tuple(each.merge(spares[each.name]) for each in self.spares if each.name in spares),
+            {
+                name: each.merge(other.decisions[name])
+                for name, each in self.decisions.items()
+                if name in other.decisions
+            },
         )
 
 

@@ -1,0 +1,154 @@
+"""Findings that the rows are not what they were read as: one model's predictions, once each."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from assay.base.arrays import Bools, Floats, Ints
+from assay.base.findings import Finding
+from assay.base.messages import Message, mention
+from assay.base.numbers import count
+from assay.catalogue.score_metrics import ROC_AUC
+from assay.evaluation.findings.context import FEW_CASES, Context
+from assay.summaries.rows import Rows
+from assay.tables import FOLD, MODEL, Tie, is_model_name, names_rows, numbers_rows
+
+# Of the cases that recur, a stack keeps the truth in nearly all, and varies the model in most.
+_SAME_TRUTH, _OTHER_MODEL = 0.98, 0.5
+_FEWEST_CASES = 5
+# Blocks of rows are of one size, but for the few cases that a model failed on.
+_LIKE_SIZES = 0.9
+
+
+def lone_confidence(context: Context) -> Iterator[Finding]:
+    """With no predicted class beside it, a confidence flags every case."""
+    result, rows = context.result, context.result.scored_rows
+    if context.options.score_of or context.options.threshold is not None:
+        return
+    if rows is None or result.threshold is None or len(rows.actual) < FEW_CASES:
+        return
+    (scores,), ranking = rows.scores.values(), result.metrics.get(ROC_AUC.name)
+    name = result.origin.columns.get("score", "")
+    if ", " in name or not result.threshold <= scores.min() < scores.max():
+        return
+    if ranking and ranking.low is not None and ranking.low <= 0.5:
+        yield Finding(
+            "score-is-confidence",
+            f"{name!r} is never below 0.5 and does not tell the classes apart, like a confidence. "
+            + Message(
+                "If it is one, name the predicted classes with {--pred}. If it is one class's "
+                "score, pass {--score-of positive}."
+            ),
+            about="rows",
+            doubt=f"{name!r} may be the confidence in a prediction that was not read",
+            shakes=True,
+        )
+
+
+def stacked_models(context: Context) -> Iterator[Finding]:
+    if (totals := context.dataset.totals) is None:
+        return
+    rows, columns = totals.sample, context.result.origin.columns
+    models = [tie for tie in rows.ties if tie.kind == MODEL]
+    if not models:
+        return
+    others = (tie for tie in rows.ties if not tie.is_time and tie.kind not in (MODEL, FOLD))
+    cases = {tie.name: _codes(tie.numbers) for tie in others}
+    if rows.clusters is not None:
+        cases[columns["cluster"]] = np.unique(rows.clusters, return_inverse=True)[1]
+    for model in sorted(models, key=lambda tie: not is_model_name(tie.name)):
+        which = _codes(np.nan_to_num(model.numbers))
+        if not 0 < which.max() < len(which) / _FEWEST_CASES:
+            continue
+        for name, case in cases.items():
+            if _is_suspect(model, name, context) and _are_crossed(rows, case, which):
+                yield _stacked(context, model.name, name, case, which)
+                return
+        # Ids that never recur show that the models met different cases.
+        named = any(map(names_rows, cases)) or columns.get("id") in cases
+        if is_model_name(model.name) and not named and _are_alike(rows, which):
+            yield _stacked(context, model.name, None, None, which)
+            return
+
+
+def _is_suspect(model: Tie, case: str, context: Context) -> bool:
+    """Under other names the same pattern is one model's repeated look at each case."""
+    columns = context.result.origin.columns
+    if is_model_name(model.name) or numbers_rows(case):
+        return True
+    is_id = names_rows(case) or case == columns.get("id")
+    return is_id and "truth" in columns and "cluster" not in columns
+
+
+def _are_crossed(rows: Rows, case: Ints, model: Ints) -> bool:
+    """Whether most cases that recur do so under another model, with the same truth."""
+    recurring = np.bincount(case) > 1
+    if np.count_nonzero(recurring) < _FEWEST_CASES:
+        return False
+    same_truth = (
+        rows.truth.ndim > 1 or np.mean(~_varies(rows.truth, case)[recurring]) >= _SAME_TRUTH
+    )
+    return bool(same_truth and np.mean(_varies(model, case)[recurring]) >= _OTHER_MODEL)
+
+
+def _varies(values: Floats | Ints, case: Ints) -> Bools:
+    one = np.zeros(int(case.max()) + 1, values.dtype)
+    one[case] = values
+    return np.asarray(np.bincount(case, values != one[case]) > 0)
+
+
+def _are_alike(rows: Rows, model: Ints) -> bool:
+    """With no ids: whether each model has the same true values, or a block of rows as long."""
+    sizes = np.bincount(model)
+    if sizes.min() < _LIKE_SIZES * sizes.max():
+        return False
+    if np.count_nonzero(model[1:] != model[:-1]) == len(sizes) - 1:
+        return True
+    if sizes.min() < sizes.max() or rows.truth.ndim > 1:
+        return bool(sizes.min() == sizes.max())
+    truths = rows.truth[np.lexsort((rows.truth, model))].reshape(len(sizes), -1)
+    return bool((truths == truths[0]).all())
+
+
+def _stacked(
+    context: Context, model: str, id: str | None, case: Ints | None, which: Ints
+) -> Finding:
+    models = int(which.max()) + 1
+    pairing = mention("id", id, quoted=True) if id else Message("{--by-position True}")
+    recur = f"Each {id!r} repeats" if id else "The same cases seem to repeat"
+    message = Message(
+        "{recur} under {models} values of {model!r}, as if several models were stacked. The "
+        "figures pool them, and describe none. Use {assay compare} with {named} and {pairing}, or "
+        "evaluate the rows of one.",
+        recur=recur,
+        models=count(models),
+        model=model,
+        named=mention("model", model, quoted=True),
+        pairing=pairing,
+    )
+    if id and not (is_model_name(model) or numbers_rows(id)):
+        cluster = mention("cluster", id, quoted=True)
+        message += Message(" If they are one model's, pass {cluster}.", cluster=cluster)
+    # What is required of each value apart pools nothing, unless more models hide within it.
+    apart = case is None or len(np.unique(case * models + which)) == len(case)
+    apart |= is_model_name(model)
+    requirements = context.result.requirements
+    pooled = [
+        each.requirement
+        for each in requirements
+        if not (apart and any(part.startswith(f"{model}=") for part in each.scope.split(", ")))
+    ]
+    return Finding(
+        "stacked-models",
+        message,
+        about="rows",
+        doubt=f"the rows pool {count(models)} models, told apart by {model!r}",
+        shakes=True if len(pooled) == len(requirements) else tuple(pooled),
+    )
+
+
+def _codes(numbers: Floats) -> Ints:
+    """A blank is a case of its own."""
+    return np.unique(numbers, return_inverse=True, equal_nan=False)[1]
