@@ -1,10 +1,12 @@
 """Reaching a scheduler, and the two shapes of graph that are sent to it."""
 
 import logging
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial, reduce
 from importlib.util import find_spec
+from types import ModuleType
 from typing import Any
 from uuid import uuid4
 
@@ -36,20 +38,29 @@ def connected(scheduler: Any) -> Iterator[Any]:
     if isinstance(scheduler, Client):
         yield scheduler
     elif scheduler == "local":
-        with (
-            LocalCluster(
-                host="127.0.0.1",
-                dashboard_address="127.0.0.1:0",
-                scheduler_kwargs={"dashboard": False},
-                # Bad input is reported once, by us.
-                silence_logs=logging.CRITICAL,
-            ) as cluster,
-            Client(cluster, set_as_default=False) as client,
-        ):
+        with _local_cluster() as cluster, Client(cluster, set_as_default=False) as client:
             yield client
     else:
         with _client(scheduler) as client:
             yield client
+
+
+def _local_cluster() -> Any:
+    """A new process first runs the main script again, unless it is shown an empty one.
+
+    The workers need nothing from the user's script, which so needs no `__main__` guard.
+    """
+    script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    try:
+        return LocalCluster(
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            # Bad input is reported once, by us.
+            silence_logs=logging.CRITICAL,
+        )
+    finally:
+        sys.modules["__main__"] = script
 
 
 def _client(scheduler: Any) -> Any:

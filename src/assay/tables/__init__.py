@@ -14,7 +14,8 @@ from assay.tables.chunk import (
     not_a_number,
     take_ids,
 )
-from assay.tables.formats.files import find_distinct_files, find_files
+from assay.tables.formats.files import checksum
+from assay.tables.formats.finding import find_distinct_files, find_files
 from assay.tables.formats.frames import (
     check_indexes,
     frame_columns,
@@ -55,7 +56,7 @@ from assay.tables.roles.scores import SCORE_OF_CLASS
 from assay.tables.roles.survey import ColumnFacts, ModelFacts, Survey
 from assay.tables.roles.unlabelled import UnlabelledRows, refuse_unlabelled
 from assay.tables.source import Source, open_predictions
-from assay.tables.table import InputTable, as_locations, checksum, open_table
+from assay.tables.table import InputTable, as_locations, open_table
 from assay.tables.ties import (
     CASE,
     CODE,

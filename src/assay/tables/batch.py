@@ -20,6 +20,7 @@ from assay.tables.cells.lists import as_matrix, unwrapped
 from assay.tables.chunk import Chunk, Place, Values, not_a_number
 from assay.tables.formats.parts import Part
 from assay.tables.limits import MAX_CLASSES
+from assay.tables.precision import at_thresholds
 from assay.tables.request import Columns, ModelColumns, Request
 from assay.tables.ties import Tie
 
@@ -79,6 +80,7 @@ def make_batch(
     """Check the chunk's rows. In a join the same cases stand in other tables too: `shared` has
     the chunk of each column that is read from one, and `models` that of each model's own file.
     """
+    chunk, *models = (at_thresholds(each, columns, request) for each in (chunk, *models))
     reader = _BatchReader(columns, request)
     batch = reader.batch(chunk, shared or {}, models)
     if reader.unusable is None:

@@ -15,7 +15,8 @@ from assay.base.labels import Label
 from assay.base.lazy import pl
 from assay.base.text import listing
 from assay.tables.cells import columns as cells
-from assay.tables.cells.labels import cell_label, label_number
+from assay.tables.cells.labels import cell_label, float32_label, label_number
+from assay.tables.cells.times import in_seconds
 
 _FORMATTED_NUMBER = re.compile(r"[-+−(]?[$€£¥]? ?[-−]?\d[\d.,'’\s]*(?:%|[$€£¥]|\))?")
 
@@ -108,7 +109,8 @@ class Chunk:
 
     def readable_numbers(self, name: str) -> tuple[Floats, Bools | None]:
         """The numbers, NaN where there is none, and the rows that hold other text, if any."""
-        return cells.as_numbers(self._series(name))
+        seconds = self._seconds(name)
+        return cells.as_numbers(self._series(name) if seconds is None else seconds)
 
     def numbers(self, name: str) -> Floats:
         """The column as float64; NaN for a blank, and an error for any other text."""
@@ -119,8 +121,12 @@ class Chunk:
 
     def values(self, name: str) -> Values:
         """The column as labels and as numbers, as far as it can be either."""
-        series = self._series(name)
-        labels, codes = cells.as_labels(series) or ((), None)
+        seconds = self._seconds(name)
+        series = self._series(name) if seconds is None else seconds
+        # Durations are never classes, however few they are.
+        labels, codes = (cells.as_labels(series) if seconds is None else None) or ((), None)
+        if self.frame[name].dtype == pl.Float32:
+            labels = tuple(map(float32_label, labels))
         if codes is None or series.dtype != pl.String:
             numbers, text = cells.as_numbers(series)
         else:
@@ -132,6 +138,16 @@ class Chunk:
         if text is None:
             return Values(name, labels, codes, numbers, None, missing)
         return Values(name, labels, codes, None, self.place(name, int(text.argmax())), missing)
+
+    def spellings(self, name: str) -> pl.Series:
+        """The cells as the text from which k-NN models have always named their categories."""
+        stored = self.frame.get_column(name)
+        if stored.dtype == pl.Duration:
+            return stored.dt.to_string("polars")
+        return self._series(name).cast(pl.String)
+
+    def _seconds(self, name: str) -> pl.Series | None:
+        return in_seconds(self.frame.get_column(name))
 
     def _series(self, name: str) -> pl.Series:
         series = self.frame.get_column(name)

@@ -19,7 +19,7 @@ from assay.options.reading import ReadOptions
 from assay.tables import limits
 from assay.tables.batch import Batch, make_batch
 from assay.tables.chunk import Chunk
-from assay.tables.formats.files import first_copies
+from assay.tables.formats.files import checksum, first_copies
 from assay.tables.formats.first_rows import HeaderIsData
 from assay.tables.formats.frames import check_indexes
 from assay.tables.formats.parts import MemoryPart, Part, memory_part
@@ -30,7 +30,7 @@ from assay.tables.request import Columns, Request
 from assay.tables.roles.arguments import Arguments
 from assay.tables.roles.chooser import Chooser
 from assay.tables.stacked import table_per_model
-from assay.tables.table import InputTable, as_locations, checksum, open_table
+from assay.tables.table import InputTable, as_locations, open_table
 from assay.tables.ties import MODEL, repeating_units, stack_columns, tie_columns
 
 # Up to here, one more column costs too little time to notice.

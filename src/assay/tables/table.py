@@ -1,10 +1,7 @@
 """One table, whatever holds it."""
 
-import hashlib
 import io
-import json
 import os
-import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,18 +9,15 @@ from typing import Any
 import numpy as np
 
 from assay.base.errors import InputError
-from assay.base.lazy import pl
 from assay.base.progress import progress
 from assay.options.reading import USUAL_READING, ReadOptions
 from assay.tables.chunk import Chunk
-from assay.tables.formats.delimited import text_part
-from assay.tables.formats.excel import is_workbook, workbook_part
-from assay.tables.formats.files import File, decoding, find_distinct_files, is_location
+from assay.tables.formats.files import File
+from assay.tables.formats.finding import is_location
 from assay.tables.formats.frames import check_indexes, frame_columns, index_columns
-from assay.tables.formats.parts import Part, memory_part, parquet_parts, reading_as
+from assay.tables.formats.opening import open_files
+from assay.tables.formats.parts import Part, memory_part
 from assay.tables.names import find_column, matches
-
-_JSON = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*"')
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,14 +92,9 @@ def open_table(data: Any, reading: ReadOptions = USUAL_READING) -> InputTable:
     if isinstance(data, InputTable):
         return data
     if locations := as_locations(data):
-        files = find_distinct_files(locations)
-        parts = [
-            replace(part, missing=reading.missing)
-            for at, file in enumerate(files)
-            for part in _parts(file, at, reading)
-        ]
-        name = files[0].name if len(files) == 1 else _name(locations)
-        return InputTable(name, tuple(parts), tuple(files))
+        opened = open_files(locations, reading)
+        name = opened.files[0].name if len(opened.files) == 1 else _name(locations)
+        return InputTable(name, opened.parts, opened.files)
     columns = frame_columns(data)
     if columns is None:
         raise InputError(
@@ -129,52 +118,3 @@ def as_locations(data: Any) -> list[Any]:
 def _name(locations: Sequence[Any]) -> str:
     first = "the data" if isinstance(locations[0], io.IOBase) else os.fspath(locations[0])
     return str(first) if len(locations) == 1 else f"{first} and {len(locations) - 1:,} more"
-
-
-def _parts(file: File, index: int, options: ReadOptions) -> list[Part]:
-    """The format is told from the content, so a wrong or absent ending does no harm."""
-    start = file.start()
-    if is_workbook(start):
-        return [workbook_part(file, index, options)]
-    if start.startswith(b"PAR1") and not start[4:5].isalnum() and start[4:5] not in b",;\t":
-        return parquet_parts(file, index)
-    if start.startswith((b"ARROW1\0", b"\xff\xff\xff\xff")):
-        with file.open() as stream, reading_as(file.name, "Arrow"):
-            frame = (pl.read_ipc if start[:1] == b"A" else pl.read_ipc_stream)(stream.read())
-        return [memory_part(list(frame.to_dict().items()), file.name, index)]
-    if _JSON.match(start) or re.search(r"\.(jsonl?|ndjson)(\.gz)?$", file.name.lower()):
-        return [memory_part(_json_columns(file, options.encoding), file.name, index)]
-    return [text_part(file, index, options)]
-
-
-def _json_columns(file: File, encoding: str) -> list[tuple[object, Any]]:
-    with decoding(file.name, encoding), file.open() as stream:
-        text = stream.read().decode(encoding).lstrip("\ufeff")
-    whole = text.lstrip().startswith("[")
-    records: list[Any] = []
-    for number, piece in enumerate([text] if whole else io.StringIO(text, newline=None), 1):
-        try:
-            if piece.strip():
-                records += json.loads(piece) if whole else [json.loads(piece)]
-        except (ValueError, RecursionError) as error:
-            line = getattr(error, "lineno", 1) if whole else number
-            raise InputError(
-                f"{file.name}, line {line} is not valid JSON. "
-                "JSON Lines has one whole object on each line."
-            ) from error
-    columns = frame_columns(records)
-    if columns is None:
-        raise InputError(f"{file.name} must hold one JSON object for each row.")
-    return columns
-
-
-def checksum(files: Sequence[File]) -> str | None:
-    """SHA-256 of the files' bytes, end to end."""
-    digest = hashlib.sha256()
-    try:
-        for file in files:
-            with file.path.open("rb") as stream:
-                hashlib.file_digest(stream, lambda: digest)
-    except OSError as error:
-        raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
-    return digest.hexdigest() if files else None

@@ -28,7 +28,6 @@ from assay.tables import (
     list_width,
     name_words,
     not_a_number,
-    with_basic_type,
 )
 
 # Many public tables write this for a missing number.
@@ -90,7 +89,7 @@ def categories_of(chunk: Chunk, name: str) -> tuple[list[CellValue], Ints]:
     codes = text.cast(pl.Enum(spellings)).to_physical().to_numpy().astype(np.int64)
     examples = np.empty(len(spellings), np.int64)
     examples[codes] = np.arange(len(codes))
-    cells = with_basic_type(chunk.frame[name]).gather(examples).cast(pl.String).fill_null("")
+    cells = chunk.spellings(name).gather(examples).fill_null("")
     pairs = zip(map(cell_label, cells.to_list()), spellings.to_list(), strict=True)
     return [spelling if label in (inf, -inf) else label for label, spelling in pairs], codes
 

@@ -36,7 +36,7 @@ class KnnInput:
     table: InputTable | None = None
     array: Array | None = None
     named: bool = True
-    # The columns that a frame's own types call categories.
+    # The columns that the table's own types call categories.
     categorical: tuple[str, ...] = ()
     # The rows as they were given, whose pandas index any values given apart must share.
     given: Any = None
@@ -89,7 +89,7 @@ def open_dataset(
     """
     given, is_pandas = data, frame_library(data) == "pandas"
     if is_pandas and data.ndim == 1 and _names_a_row(data):
-        data, is_pandas = data.to_dict(), False
+        data = data.to_dict()
     if isinstance(data, Mapping) and all(
         _is_scalar(value) or (name in vectors and _is_one_vector(value))
         for name, value in data.items()
@@ -97,8 +97,7 @@ def open_dataset(
         data = {name: [value] for name, value in data.items()}
     if isinstance(data, InputTable) or as_locations(data) or frame_columns(data) is not None:
         table = open_table(data, reading)
-        typed = zip(table.columns, data.dtypes, strict=True) if is_pandas else ()
-        categorical = tuple(name for name, kind in typed if kind.name == "category")
+        categorical = table.parts[0].categorical
         return KnnInput(table, categorical=categorical, given=given, reading=reading)
     array = _rows_and_columns(data, width)
     if array.dtype.kind not in "biuf" or np.ma.isMaskedArray(array) or any(reading.missing or ()):

@@ -26,6 +26,7 @@ from assay.tables.cells.labels import (
     cell_label,
     number_label,
 )
+from assay.tables.cells.times import in_seconds, instant_keys
 from assay.tables.limits import MAX_CLASSES, MAX_FRACTIONAL_CLASSES
 
 LabelCodes = tuple[tuple[Label | None, ...], Ints]
@@ -37,15 +38,14 @@ _PLAIN_INTEGER = r"^(?:0|-?[1-9][0-9]*)$"
 
 
 def with_basic_type(series: pl.Series) -> pl.Series:
-    """The column as booleans, integers of up to 64 bits, float64 or text."""
+    """The column as booleans, integers of up to 64 bits, float64 or text. Durations are seconds."""
     dtype = series.dtype
     if dtype.is_float():
         return series.cast(pl.Float64)
     if dtype in (pl.String, pl.Boolean) or (dtype.is_integer() and "128" not in str(dtype)):
         return series
-    if dtype == pl.Duration:
-        return series.dt.to_string("polars")
-    return series.cast(pl.String)
+    seconds = in_seconds(series)
+    return series.cast(pl.String) if seconds is None else seconds
 
 
 def as_text(series: pl.Series) -> pl.Series:
@@ -189,7 +189,7 @@ def as_keys(series: pl.Series) -> pl.Series:
             return integers
     text = series.cast(pl.String)
     if not text.str.contains(_PLAIN_INTEGER).all():
-        text = as_text(text)
+        text = instant_keys(as_text(text))
         other = text.str.contains(f"^(?:{NUMBER}|{INFINITY}|(?i:true|false))$")
         spellings = text.filter(other & ~text.str.contains(r"^-?[0-9]{2,}$")).unique().to_list()
         if spellings:

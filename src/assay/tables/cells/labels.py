@@ -9,6 +9,7 @@ import numpy as np
 
 from assay.base.errors import InputError
 from assay.base.labels import Label
+from assay.tables.cells.times import INSTANT, shortest_instant
 
 # How R, pandas, databases and spreadsheets write "no value". "None" is often a real class.
 BLANKS = frozenset(
@@ -28,6 +29,7 @@ ESCAPED = r"^'('*[=+\-@\t\r])"
 ESCAPED_BLANKS = {f"'{spelling}": spelling for spelling in BLANKS if spelling}
 
 _NUMBER = re.compile(f"{NUMBER}|{INFINITY}")
+_INSTANT = re.compile(INSTANT)
 _ZERO_PADDED = re.compile(r"[+-]?0[0-9]")
 _ESCAPED = re.compile(ESCAPED)
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -54,6 +56,8 @@ def cell_label(text: str) -> Label | None:
         return None
     if text in ESCAPED_BLANKS:
         return ESCAPED_BLANKS[text]
+    if _INSTANT.match(text):
+        return shortest_instant(text)
     if not is_number(text):
         return _BOOLEANS.get(text.lower(), text)
     if _ZERO_PADDED.match(text) or len(text) > _LONGEST_NUMBER:
@@ -68,6 +72,11 @@ def number_label(number: float) -> Label | None:
     if isinstance(number, int):
         return number
     return None if math.isnan(number) else int(number) if number.is_integer() else number
+
+
+def float32_label(label: Label | None) -> Label | None:
+    """As a CSV would have it: 0.1, and not 0.10000000149."""
+    return float(str(np.float32(label))) if isinstance(label, float) else label
 
 
 def label_number(label: Label | None) -> float | None:

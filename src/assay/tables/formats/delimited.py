@@ -6,7 +6,6 @@ import codecs
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -23,11 +22,13 @@ from assay.tables import limits
 from assay.tables.chunk import Chunk
 from assay.tables.formats.decimals import with_decimal_points
 from assay.tables.formats.files import File, decoding
+from assay.tables.formats.first_rows import names_a_role
 from assay.tables.formats.header import TableLayout, find_layout, not_data
+from assay.tables.formats.packing import unpacked
 from assay.tables.formats.parts import Part
+from assay.tables.formats.separators import SPACE, find_separator, split_rows, squeezed
 from assay.tables.formats.totals import refuse_totals
 
-_SEPARATORS = "\t;,|"
 _SEP_LINE = re.compile(r'"?sep=([\t -~])"?[\t;, ]*\n', re.IGNORECASE)
 _INTEGER = re.compile("-?[0-9]{1,18}")
 # Integers that begin this small are likely to be classes, and to stay within a byte.
@@ -72,6 +73,7 @@ class TextPart(Part):
         numeric = () if marks.decimal_comma else set(numeric) - marks.thousands
         size = min(limits.CHUNK_BYTES, max(limits.NARROW_CHUNK_BYTES, len(self.names) << 17))
         for block, done in _row_blocks(self.file, self.encoding, self.skip, size):
+            block = squeezed(block) if self.separator == SPACE else block
             frame = self._parse(block, self.names if done == 1 else columns, numeric, before)
             if self._may_hold_other_rows(frame):
                 frame = self._parse(block, self.names, (), before)
@@ -151,7 +153,7 @@ class TextPart(Part):
         rows: list[list[str]] = []
         width = len(self.names)
         try:
-            for row in filter(any, _rows(block.decode(), self.separator, strict=True)):
+            for row in filter(any, split_rows(block.decode(), self.separator, strict=True)):
                 if any(row[width:]):
                     raise InputError(
                         f"{self.name}, row {before + len(rows) + 1} has {len(row)} values, but the "
@@ -176,7 +178,7 @@ class TextPart(Part):
         return pl.DataFrame(cells, schema=dict.fromkeys(columns, pl.String))
 
 
-def text_part(file: File, index: int, options: ReadOptions) -> TextPart:
+def text_part(file: File, options: ReadOptions) -> TextPart:
     encoding = options.encoding
     text = _opening(file, encoding)
     if "\0" in text:
@@ -187,7 +189,9 @@ def text_part(file: File, index: int, options: ReadOptions) -> TextPart:
     stated = _SEP_LINE.match(text)
     text = text[stated.end() :] if stated else text
     try:
-        separator = stated[1] if stated else _find_separator(text)
+        separator = stated[1] if stated else find_separator(text)
+        if separator == SPACE:
+            text = _without_hash(squeezed(text.encode()).decode(), options)
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         lines = [(row, reader.line_num) for row in islice(reader, limits.SAMPLE_ROWS)]
     except (csv.Error, ValueError) as error:
@@ -199,12 +203,11 @@ def text_part(file: File, index: int, options: ReadOptions) -> TextPart:
     quoted = all(line.startswith('"') for line in text.split("\n")[:-1] if line)
     layout = find_layout(grid, file.name, options, separator, quoted)
     return TextPart(
-        index=index,
         name=file.name,
         names=layout.names,
         unnamed=layout.unnamed,
         notes=layout.notes,
-        size=file.path.stat().st_size,
+        size=file.size,
         file=file,
         encoding=encoding,
         separator=separator,
@@ -214,6 +217,17 @@ def text_part(file: File, index: int, options: ReadOptions) -> TextPart:
     )
 
 
+def _without_hash(text: str, options: ReadOptions) -> str:
+    """NumPy's savetxt writes the header as the last comment. The other comments are emptied."""
+    comments = re.match(r"(?:#.*\n)+", text)
+    if not comments or options.no_header:
+        return text
+    lines, rest = comments[0].split("\n")[:-1], text[comments.end() :]
+    names, first = lines[-1].lstrip("# "), next(split_rows(rest, SPACE), [])
+    is_header = len(names.split()) == len(first) and not names_a_role(first)
+    return "\n" * (len(lines) - 1) + (names if is_header else "") + "\n" + rest
+
+
 def _opening(file: File, encoding: str) -> str:
     text, lines = "", 0
     for block, _ in _row_blocks(file, encoding, 0, _SAMPLE_BYTES):
@@ -221,28 +235,6 @@ def _opening(file: File, encoding: str) -> str:
         if lines > 20 or len(text) > limits.MAX_LINE_BYTES:
             break
     return text.lstrip("\ufeff")
-
-
-def _find_separator(text: str) -> str:
-    """The one that splits the most rows into the same number of values."""
-
-    def agreement(separator: str) -> tuple[int, bool]:
-        if separator not in text:
-            return 0, separator == ","
-        rows = list(filter(any, islice(_rows(text, separator), limits.SAMPLE_ROWS)))
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        split = widths.total()
-        # A separator that splits few rows is only a character in a table of one column.
-        return (max(widths.values()) + split if 4 * split > len(rows) else 0), False
-
-    return max(_SEPARATORS, key=agreement)
-
-
-def _rows(text: str, separator: str, strict: bool = False) -> Iterator[list[str]]:
-    if '" ' in text:
-        text = re.sub(f'" +(?=[{re.escape(separator)}\n])', '"', text)
-    rows = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
-    return ([cell.strip() for cell in row] for row in rows)
 
 
 def _quotes_are_regular(block: bytes, separator: str) -> bool:
@@ -272,9 +264,8 @@ def _has_padded_digits(block: bytes) -> bool:
 
 def _row_blocks(file: File, encoding: str, skip: int, size: int) -> Iterator[tuple[bytes, float]]:
     """Whole rows as UTF-8, each ending in a line feed, with the share of the file read so far."""
-    with decoding(file.name, encoding), file.open() as stream:
-        raw = getattr(stream, "fileobj", stream)
-        total = max(1, file.path.stat().st_size)
+    with decoding(file.name, encoding), file.stored() as raw, unpacked(raw, file.name) as stream:
+        total = max(1, file.size)
         pieces = _utf8_pieces(stream, encoding, size)
         held, piece, first = b"", next(pieces, b""), True
         while True:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import re
 import zipfile
 import zlib
@@ -24,6 +25,10 @@ from assay.tables.formats.totals import refuse_totals
 from assay.tables.names import matches
 
 _EXTENT = re.compile(rb'<dimension ref="(?:[A-Z]+[0-9]+:)?([A-Z]{1,3})([0-9]{1,9})"')
+# The workbook reader fails at the errors that Excel has gained since 2018, such as #SPILL!.
+_NEW_ERROR = re.compile(rb"<v>#(?!N/A|DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!)[A-Z_]+!?</v>")
+# The date that it gives to a time of day.
+_DAY_OF_TIMES = "1899-12-31 "
 
 
 def is_workbook(start: bytes) -> bool:
@@ -31,16 +36,16 @@ def is_workbook(start: bytes) -> bool:
     return start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
 
 
-def workbook_part(file: File, index: int, options: ReadOptions) -> Part:
+def workbook_part(file: File, options: ReadOptions) -> Part:
     grid, notes = read_sheet(file, options.sheet)
     layout = find_layout(grid_rows(grid.head(limits.SAMPLE_ROWS)), file.name, options)
     frame = grid.slice(layout.start)
     frame.columns = list(layout.names)
     frame = frame.filter(~not_data(layout, frame))
-    chunk = Chunk(frame, np.arange(1, frame.height + 1), index, file.name)
+    chunk = Chunk(frame, np.arange(1, frame.height + 1), 0, file.name)
     chunk = with_decimal_points(chunk, layout.marks)
     refuse_totals(chunk)
-    part = memory_part(list(chunk.frame.to_dict().items()), file.name, index)
+    part = memory_part(list(chunk.frame.to_dict().items()), file.name)
     return replace(part, unnamed=layout.unnamed, notes=(*notes, *layout.notes))
 
 
@@ -52,9 +57,10 @@ def read_sheet(file: File, sheet: str | int | None) -> tuple[pl.DataFrame, list[
     """The sheet's cells as text, and a note of which sheet it was if there was a choice."""
     import fastexcel
 
+    with file.open() as stream:
+        content = stream.read(limits.MAX_WORKBOOK_BYTES)
     try:
-        _check_size(file)
-        book = fastexcel.read_excel(file.path.read_bytes())
+        book = fastexcel.read_excel(_readable(content, file.name))
         names = book.sheet_names
         offered = names if sheet is None else [_sheet_named(sheet, names, file.name)]
         sheets = [book.load_sheet(name, header_row=None, dtypes="string") for name in offered]
@@ -69,9 +75,10 @@ def read_sheet(file: File, sheet: str | int | None) -> tuple[pl.DataFrame, list[
         text = chosen.to_polars()
         numbers = book.load_sheet(chosen.name, header_row=None, dtypes="float").to_polars()
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, OSError) as error:
+        old = "an old Excel workbook (xls), or one with a password, and "
         raise InputError(
-            f"{file.name} cannot be read as a workbook. If it has a password, is damaged or is "
-            "a zip of other files, save the table again as xlsx or CSV."
+            f"{file.name} {'' if content.startswith(b'PK') else 'is ' + old}cannot be read as a "
+            "workbook. Open it in Excel, and save the table again as xlsx or CSV."
         ) from error
     grid = pl.DataFrame([_in_full(*pair) for pair in zip(text, numbers, strict=True)])
     return grid, [f"Read the sheet {chosen.name!r}."] if len(offered) > 1 else []
@@ -80,6 +87,7 @@ def read_sheet(file: File, sheet: str | int | None) -> tuple[pl.DataFrame, list[
 def _in_full(text: pl.Series, numbers: pl.Series) -> pl.Series:
     """Put back the digits that the workbook reader rounds away when it spells a number."""
     rounded = (text.cast(pl.Float64, strict=False) != numbers).fill_null(False)
+    text = text.str.strip_prefix(_DAY_OF_TIMES)
     return numbers.cast(pl.String).zip_with(rounded, text).alias(text.name)
 
 
@@ -92,19 +100,27 @@ def _sheet_named(sheet: str | int, names: list[str], where: str) -> str:
     raise InputError(f"{where} has no sheet {sheet!r}. " + offer)
 
 
-def _check_size(file: File) -> None:
-    if not zipfile.is_zipfile(file.path):
-        return
-    with zipfile.ZipFile(file.path) as archive:
-        if sum(entry.file_size for entry in archive.infolist()) > limits.MAX_WORKBOOK_BYTES:
-            raise InputError(
-                f"{file.name} unpacks to more than {limits.MAX_WORKBOOK_BYTES >> 20:,} MB, which "
-                "is the limit for a workbook. Save the sheet as CSV or Parquet."
-            )
+def _readable(content: bytes, where: str) -> bytes:
+    """The workbook, if it is within the limits, with #N/A for every newer kind of error."""
+    if not content.startswith(b"PK"):
+        return content
+    archive, mended = zipfile.ZipFile(io.BytesIO(content)), {}
+    if sum(entry.file_size for entry in archive.infolist()) > limits.MAX_WORKBOOK_BYTES:
+        raise InputError(
+            f"{where} unpacks to more than {limits.MAX_WORKBOOK_BYTES >> 20:,} MB, which "
+            "is the limit for a workbook. Save the sheet as CSV or Parquet."
+        )
+    for name in archive.namelist():
+        if name.startswith("xl/worksheets/"):
+            _check_extent((cells := archive.read(name))[:4096], where)
+            if _NEW_ERROR.search(cells):
+                mended[name] = _NEW_ERROR.sub(b"<v>#N/A</v>", cells)
+    if not mended:
+        return content
+    with zipfile.ZipFile(copy := io.BytesIO(), "w") as rewritten:
         for name in archive.namelist():
-            if name.startswith("xl/worksheets/"):
-                with archive.open(name) as entry:
-                    _check_extent(entry.read(4096), file.name)
+            rewritten.writestr(name, mended.get(name) or archive.read(name))
+    return copy.getvalue()
 
 
 def _check_extent(opening: bytes, where: str) -> None:

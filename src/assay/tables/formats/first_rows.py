@@ -44,7 +44,7 @@ def _numbers(column: Row) -> list[float]:
     return [float(c.replace(",", ".")) for c in known] if all(map(is_quantity, known)) else []
 
 
-def _names_a_role(cells: Row) -> bool:
+def names_a_role(cells: Row) -> bool:
     return any(len(cell) > 1 and usual_role(cell) for cell in cells[:100])
 
 
@@ -74,7 +74,7 @@ def check_header(cells: Row, rows: Sequence[Row], where: str) -> list[str]:
     """Refuse a header that is a row of data. Where it only may be one, give a note."""
     named = [cell for cell in cells if cell]
     # A header comes again where files were joined, but only data has one value twice in a row.
-    repeats_count = len(set(named)) <= 1 and not _names_a_role(named)
+    repeats_count = len(set(named)) <= 1 and not names_a_role(named)
     body = columns_of([row for row in rows if repeats_count or row != cells], len(cells))
     recurring = [cell in column for cell, column in zip(cells, body, strict=True)]
     last = f" to c{len(cells)}" if len(cells) > 1 else ""
@@ -86,7 +86,7 @@ def check_header(cells: Row, rows: Sequence[Row], where: str) -> list[str]:
     if (
         all(map(is_quantity, named))
         or (all(recurring) and (len(named) > 1 or repeats_count))
-        or (not _names_a_role(named) and _is_like_the_rest(cells, body))
+        or (not names_a_role(named) and _is_like_the_rest(cells, body))
     ):
         raise HeaderIsData(
             f"{where} has no header: its first row holds the values {listing(named, 4)}. "
@@ -137,7 +137,7 @@ def refuse_names(rows: Sequence[Row], where: str) -> None:
     said = [(cell, column) for cell, column in pairs if cell not in _NO_VALUE]
     if len(rows) < 3 or any(cell in column or is_quantity(cell) for cell, column in said):
         return
-    if _names_a_role(first) or sum(bool(_numbers(column)) for _, column in said) > 1:
+    if names_a_role(first) or sum(bool(_numbers(column)) for _, column in said) > 1:
         raise InputError(
             f"{where}, row 1 looks like a header, not data: {listing(first, 4)}. "
             + Message("Leave out {--no-header True}, or delete that row.")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence, Set
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -55,6 +56,15 @@ def index_columns(data: Any) -> list[tuple[object, Any]]:
     ]
 
 
+def is_categorical(column: Any) -> bool:
+    """Whether pandas, Polars or Arrow holds the column as categories."""
+    source = frame_library(column)
+    if source == "polars":
+        return getattr(column, "dtype", None) in (pl.Categorical, pl.Enum)
+    kind = getattr(column, "dtype" if source == "pandas" else "type", "") if source else ""
+    return str(kind).startswith(("category", "dictionary<"))
+
+
 def check_indexes(columns: Iterable[tuple[object, Any]]) -> None:
     """Rows pair up by position, which is wrong if pandas would pair them otherwise."""
     indexed = [
@@ -72,7 +82,9 @@ def check_indexes(columns: Iterable[tuple[object, Any]]) -> None:
 def to_array(name: str, values: Any) -> NDArray[Any]:
     if hasattr(values, "detach"):
         values = values.detach().cpu()
-        values = values.double() if values.is_floating_point() else values
+        # NumPy has no bfloat16.
+        widen = values.is_floating_point() and str(getattr(values, "dtype", "")) != "torch.float32"
+        values = values.double() if widen else values
     try:
         array: NDArray[Any] = np.asanyarray(values)
     except (ValueError, TypeError) as error:
@@ -123,7 +135,7 @@ def _from_array(name: str, array: NDArray[Any]) -> pl.Series:
     if array.ndim == 2 and array.shape[1] == 1:
         array = np.ma.ravel(array) if np.ma.isMaskedArray(array) else np.asarray(array)[:, 0]
     if array.ndim == 2 and array.dtype.kind in "iuf" and array.size:
-        return pl.Series(name, np.ma.filled(array.astype(np.float64), np.nan))
+        return pl.Series(name, np.ma.filled(array.astype(_float_type(array)), np.nan))
     if array.ndim != 1:
         raise InputError(
             f"{name!r} must have one value for each row, but its shape is {array.shape}."
@@ -134,12 +146,17 @@ def _from_array(name: str, array: NDArray[Any]) -> pl.Series:
     if kind == "c":
         raise InputError(f"{name!r} holds complex numbers. Pass their real part or their size.")
     if kind == "f":
-        return pl.Series(name, array.astype(np.float64, copy=False))
+        return pl.Series(name, array.astype(_float_type(array), copy=False))
     if kind in "biu":
         return pl.Series(name, array.astype(array.dtype.newbyteorder("="), copy=False))
     if kind in "mM":
         return pl.Series(name, array.astype(f"{kind}8[us]"))
     return _from_objects(name, array.tolist())
+
+
+def _float_type(array: NDArray[Any]) -> type[np.floating[Any]]:
+    """float32 stays so, since a threshold is compared at the precision of the scores."""
+    return np.float32 if array.dtype.kind == "f" and array.itemsize <= 4 else np.float64
 
 
 def _from_objects(name: str, values: Sequence[Any]) -> pl.Series:
@@ -150,6 +167,8 @@ def _from_objects(name: str, values: Sequence[Any]) -> pl.Series:
                 return pl.Series(name, values, dtype=dtype)
             except (OverflowError, TypeError, UnicodeError):
                 break
+    if kinds == {np.float32}:
+        return pl.Series(name, np.array([np.nan if v is None else v for v in values], np.float32))
     if (lists := python_lists(name, values)) is not None:
         return lists
     # Text keeps mixed values exact, and then the one rule for cells reads them.
@@ -163,6 +182,8 @@ def _spelled(name: str, value: Any) -> str | None:
         return value.decode(errors="backslashreplace")
     if isinstance(value, str):
         return value.encode(errors="backslashreplace").decode()
+    if isinstance(value, timedelta):
+        return f"{'-' if value.days < 0 else ''}PT{abs(value).total_seconds():f}S"
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, list | tuple) and len(value) == 1:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Callable
 from functools import cache
-from os.path import abspath, isdir, isfile
-from pathlib import Path
+from os.path import basename, dirname
 from typing import Any
 from urllib.parse import unquote
 
 from assay.base.errors import InputError
+from assay.tables.formats.stores import is_remote, store_of
 
 # The reader features that leave a data file's rows and names as they stand. Deletion vectors and
 # column mapping do so until they are used, which is checked apart.
@@ -19,41 +20,49 @@ _HARMLESS |= {"deletionVectors", "columnMapping"}
 _OWN_FOLDERS = {"_delta_log", "_change_data", ".hoodie"}
 
 
-def current_files() -> Callable[[Path], bool]:
+def current_files() -> Callable[[str], bool]:
     """A test of whether a file is still part of its table, which reads each log once."""
 
     @cache
-    def live(folder: Path) -> set[Path] | None:
-        if isdir(folder / "_delta_log"):
+    def live(folder: str) -> set[str] | None:
+        store = store_of(folder)
+        if store.is_folder(f"{folder}/_delta_log"):
             return _replayed(folder)
-        if isdir(folder / ".hoodie"):
+        if store.is_folder(f"{folder}/.hoodie"):
             raise _refusal(folder, "a Hudi table")
-        if isdir(folder / "metadata") and any((folder / "metadata").glob("*.metadata.json*")):
+        metadata = f"{folder}/metadata"
+        if store.is_folder(metadata) and store.matching(metadata, "*.metadata.json*"):
             raise _refusal(folder, "an Iceberg table")
-        return None if folder.parent == folder else live(folder.parent)
+        above = dirname(folder)
+        return None if above == folder or is_remote(above) != is_remote(folder) else live(above)
 
-    def is_current(path: Path) -> bool:
-        path = Path(abspath(path))
-        if path.suffix.lower() != ".parquet" and _OWN_FOLDERS.isdisjoint(path.parts):
+    def is_current(path: str) -> bool:
+        steps = _with_slashes(path).split("/")
+        if not path.lower().endswith(".parquet") and _OWN_FOLDERS.isdisjoint(steps):
             return True
-        files = live(path.parent.resolve())
-        return files is None or path.parent.resolve() / path.name in files
+        folder = _with_slashes(store_of(path).real(dirname(path)))
+        files = live(folder)
+        return files is None or f"{folder}/{steps[-1]}" in files
 
     return is_current
 
 
-def _replayed(folder: Path) -> set[Path]:
+def _with_slashes(path: str) -> str:
+    return path.replace(os.sep, "/")
+
+
+def _replayed(folder: str) -> set[str]:
     """The files that a Delta log's commits have added and not removed."""
-    commits = sorted((folder / "_delta_log").glob("[0-9]" * 20 + ".json"))
-    if not commits or int(commits[-1].stem) != len(commits) - 1:
+    store = store_of(folder)
+    commits = sorted(store.matching(f"{folder}/_delta_log", "[0-9]" * 20 + ".json"))
+    if not commits or int(basename(commits[-1]).removesuffix(".json")) != len(commits) - 1:
         raise _refusal(folder, "a Delta Lake table whose log lacks some commits")
     added: dict[str, Any] = {}
     latest: dict[str, Any] = {"protocol": {}, "metaData": {}}
     try:
         for commit in commits:
-            actions = [
-                json.loads(line) for line in commit.read_bytes().splitlines() if line.strip()
-            ]
+            with store.open(commit) as log:
+                actions = [json.loads(line) for line in log.readall().splitlines() if line.strip()]
             # A commit's actions have no order, and may remove a file to add it anew.
             for removed in filter(None, (each.get("remove") for each in actions)):
                 added.pop(unquote(removed["path"]), None)
@@ -64,10 +73,8 @@ def _replayed(folder: Path) -> set[Path]:
         unread = _unread_feature(added, latest["protocol"], latest["metaData"])
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         unread = "a log that cannot be read"
-    files = {folder / name for name in added}
-    if not unread and not all(
-        folder in p.parents and ".." not in p.parts and isfile(p) for p in files
-    ):
+    files = {f"{folder}/{name}" for name in added}
+    if not unread and not files <= set(map(_with_slashes, store.inside(folder))):
         unread = "files that are missing or kept elsewhere"
     if unread:
         raise _refusal(folder, f"a Delta Lake table with {unread}")
@@ -83,9 +90,9 @@ def _unread_feature(added: dict[str, Any], protocol: Any, metadata: Any) -> str 
     return f"the feature {unknown[0]!r}" if unknown else None
 
 
-def _refusal(folder: Path, what: str) -> InputError:
+def _refusal(folder: str, what: str) -> InputError:
     return InputError(
-        f"{str(folder)!r} is {what}, so its files may hold rows that were replaced or deleted. "
+        f"{folder!r} is {what}, so its files may hold rows that were replaced or deleted. "
         "Export its current rows to Parquet or CSV, or read it with its own library and pass "
         "the frame."
     )

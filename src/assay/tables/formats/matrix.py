@@ -15,7 +15,8 @@ from assay.base.messages import Message, mention
 from assay.base.text import listing
 from assay.tables.cells.labels import fold, is_number, parse_label
 from assay.tables.formats.excel import grid_rows, is_workbook, read_sheet
-from assay.tables.formats.files import decoding, find_files
+from assay.tables.formats.files import decoding
+from assay.tables.formats.finding import find_files
 from assay.tables.formats.frames import frame_columns, frame_library, to_array, to_series
 from assay.tables.formats.matrix_axes import MARGINS, OTHER, Grid, orientation
 from assay.tables.formats.matrix_table import check_size, table_layout

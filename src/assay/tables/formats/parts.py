@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,9 @@ from assay.base.errors import InputError
 from assay.base.lazy import pl
 from assay.tables import limits
 from assay.tables.cells.blanks import with_blanks
+from assay.tables.cells.stored import plain_columns
 from assay.tables.chunk import Chunk
-from assay.tables.formats.files import File
-from assay.tables.formats.frames import to_series
+from assay.tables.formats.frames import is_categorical, to_series
 from assay.tables.names import find_column, header_names
 
 
@@ -24,10 +24,12 @@ class Part:
     """A file, a range of a file's rows, or columns in memory."""
 
     # The ranges of one file share its index, and count its rows on from each other.
-    index: int
+    index: int = 0
     name: str
     names: tuple[str, ...]
     unnamed: tuple[str, ...] = ()
+    # The columns whose stored type calls them categories, be they of numbers.
+    categorical: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     # Bytes on disk, for the progress bar.
     size: int = 0
@@ -79,7 +81,8 @@ class Part:
         raise NotImplementedError
 
     def _chunk(self, frame: pl.DataFrame, before: int) -> Chunk:
-        return Chunk(frame, np.arange(before + 1, before + frame.height + 1), self.index, self.name)
+        numbers = np.arange(before + 1, before + frame.height + 1)
+        return Chunk(plain_columns(frame), numbers, self.index, self.name)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -116,67 +119,18 @@ def memory_part(
         index=index,
         name=name,
         names=tuple(names),
-        unnamed=_index_columns(names),
+        unnamed=pandas_index_columns(names),
+        categorical=tuple(name for name, column in data.items() if is_categorical(column)),
         missing=missing,
         data=data,
     )
 
 
-def _index_columns(names: Sequence[str]) -> tuple[str, ...]:
+def pandas_index_columns(names: Sequence[str]) -> tuple[str, ...]:
     """The columns in which pandas keeps an index that had no name."""
     return tuple(
         name for name in names if name.startswith("__index_level_") or name == "Unnamed: 0"
     )
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class ParquetPart(Part):
-    file: File
-    start: int
-    stop: int
-
-    def _rows(self, columns: Sequence[str], start: int, most: int) -> pl.DataFrame:
-        place = {name: at for at, name in enumerate(self.names)}
-        wanted = (pl.nth(place[name]).alias(name) for name in columns)
-        with reading_as(self.name, "Parquet"):
-            rows = _scan(self.file).slice(start, min(most, self.stop - start))
-            return rows.select(wanted).collect()
-
-    def _first_rows(self, columns: Sequence[str]) -> pl.DataFrame:
-        return self._rows(columns, self.start, limits.SAMPLE_ROWS)
-
-    def _read(
-        self, columns: Sequence[str], numeric: Collection[str]
-    ) -> Iterator[tuple[Chunk, float]]:
-        # Half a chunk, since the next is read while this one is summarised.
-        step = max(1, limits.CHUNK_ROWS * 8 // max(16, len(columns)))
-        for start in range(self.start, max(self.stop, 1), step):
-            done = min(1.0, (start + step - self.start) / max(1, self.stop - self.start))
-            yield self._chunk(self._rows(columns, start, step), start), done
-
-
-def _scan(file: File) -> pl.LazyFrame:
-    return pl.scan_parquet(file.path, glob=False, hive_partitioning=False)
-
-
-def parquet_parts(file: File, index: int) -> list[Part]:
-    with reading_as(file.name, "Parquet"):
-        stored = tuple(_scan(file).collect_schema())
-        rows = _scan(file).select(pl.len()).collect().item()
-    names, starts = header_names(stored), range(0, max(rows, 1), limits.PART_ROWS)
-    return [
-        ParquetPart(
-            index=index,
-            name=file.name,
-            names=tuple(names),
-            unnamed=_index_columns(names),
-            size=file.path.stat().st_size // len(starts),
-            file=file,
-            stop=min(rows, start + limits.PART_ROWS),
-            start=start,
-        )
-        for start in starts
-    ]
 
 
 @contextmanager
@@ -186,3 +140,44 @@ def reading_as(name: str, kind: str) -> Iterator[None]:
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         reason = (str(error).splitlines() or [""])[0][:200]
         raise InputError(f"{name} cannot be read as {kind}: {reason!r}. Save it again.") from error
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PartitionPart(Part):
+    """A file with the columns that its folders stand for."""
+
+    stored: Part
+    constants: Mapping[str, str | None]
+
+    def _first_rows(self, columns: Sequence[str]) -> pl.DataFrame:
+        return self._completed(self.stored._first_rows(self._in_file(columns)), columns)
+
+    def _read(
+        self, columns: Sequence[str], numeric: Collection[str]
+    ) -> Iterator[tuple[Chunk, float]]:
+        in_file = self._in_file(columns)
+        for chunk, done in self.stored._read(in_file, set(numeric).intersection(in_file)):
+            yield replace(chunk, frame=self._completed(chunk.frame, columns)), done
+
+    def _in_file(self, columns: Sequence[str]) -> list[str]:
+        """At least one, to count the rows by."""
+        return [name for name in columns if name not in self.constants] or [self.names[0]]
+
+    def _completed(self, frame: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
+        def column(name: str) -> pl.Series:
+            if name not in self.constants:
+                return frame[name]
+            value = self.constants[name]
+            return pl.repeat(value, frame.height, dtype=pl.String, eager=True).alias(name)
+
+        return pl.DataFrame(list(map(column, columns)))
+
+
+def in_partition(part: Part, values: Mapping[str, str | None]) -> Part:
+    """A column that the file holds too is read from the file."""
+    constants = {name: value for name, value in values.items() if name not in part.names}
+    if not constants:
+        return part
+    kept = {each.name: getattr(part, each.name) for each in fields(Part)}
+    kept["names"] = (*part.names, *constants)
+    return PartitionPart(**kept, stored=part, constants=constants)

@@ -1,0 +1,44 @@
+"""float32 at a threshold: 0.7 is stored as 0.69999999, yet reaches 0.7, as it does in NumPy."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from assay.base.lazy import pl
+from assay.tables.chunk import Chunk
+from assay.tables.request import Columns, Request
+
+# A threshold that is given after the rows were read is foreseen if it has this few decimals.
+_DECIMALS = 4
+
+
+def at_thresholds(chunk: Chunk, columns: Columns, request: Request) -> Chunk:
+    """With each float32 that stands for a threshold, or for the edge of a range, raised to it."""
+    narrow = {column.name: column for column in chunk.frame if column.dtype == pl.Float32}
+    if not narrow:
+        return chunk
+    threshold = [request.threshold] if isinstance(request.threshold, float) else []
+    scores = {name for model in columns.models for name in model.scores}
+    marks = {name: list(threshold) for name in scores | {model.pred for model in columns.models}}
+    for name, edges in zip(columns.by, request.edges.values(), strict=False):
+        marks.setdefault(name, []).extend(edges if isinstance(edges, tuple) else ())
+    later = bool(request.kept or request.save_summary)
+    raised = [
+        _raised(column, marks[name], later and name in scores)
+        for name, column in narrow.items()
+        if marks.get(name) or (later and name in scores)
+    ]
+    return replace(chunk, frame=chunk.frame.with_columns(raised))
+
+
+def _raised(series: pl.Series, marks: Sequence[float], round_ones: bool) -> pl.Series:
+    """Never lowered, since a threshold may be one of the scores, just as it is stored."""
+    stored = series.to_numpy()
+    numbers = stored.astype(np.float64)
+    with np.errstate(over="ignore", invalid="ignore"):
+        for mark in [*map(np.float64, marks), *([numbers.round(_DECIMALS)] if round_ones else [])]:
+            np.maximum(numbers, mark, out=numbers, where=stored == mark.astype(np.float32))
+    return pl.Series(series.name, numbers, nan_to_null=True)
