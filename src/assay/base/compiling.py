@@ -14,9 +14,9 @@ from typing import Any
 
 import numba
 
-from assay.base.numba_range import check_numba
+from assay.base.numba_range import check_installed_numba
 
-check_numba(numba.__version__)
+check_installed_numba()
 
 from numba.core import caching, ccallback, sigutils  # noqa: E402
 

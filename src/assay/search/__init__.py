@@ -1,6 +1,8 @@
 """Exact nearest neighbours over numeric arrays."""
 
-import assay.base.compiling  # noqa: F401 (It checks Numba's version before anything leans on it.)
+from assay.base.numba_range import check_installed_numba
 from assay.search.index import Index
 
 __all__ = ["Index"]
+
+check_installed_numba()

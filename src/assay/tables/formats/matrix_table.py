@@ -67,7 +67,8 @@ def _crossed(grid: Grid) -> Layout:
     headed = next((row for row in reversed(above) if _may_name_classes(row)), [])
     named = not all(is_number(row[0]) for row in body) or width == len(body) + 1 > 2
     named = named and (bool(headed) or not is_number(body[0][0]))
-    named = named or (len(headed) == width and (not headed[0] or _is_corner(headed[0], "")))
+    has_corner = len(headed) == width and (not headed[0] or _is_corner(headed[0], ""))
+    named = named or (has_corner and not shared_axis(headed))
     cells = [row[1:] for row in body] if named else body
     columns = len(cells[0])
     top = headed[-columns:] if len(headed) >= columns else []
