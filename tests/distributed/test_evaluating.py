@@ -22,6 +22,7 @@ from assay.tables.source import open_predictions
 from tests.streaming import worlds
 from tests.streaming.test_splits import EVERY, FRAME, files, whole
 from tests.streaming.worlds import LABELS, SCORES, assert_same, assert_same_estimate, split
+from tests.tables.outputs import assert_binary, confidence, two_classes
 
 
 @pytest.fixture(scope="module")
@@ -170,6 +171,21 @@ def test_an_evaluator_takes_dask_batches(client):
     running = assay.Evaluator(**EVERY["labels"]).update(FRAME[:500])
     running.update(lazy(FRAME[500:], 2), scheduler=client)
     assert_same(running.result(), whole("labels"))
+
+
+def test_workers_read_confidences_logits_and_marks_as_one_machine_does(client):
+    truth, chance = two_classes()
+    said, kept = (chance >= 0.5).astype(int), np.arange(300) < 280
+    frame = pl.DataFrame(
+        {"truth": np.where(kept, truth, -100), "answer": said, "score": confidence(said, chance)}
+    ).with_columns(out=pl.Series([f"[0, {x}]" for x in np.log(chance / (1 - chance))]))
+    for options in ({}, {"logits": "out", "labels": "no,yes"}):
+        found = assay.evaluate(lazy(frame, 3), **options, drop_missing=True, scheduler=client)
+        assert_binary(found, truth[kept], said[kept], chance[kept])
+    with pytest.raises(InputError, match="by_position= needs the rows in one order"):
+        assay.evaluate(lazy(frame), truth_file=frame, by_position=True)
+    with pytest.raises(InputError, match="model= does not work on Dask"):
+        assay.compare(lazy(frame), model="answer")
 
 
 def test_a_part_sends_its_share_of_the_sample_and_no_raw_batch():

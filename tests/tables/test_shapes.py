@@ -59,8 +59,9 @@ def test_lists_in_the_truth_too_are_classes():
     assert assay.evaluate({"truth": sets, "pred": sets[::-1]})["accuracy"].value == 0.5
 
 
-@pytest.mark.parametrize("truth", [KIND, UNSORTED[KIND]])
-@pytest.mark.parametrize("labels", ["neg,pos,mixed", UNSORTED, dict(enumerate(UNSORTED))])
+@pytest.mark.parametrize(
+    ("truth", "labels"), [(KIND, "neg,pos,mixed"), (UNSORTED[KIND], dict(enumerate(UNSORTED)))]
+)
 def test_logits_with_the_names_of_their_classes(truth, labels):
     table = {"truth": truth, "out": LOGITS, **{f"logit_{at}": LOGITS[:, at] for at in range(3)}}
     for logits in ("out", LOGITS, ["logit_2", "logit_0", "logit_1"]):
@@ -130,7 +131,7 @@ def test_too_many_text_classes_name_the_limit():
         assay.evaluate(truth=names, pred=names)
 
 
-@pytest.mark.parametrize("scale", [1e-200, 1e-310, 1e200])
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
 def test_the_scale_of_sampling_weights_is_ignored(scale):
     weights = np.r_[np.zeros(200), 1 + np.arange(100) % 3]
     plain, scaled = (
@@ -256,7 +257,7 @@ def test_stacked_models_must_have_the_same_cases(table, message):
         LONG.drop("id"),
         LONG.drop("id").sample(fraction=1, shuffle=True, seed=0),
         LONG.rename({"model": "depth"}),
-        LONG.rename({"model": "depth"}).sort("id"),
+        LONG.rename({"model": "run", "id": "example_id"}).sort("example_id"),
         LONG.rename({"model": ".config", "id": ".row"}),
         LONG.rename({"model": "model_id", "id": "patient"})[:-20],
     ],

@@ -9,6 +9,7 @@ from assay.base.hashing import mix
 from assay.base.lazy import pl
 from assay.streaming.marks import seen_before
 from assay.summaries.rows import Rows
+from assay.tables import CASE, MODEL
 
 _FEWEST_COPIED = 30
 _EVENLY_COPIED = 0.9
@@ -24,7 +25,7 @@ def copied_rows(rows: Rows) -> Bools | None:
         return None
     outputs = [each for m in rows.models for each in (m.pred, *list(m.scores.values())[:1])]
     measured = [each for each in outputs if each is not None and each.dtype.kind == "f"]
-    if not measured or not all(tie.is_time for tie in rows.ties):
+    if not measured or not all(tie.is_time or tie.kind in (MODEL, CASE) for tie in rows.ties):
         return None
     if pl.Series(measured[0]).n_unique() > len(rows) - _RUN:
         return None
@@ -48,7 +49,7 @@ def _keys(rows: Rows, measured: list[Floats]) -> Hashes:
         *measured,
         rows.weights,
         *subgroups,
-        *(t.numbers for t in rows.ties),
+        *(t.numbers for t in rows.ties if t.kind != CASE),
     ):
         if column is not None and column.ndim == 1:
             keys = mix(keys ^ column.astype(np.float64).view(np.uint64))

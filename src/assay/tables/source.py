@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from operator import length_hint
 from os import PathLike
 from typing import Any
 
@@ -32,9 +31,6 @@ from assay.tables.roles.chooser import Chooser
 from assay.tables.stacked import table_per_model
 from assay.tables.table import InputTable, as_locations, open_table
 from assay.tables.ties import MODEL, repeating_units, stack_columns, tie_columns
-
-# Up to here, one more column costs too little time to notice.
-_SMALL_FILE_BYTES, _SMALL_FRAME_ROWS = 32 << 20, 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -255,11 +251,8 @@ def _with_stack_ties(
     columns: Columns, table: InputTable, scored: Sequence[str], request: Request
 ) -> Columns:
     """With the columns that would show several models stacked in the table."""
-    first = table.parts[0]
-    held = next(iter(first.data.values())) if isinstance(first, MemoryPart) else ()
-    small = table.size < _SMALL_FILE_BYTES and length_hint(held) < _SMALL_FRAME_ROWS
     keys = [name for name in (columns.id, columns.cluster) if name]
-    stack = stack_columns(table.parts, scored, keys, thorough=request.judged or small)
+    stack = stack_columns(table.parts, scored, keys, request.judged)
     ties = {tie.name: tie for tie in columns.ties}
     for tie in stack:
         if tie.name not in ties or (tie.kind == MODEL and is_model_name(tie.name)):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from operator import length_hint
 from typing import NamedTuple
 
 import numpy as np
@@ -43,6 +44,8 @@ _OCCASIONS = {
     *("rater", "reader", "side", "eye", "view", "frame", "slice", "turn", "step", "wave", "round"),
 }
 _MOST_MODEL_COLUMNS = 8
+# Up to here, one more column costs too little time to notice.
+_SMALL_FILE_BYTES, _SMALL_FRAME_ROWS = 32 << 20, 1_000_000
 _TIME_WORDS = {"date", "time", "timestamp", "datetime", "ts", "day", "week", "month", "year"}
 # A stem and a serial number, or a hash.
 _ID_CELL = r"^(?:[A-Za-z]+[-_ #]?[0-9]+|[0-9a-fA-F-]{16,})$"
@@ -125,6 +128,10 @@ def names_cases(name: str) -> bool:
     return names_rows(name) or _named_kind(name) in (ID, UNIT)
 
 
+def names_person(name: str) -> bool:
+    return _named_kind(name) == UNIT
+
+
 def names_rows(name: str) -> bool:
     """Whether each row should have its own value of a column so named."""
     return fold(name) in _ROW_NAMES
@@ -136,31 +143,47 @@ def numbers_rows(name: str) -> bool:
 
 
 def stack_columns(
-    parts: Sequence[Part], scored: Collection[str], keys: Collection[str], thorough: bool
+    parts: Sequence[Part], scored: Collection[str], keys: Collection[str], judged: bool
 ) -> list[TieColumn]:
     """The columns that may stack several models, with those that name the cases; or none.
 
-    `keys` were named as the id or the cluster. A column that is constant in the first rows may
-    be the first model's block, but it is read on a mere `id`'s account only if `thorough`.
+    `keys` were named as the id or the cluster.
     """
     names = [name for name in parts[0].names if all(name in part.names for part in parts[1:])]
     cases = [name for name in names if name in keys or names_cases(name)]
     cases = [name for name in cases if not is_model_name(name)][:_MOST_MODEL_COLUMNS]
     rest = [name for name in names if name not in scored and name not in cases]
     models = [cells.name for cells in _first_rows(parts[0], list(filter(is_model_name, rest)))]
-    rows = [name for name in cases if name in keys or names_rows(name)]
-    if rows and (thorough or any(map(numbers_rows, rows))):
-        repeat = any(cells.n_unique() < len(cells) for cells in _first_rows(parts[0], rows))
-        rest = [name for name in rest if not (_is_occasion(name) or name in models)]
-        for cells in _first_rows(parts[0], rest[:_MOST_COLUMNS]):
-            if (
-                cells.n_unique() <= (len(cells) // 2 if repeat else 1)
-                and _kind(cells, False) != TIME
-            ):
-                models.append(cells.name)
+    # The larger the table, the more it takes to have a column read on suspicion.
+    if _is_small(parts):
+        ids = [name for name in cases if not names_person(name)]
+    else:
+        ids = [n for n in cases if numbers_rows(n) or (judged and (n in keys or names_rows(n)))]
+    rest = [name for name in rest if not (_is_occasion(name) or name in models)]
+    if ids and rest:
+        models += _may_stack(parts[0], rest[:_MOST_COLUMNS], ids)
     found = [TieColumn(name, MODEL) for name in models[:_MOST_MODEL_COLUMNS]]
     readable = _first_rows(parts[0], [name for name in cases if found and name not in scored])
     return [*found, *(TieColumn(cells.name, CASE) for cells in readable)]
+
+
+def _is_small(parts: Sequence[Part]) -> bool:
+    held = next(iter(parts[0].data.values())) if isinstance(parts[0], MemoryPart) else ()
+    on_disk = sum(part.size for part in parts)
+    return on_disk < _SMALL_FILE_BYTES and length_hint(held) < _SMALL_FRAME_ROWS
+
+
+def _may_stack(part: Part, names: Sequence[str], ids: Sequence[str]) -> list[str]:
+    """In the first rows a model's column is one block, or has few values that cases recur under."""
+    repeating = [cells for cells in _first_rows(part, ids) if cells.n_unique() < len(cells)]
+    crossed, constant = [], []
+    for cells in _first_rows(part, names):
+        if cells.n_unique() == 1:
+            constant.append(cells)
+        elif 2 * cells.n_unique() <= len(cells):
+            pairs = ((pl.DataFrame([id, cells]).n_unique(), id.n_unique()) for id in repeating)
+            crossed += [cells] if any(both > alone for both, alone in pairs) else []
+    return [cells.name for cells in (*crossed, *constant) if _kind(cells, False) != TIME]
 
 
 def _is_occasion(name: str) -> bool:

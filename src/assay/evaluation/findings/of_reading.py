@@ -13,11 +13,12 @@ from assay.base.numbers import count
 from assay.catalogue.score_metrics import ROC_AUC
 from assay.evaluation.findings.context import FEW_CASES, Context
 from assay.summaries.rows import Rows
-from assay.tables import FOLD, MODEL, Tie, is_model_name, names_rows, numbers_rows
+from assay.tables import FOLD, MODEL, is_model_name, names_person, names_rows, numbers_rows
 
 # Of the cases that recur, a stack keeps the truth in nearly all, and varies the model in most.
 _SAME_TRUTH, _OTHER_MODEL = 0.98, 0.5
 _FEWEST_CASES = 5
+_FULL_GRID = 0.8
 # Blocks of rows are of one size, but for the few cases that a model failed on.
 _LIKE_SIZES = 0.9
 
@@ -27,16 +28,18 @@ def lone_confidence(context: Context) -> Iterator[Finding]:
     result, rows = context.result, context.result.scored_rows
     if context.options.score_of or context.options.threshold is not None:
         return
-    if rows is None or result.threshold is None or len(rows.actual) < FEW_CASES:
+    columns = result.origin.columns
+    if rows is None or len(rows.scores) != 1 or "pred" in columns or len(rows.actual) < FEW_CASES:
         return
     (scores,), ranking = rows.scores.values(), result.metrics.get(ROC_AUC.name)
-    name = result.origin.columns.get("score", "")
-    if ", " in name or not result.threshold <= scores.min() < scores.max():
+    (reading, *_), top = context.dataset.meaning.models, 1 if scores.max() <= 1 else 100
+    name = columns.get("score", "")
+    if len(reading.score_classes) > 1 or not top / 2 <= scores.min() < scores.max() <= top:
         return
     if ranking and ranking.low is not None and ranking.low <= 0.5:
         yield Finding(
             "score-is-confidence",
-            f"{name!r} is never below 0.5 and does not tell the classes apart, like a confidence. "
+            f"{name!r} is never below {top / 2:g} and ranks poorly, like a confidence. "
             + Message(
                 "If it is one, name the predicted classes with {--pred}. If it is one class's "
                 "score, pass {--score-of positive}."
@@ -63,23 +66,33 @@ def stacked_models(context: Context) -> Iterator[Finding]:
         if not 0 < which.max() < len(which) / _FEWEST_CASES:
             continue
         for name, case in cases.items():
-            if _is_suspect(model, name, context) and _are_crossed(rows, case, which):
+            telling = is_model_name(model.name) or numbers_rows(name)
+            suspect = telling or _fills_a_grid(name, case, which, context)
+            if suspect and _are_crossed(rows, case, which):
                 yield _stacked(context, model.name, name, case, which)
                 return
         # Ids that never recur show that the models met different cases.
-        named = any(map(names_rows, cases)) or columns.get("id") in cases
-        if is_model_name(model.name) and not named and _are_alike(rows, which):
+        ids = [
+            case for name, case in cases.items() if names_rows(name) or name == columns.get("id")
+        ]
+        apart = any(case.max() + 1 == len(case) for case in ids)
+        if is_model_name(model.name) and not apart and _are_alike(rows, which):
             yield _stacked(context, model.name, None, None, which)
             return
 
 
-def _is_suspect(model: Tie, case: str, context: Context) -> bool:
-    """Under other names the same pattern is one model's repeated look at each case."""
-    columns = context.result.origin.columns
-    if is_model_name(model.name) or numbers_rows(case):
-        return True
-    is_id = names_rows(case) or case == columns.get("id")
-    return is_id and "truth" in columns and "cluster" not in columns
+def _fills_a_grid(name: str, case: Ints, model: Ints, context: Context) -> bool:
+    """Where no name tells, nearly every case must come under every value.
+
+    One model's repeated looks at a person are such a grid too, and so is what the user clustered.
+    """
+    columns, totals = context.result.origin.columns, context.dataset.totals
+    assert totals is not None
+    if "truth" not in columns or "cluster" in columns or names_person(name):
+        return False
+    models = int(model.max()) + 1
+    filled = len(np.unique(case * models + model)) / (models * (case.max() + 1))
+    return bool(filled >= _FULL_GRID) or (names_rows(name) and not totals.complete)
 
 
 def _are_crossed(rows: Rows, case: Ints, model: Ints) -> bool:

@@ -167,12 +167,8 @@ class Chooser:
             if columns.truth_guessed or columns.scores_found or not model.pred:
                 alike += search.notable()
             spares.append(search.spares(columns.scores_found, columns.score_of == "predicted"))
-            unused = list(filter(names.is_confidence_name, free))
-            if unused and columns.scores_found and not model.scores:
-                advice = Message(
-                    "; {--score-of predicted} reads it as the prediction's confidence."
-                )
-                self.notes.append(f"Did not use {unused[0]!r}" + advice)
+            if columns.scores_found and not model.scores:
+                self._note_unread_scores(free)
         if (earlier := self.request.earlier) and earlier.models == columns.models:
             # A small batch shows too little to choose for itself.
             spares = [
@@ -180,6 +176,13 @@ class Chooser:
                 for at in range(len(spares))
             ]
         return replace(columns, same_classes=tuple(dict.fromkeys(alike)), spares=tuple(spares))
+
+    def _note_unread_scores(self, free: Sequence[str]) -> None:
+        if unused := list(filter(names.is_confidence_name, free)):
+            advice = Message("; {--score-of predicted} reads it as the prediction's confidence.")
+            self.notes.append(f"Did not use {unused[0]!r}" + advice)
+        elif unused := names.usual("score", free):
+            self.notes.append(f"Did not use {listing(unused)}: no numbers, nor lists of them.")
 
     def _guess(self, note: str) -> None:
         self.notes.append(note)
@@ -276,7 +279,12 @@ class Chooser:
     def _guessed(self, table: InputTable, free: Sequence[str], truth: str) -> ModelColumns:
         if not truth:
             return guess_only_output(self.glances[table], free, self.request.roles)
-        return guess_model(self.glances[table], free, self._truth_of(truth))
+        model = guess_model(self.glances[table], free, self._truth_of(truth))
+        earlier = self.request.earlier.models[0] if self.request.earlier else model
+        # Scores under no usual name were known by their values, which a small batch may not show.
+        differing = {*model.scores} ^ {*earlier.scores}
+        unnamed = differing and all(name in free and not names.role_of(name) for name in differing)
+        return earlier if unnamed and earlier.pred == model.pred else model
 
     def _check(self, truth: str, models: Sequence[ModelColumns]) -> None:
         if self.side_by_side and len(models) < 2:

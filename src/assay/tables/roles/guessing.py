@@ -67,6 +67,9 @@ def guess_truth(
         found = [name for name in rest if submission.has(name)]
     if len(found) != 1:
         alike = SameClasses(glance, rest, glance, preds[0]).notable() if preds else []
+        # Tools name their outputs after the truth: P_BAD1 and I_BAD beside BAD.
+        folded = [(n, fold(n)) for n in rest[:_MOST_IN_FAMILIES] if len(fold(n)) > 2]
+        alike += [n for n, stem in folded if sum(stem in other for _, other in folded) > 2]
         raise InputError(
             f"Cannot tell which column of {table.name} holds the truth. "
             + _suggested("truth", alike)

@@ -8,7 +8,7 @@ from assay.base.errors import InputError
 from assay.base.labels import Label, natural_order
 from assay.base.messages import Mention, Message, mention
 from assay.base.text import listing
-from assay.tables.names import may_name_output, role_of, usual_role
+from assay.tables.names import may_name_output, role_of
 from assay.tables.request import Columns, Request
 from assay.tables.roles.confidence import (
     FEW_ROWS,
@@ -132,7 +132,7 @@ class ModelOutput:
 
     def _only_confident(self, spares: Sequence[ColumnFacts]) -> ColumnFacts | None:
         truth, score = self.survey.truth.name, self.scores[0].name
-        called = [spare for spare in spares if usual_role(spare.name)]
+        called = [s for s in spares if role_of(s.name) == "pred" or may_name_output(s.name)]
         borne_out = [spare for spare in spares if rises_plainly(self.model.decisions[spare.name])]
         alike = [spare for spare in spares if spare.name in self.columns.same_classes]
         found = called or borne_out or alike
@@ -153,7 +153,8 @@ class ModelOutput:
                     same=mention("truth", truth, quoted=True),
                 )
             )
-        if len(found) > 1:
+        # Its classes alone do not tell a prediction from, say, a second rater's labels.
+        if len(found) > 1 or not (called or borne_out or self.columns.score_of):
             raise InputError(
                 f"{score!r} looks like the confidence in a predicted class, which could be "
                 f"{listing(spare.name for spare in found)}. Name it, as in "
