@@ -105,6 +105,25 @@ def test_a_column_that_the_confidence_does_not_point_to_is_asked_about():
         assay.evaluate({"truth": KINDS[KIND], "rater": rater, "score": CHANCE})
 
 
+def test_a_perfect_model_with_a_confidence_is_judged_once_it_is_named():
+    table = {"true_label": TRUTH, "label": TRUTH, "score": SURE}
+    with pytest.raises(InputError, match="pred='label', score='score'"):
+        assay.evaluate(table)
+    for options in ({"pred": "label", "score": "score"}, {"score_of": "predicted"}):
+        assert assay.evaluate(table, **options, require="roc_auc>=0.9").verdict == "pass"
+
+
+def test_a_blank_prediction_does_not_leave_its_confidence_as_a_score():
+    with pytest.raises(InputError, match="pred='label', score='score'"):
+        assay.evaluate({"truth": TRUTH, "label": [None, *SAID[1:]], "score": SURE})
+
+
+def test_a_named_confidence_among_three_classes_leaves_the_predictions_judged():
+    result = assay.evaluate(truth=KIND, pred=TOP, score=CHANCES.max(axis=1))
+    assert result["accuracy"].value == np.mean(KIND == TOP)
+    assert "Did not use 'score'" in " ".join(result.origin.notes)
+
+
 def test_the_question_for_the_truth_offers_the_likely_column():
     for outputs in ({"predict": SAID}, {"I_BAD": SAID, "P_BAD1": CHANCE, "P_BAD0": 1 - CHANCE}):
         with pytest.raises(InputError, match="pass truth='BAD'"):

@@ -154,7 +154,8 @@ def evaluate_batch(
     A pass must survive the loss of the rows in `leaks`.
     """
     run = Run(columns=columns, accumulated=Accumulator.of(batch), sources=(origin.source or "",))
-    request = request_of(options)
+    # Typed rows have no blanks, however a value is spelled.
+    request = replace(request_of(options), missing=())
     dataset = replace(run, notes=origin.notes, sha256=origin.sha256).dataset(request)
     return scrutinised(dataset, request, evaluation_of, leaks=leaks)
 

@@ -27,7 +27,7 @@ _FILE_NAME = re.compile(r"\.(csv|tsv|gz|xlsx|parquet|jsonl)$", re.IGNORECASE)
 _LONGEST_NAME = 200
 # A hyphen inside a name only parts its words.
 _SIGN = r"[+±<>≤≥%#$€£]|-(?![^\W_])(?!\s+\w)|(?<![^\W_])-(?=\d)"
-_ROW_COUNTERS = {"id", "index", "idx", "row", "inst", "fold", "rowid"}
+_ROW_COUNTERS = {"id", "index", "idx", "row", "inst", "fold", "rowid", "rowindex"}
 _MODEL = {"model", "system", "method", "algorithm", "algo", "learner", "classifier", "estimator"}
 _MODEL |= {"config", "candidate", "workflow", "wflow", "checkpoint", "llm", "approach"}
 _OF_MODEL = {"name", "id", "key", "version", "variant", "type", "no", "ml"}
@@ -90,7 +90,7 @@ def is_model_name(name: str) -> bool:
 
 
 def is_counter(name: str) -> bool:
-    return fold(name) in _ROW_COUNTERS or name_words(name)[-1:] == ["id"]
+    return fold(name) in _ROW_COUNTERS or name_words(name)[-1:] in (["id"], ["ids"])
 
 
 def without_role_words(name: str) -> str:

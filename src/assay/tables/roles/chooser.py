@@ -190,19 +190,25 @@ class Chooser:
 
     def _guesses(self, columns: Columns) -> tuple[str, ...]:
         """Every report lists its columns, so only a choice that no usual name backs is noted."""
-        guessed = [] if "truth" in self.given.single else [("truth", columns.truth)]
-        if not (self.given.models or self.in_one_table):
-            guessed += [(self.request.roles.output, model.pred or "") for model in columns.models]
-        backed = all(names.usual_role(model.pred or "") for model in columns.models)
-        for role, name in dict.fromkeys(guessed):
-            said = Message.of(f"Guessed that {name!r} is the column for ", mention(role), ".")
-            usual = names.role_of(name)
-            if name and (not usual or (usual == "truth" and role != "truth")):
-                self._guess(said)
-            elif role == "truth" and columns.truth_guessed and not backed:
-                # With no column called a prediction, this one might have been it.
-                self.guesses.append(said)
+        output, truth = self.request.roles.output, columns.truth
+        if truth and "truth" not in self.given.single:
+            named = names.usual_role(truth) is not None
+            # With no column called a prediction, one called `label` might have been it.
+            backed = named and all(names.usual_role(m.pred or "") for m in columns.models)
+            among = self.truth_table and _has_choice(self.truth_table, columns.id) and not named
+            self._tell(
+                "truth", truth, not named, bool(among or (columns.truth_guessed and not backed))
+            )
+        for at, model in enumerate(columns.models):
+            unnamed = model.pred and names.role_of(model.pred) in (None, "truth")
+            if model.pred and unnamed and not (self.given.models or self.in_one_table):
+                self._tell(output, model.pred, True, _has_choice(self._table(at), columns.id))
         return tuple(dict.fromkeys(self.guesses))
+
+    def _tell(self, role: str, name: str, noted: bool, matters: bool) -> None:
+        said = Message.of(f"Guessed that {name!r} is the column for ", mention(role), ".")
+        self.notes += [said] if noted and said not in self.notes else []
+        self.guesses += [said] if matters else []
 
     def _wrapped(self, columns: Columns) -> tuple[str, ...]:
         read = [(self.truth_holder, columns.truth)] if columns.truth else []
@@ -323,6 +329,10 @@ class Chooser:
 def _columns_except(table: InputTable, taken: Iterable[str | None]) -> list[str]:
     used = {column for name in taken if name for column in names.matches(name, table.columns)}
     return [name for name in table.columns if name not in used]
+
+
+def _has_choice(table: InputTable, id: str | None) -> bool:
+    return len(_columns_except(table, [id])) > 1
 
 
 def _is_sure(truth: str, models: Sequence[ModelColumns]) -> bool:

@@ -95,6 +95,8 @@ class ClassColumns:
                 "Spell the classes alike in both; if these are scores, name them with {--score}."
             )
         )
+        if not ids and truth.numeric != pred.numeric and truth.whole and pred.whole:
+            fix += Message(" If the numbers are codes, list their names in order with {--labels}.")
         return (
             f"No predicted label occurs in the truth: {truth.name!r} holds "
             f"{listing(natural_order(self.actual), 4)}, and {pred.name!r} holds "
@@ -152,7 +154,8 @@ def _look(label: Label) -> str:
     """Signs and points tell numbers apart, but leading zeros do not."""
     if not isinstance(label, str):
         return str(label).casefold()
-    return re.sub(r"^0+(?=[0-9]+$)", "", fold(label))
+    plain = re.sub(r"^0+(?=[0-9]+$)", "", fold(label))
+    return plain and plain + "".join(re.findall("[<>≤≥+]", label))
 
 
 def _classes(column: ColumnFacts) -> list[Label]:

@@ -90,8 +90,11 @@ class Glance:
         return self.holds_numbers(name) and any(isinstance(x, float) for x in self.labels(name))
 
     def sum_to_one(self, names: Sequence[str]) -> bool:
+        if len(names) < 2 or not self.holds_numbers(names[0]):
+            return False
+        self.read(names)
         columns = [numbers for name in names if (numbers := self.numbers(name)) is not None]
-        return len(columns) == len(names) > 1 and rows_sum_to_one(np.transpose(columns))
+        return len(columns) == len(names) and rows_sum_to_one(np.transpose(columns))
 
 
 def rows_sum_to_one(rows: Floats) -> bool:

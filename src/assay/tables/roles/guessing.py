@@ -110,6 +110,9 @@ def guess_model(glance: Glance, free: Sequence[str], truth: Truth) -> ModelColum
             )
         )
     scores = scores or _class_family(glance, [n for n in free if n not in preds], truth)
+    rest = [name for name in free if not names.is_counter(name)]
+    if not (preds or scores) and glance.sum_to_one(rest) and all(map(glance.holds_fractions, rest)):
+        scores = rest
     if not preds and not scores:
         preds = [_unnamed_prediction(glance, free, truth)]
     name = preds[0] if preds else scores[0] if len(scores) == 1 else "scores"
@@ -149,6 +152,7 @@ def _unnamed_prediction(glance: Glance, free: Sequence[str], truth: Truth) -> st
     # A feature too may go with the truth, so the name or the classes must speak for it.
     if len(alike) == 1 and names.may_name_output(alike[0]) and not truth.shaky:
         return alike[0]
+    alike += filter(names.may_name_output, rest)
     raise InputError(
         f"Cannot tell which column of {table.name} holds the prediction. "
         + _suggested("truth" if truth.shaky else "pred", alike)

@@ -105,18 +105,20 @@ class ModelOutput:
             spare
             for spare in self.model.spares
             if spare.name in self.model.decisions
-            # A copy of the truth would make any model perfect.
-            and not self.model.decisions[spare.name].were_all_right()
             and 2 * len(actual.intersection(spare.labels)) > len(spare.labels)
         ]
         if confident := [spare for spare in spares if self._has_confidence_in(spare)]:
-            return self._only_confident(confident)
-        cut = [spare for spare in spares if self._is_cut_elsewhere(spare)]
+            return self._only_confident(list(filter(self._errs, confident)) or confident)
+        cut = [spare for spare in spares if self._errs(spare) and self._is_cut_elsewhere(spare)]
         if len(cut) != 1 or not self.columns.scores_found:
             return None
         scores = listing(score.name for score in self.scores)
         self.said.guess(f"Took {cut[0].name!r} as the prediction: it is a threshold on {scores}.")
         return cut[0]
+
+    def _errs(self, spare: ColumnFacts) -> bool:
+        """If not, it may be a copy of the truth, which would make any model perfect."""
+        return not self.model.decisions[spare.name].were_all_right()
 
     def _has_confidence_in(self, spare: ColumnFacts) -> bool:
         if len(self.scores) != 1 or self.columns.score_of == "positive":
@@ -135,7 +137,7 @@ class ModelOutput:
         called = [s for s in spares if role_of(s.name) == "pred" or may_name_output(s.name)]
         borne_out = [spare for spare in spares if rises_plainly(self.model.decisions[spare.name])]
         alike = [spare for spare in spares if spare.name in self.columns.same_classes]
-        found = called or borne_out or alike
+        found = called or borne_out or alike or [s for s in spares if not self._errs(s)]
         if not found:
             return None
         name = found[0].name
@@ -154,13 +156,9 @@ class ModelOutput:
                 )
             )
         # Its classes alone do not tell a prediction from, say, a second rater's labels.
-        if len(found) > 1 or not (called or borne_out or self.columns.score_of):
-            raise InputError(
-                f"{score!r} looks like the confidence in a predicted class, which could be "
-                f"{listing(spare.name for spare in found)}. Name it, as in "
-                + both_named(name, [score])
-                + Message(". If it is one class's score, pass {--score-of positive}.")
-            )
+        plain = is_called_pred or ((called or borne_out) and self._errs(found[0]))
+        if len(found) > 1 or not (plain or self.columns.score_of):
+            raise _which_prediction(score, [spare.name for spare in found])
         self.said.guess(f"Took {name!r} as the prediction, since {score!r} is a confidence.")
         return found[0]
 
@@ -204,6 +202,11 @@ class ModelOutput:
         if (label := class_of_score(score.name, classes, columns)) is not None:
             self.named = {score.name: label}
             return
+        # Such a column was read, and given up for a blank or too many values.
+        unfit = {name for names in columns.spares for name in names} - self.model.decisions.keys()
+        unfit &= set(columns.same_classes)
+        if unfit and not (self.pred or columns.score_of) and stays_above_half(score):
+            raise _which_prediction(score.name, sorted(unfit))
         kind = ScoreKind.OF_A_CLASS
         if columns.score_of is None and self.decisions and len(classes) == 2:
             kind = score_kind(score, self.decisions, self._likely_positive())
@@ -212,11 +215,17 @@ class ModelOutput:
             self._tell_of_confidence(score)
         elif kind == ScoreKind.DOUBTFUL:
             self._doubt(score)
+        elif self.pred and len(classes) > 2 and unit_of(score) and self._is_confidence_among_many():
+            self.confidence, self.scores = score, ()
         elif len(columns.labels) == 2 and self.request.positive is None and not columns.score_of:
             self.named = {score.name: columns.labels[1]}
             self.said.guess(
                 f"Read {score.name!r} as the score of the second class, as a sigmoid is."
             )
+
+    def _is_confidence_among_many(self) -> bool:
+        """With more than two classes it is not used, so it need not be refused."""
+        return not self.columns.score_of and bool(self.decisions and rises_plainly(self.decisions))
 
     def _take_as_confidence(self, score: ColumnFacts) -> None:
         if self.pred is None:
@@ -306,6 +315,15 @@ class ModelOutput:
         low, high = self.model.sums
         steady = _STEADY_SUM * high if all(score.low >= 0 for score in self.scores) else 1e-9
         return high - low > steady
+
+
+def _which_prediction(score: str, names: Sequence[str]) -> InputError:
+    return InputError(
+        f"{score!r} looks like the confidence in a predicted class, which could be "
+        f"{listing(names)}. Name it, as in "
+        + both_named(names[0], [score])
+        + Message(". If it is one class's score, pass {--score-of positive}.")
+    )
 
 
 def both_named(pred: str, scores: Sequence[str]) -> Message:

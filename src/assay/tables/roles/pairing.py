@@ -31,7 +31,8 @@ def id_column(tables: Sequence[InputTable], given: str | None, request: Request)
     if request.by_position or not (others or request.model is not None):
         return found[0][0] if len(found[0]) == 1 else None
     # A submission and its solution both start with the id.
-    ids = ids or [name for name in common[:1] if common[1:] and name == first.columns[0] and others]
+    if others and first.columns[1:] and first.columns[0] in common and not request.no_header:
+        ids = ids or [first.columns[0]]
     raise InputError(_question(ids, common, several_files=bool(others)))
 
 
