@@ -53,6 +53,17 @@ def test_a_confidence_finds_its_prediction(table, options):
     assert_binary(assay.evaluate(table, **options), TRUTH, SAID, CHANCE)
 
 
+@pytest.mark.parametrize("threshold", [0.3, 0.7])
+def test_a_confidence_that_another_threshold_parts_in_two(threshold):
+    draw = np.random.default_rng(0)
+    chance = (threshold + draw.uniform(-0.29, 0.29, 1000)).round(3)
+    truth, said = (draw.random(1000) < chance).astype(int), (chance >= threshold).astype(int)
+    for score in (confidence(said, chance), chance):
+        assert_binary(
+            assay.evaluate({"truth": truth, "pred": said, "score": score}), truth, said, chance
+        )
+
+
 def test_a_confidence_in_classes_with_no_usual_positive():
     names = np.array(["dog", "cat"])
     table = {"truth": names[TRUTH], "label": names[SAID], "score": SURE}

@@ -12,8 +12,8 @@ FEW_ROWS = 20
 PERCENT = 100.0
 # A share may have been rounded to two decimals.
 _ROUNDING = 0.0051
-# In standard errors: a slope that speaks against a confidence, and two that together speak for it.
-_FALLS, _RISE_TOGETHER = -2.0, 4.0
+# In standard errors: a slope that is plain, and two slopes that are plain together.
+_PLAINLY, _RISE_TOGETHER = 2.0, 4.0
 _FEW_PREDICTED = 10
 
 
@@ -43,30 +43,38 @@ def score_kind(score: ColumnFacts, decisions: Decisions, positive: Label | None)
     confidence rises on both sides of the decision, and stays above the threshold on each.
     """
     sides, rises, unit = decisions.sides(), decisions.rises(), unit_of(score)
-    if not 0 < len(sides) <= 2 or min(rises) < _FALLS or list(sides) == [positive]:
+    if not 0 < len(sides) <= 2 or min(rises) < -_PLAINLY or list(sides) == [positive]:
         return ScoreKind.OF_A_CLASS
     rows, apart = sum(side.rows for side in sides.values()), decisions.lie_apart()
     if rows < FEW_ROWS or len(sides) == 1:
         if not stays_above_half(score) or (len(sides) == 1 and positive is None):
             return ScoreKind.OF_A_CLASS
-        sure = rows >= FEW_ROWS and rises[0] > -_FALLS
+        sure = rows >= FEW_ROWS and rises[0] > _PLAINLY
         return ScoreKind.CONFIDENCE if sure else ScoreKind.DOUBTFUL
     (_, low), (upper, high) = sides.items()
+    # Under a threshold t, one class is predicted with at least t, and the other with 1 - t.
+    floor = unit is not None and low.low + high.low >= unit * (1 - 2 * _ROUNDING)
+    as_expected = positive in (None, upper)
     if apart:
-        expected = positive in (None, upper)
-        if not stays_above_half(score) or (expected and min(low.rows, high.rows) >= _FEW_PREDICTED):
+        cut_at_half = unit is not None and low.high <= unit / 2 <= high.low
+        if not floor or (cut_at_half and not stays_above_half(score)):
             return ScoreKind.OF_A_CLASS
         # A rare class is often predicted with less confidence than any of the other.
-        return ScoreKind.DOUBTFUL if expected else ScoreKind.CONFIDENCE
+        if rises[0] > _PLAINLY or (stays_above_half(score) and not as_expected):
+            return ScoreKind.CONFIDENCE
+        many = min(low.rows, high.rows) >= _FEW_PREDICTED
+        return (
+            ScoreKind.OF_A_CLASS if as_expected and many and rises[0] <= 0 else ScoreKind.DOUBTFUL
+        )
     # As far apart as the two halves of a bell, where a few predictions were overruled.
     nearly_cut = abs(high.mean - low.mean) > low.deviation + high.deviation
-    if nearly_cut and min(rises) < 0 and sum(rises) < -_FALLS and positive in (None, upper):
+    if nearly_cut and as_expected and min(rises) < 0 and sum(rises) < _PLAINLY and not floor:
         return ScoreKind.OF_A_CLASS
-    # Under a threshold t, one class is predicted with at least t, and the other with 1 - t.
-    if unit and low.low + high.low >= unit * (1 - 2 * _ROUNDING):
+    rising = sum(rises) > (_PLAINLY if nearly_cut and as_expected else 0)
+    if floor and (rising or (stays_above_half(score) and min(rises) > -1)):
         return ScoreKind.CONFIDENCE
     mostly_above = unit and all(side.mean - side.deviation >= unit / 2 for side in (low, high))
-    if mostly_above or (min(rises) > 1 and sum(rises) > _RISE_TOGETHER):
+    if floor or mostly_above or (min(rises) > 1 and sum(rises) > _RISE_TOGETHER):
         return ScoreKind.DOUBTFUL
     return ScoreKind.OF_A_CLASS
 
@@ -74,4 +82,4 @@ def score_kind(score: ColumnFacts, decisions: Decisions, positive: Label | None)
 def rises_plainly(decisions: Decisions) -> bool:
     """Whether the score is higher where this column is right, as only its own confidence is."""
     rises = decisions.rises()
-    return bool(rises) and sum(rises) / len(rises) ** 0.5 > -_FALLS
+    return bool(rises) and sum(rises) / len(rises) ** 0.5 > _PLAINLY

@@ -130,14 +130,22 @@ class ModelOutput:
             return False
         if len(self.actual) > 2:
             return unit_of(score) is not None
-        return score_kind(score, decisions, self._likely_positive()) != ScoreKind.OF_A_CLASS
+        kind = score_kind(score, decisions, self._likely_positive())
+        # Against a mere feature, any score that is mostly high would look doubtful.
+        hinted = stays_above_half(score) or _is_called_output(spare.name)
+        return kind == ScoreKind.CONFIDENCE or (kind == ScoreKind.DOUBTFUL and hinted)
 
     def _only_confident(self, spares: Sequence[ColumnFacts]) -> ColumnFacts | None:
         truth, score = self.survey.truth.name, self.scores[0].name
-        called = [s for s in spares if role_of(s.name) == "pred" or may_name_output(s.name)]
+        called = [spare for spare in spares if _is_called_output(spare.name)]
         borne_out = [spare for spare in spares if rises_plainly(self.model.decisions[spare.name])]
         alike = [spare for spare in spares if spare.name in self.columns.same_classes]
-        found = called or borne_out or alike or [s for s in spares if not self._errs(s)]
+        found = (
+            called
+            or borne_out
+            or alike
+            or [s for s in spares if len(self.actual) == 2 or not self._errs(s)]
+        )
         if not found:
             return None
         name = found[0].name
@@ -315,6 +323,10 @@ class ModelOutput:
         low, high = self.model.sums
         steady = _STEADY_SUM * high if all(score.low >= 0 for score in self.scores) else 1e-9
         return high - low > steady
+
+
+def _is_called_output(name: str) -> bool:
+    return role_of(name) == "pred" or may_name_output(name)
 
 
 def _which_prediction(score: str, names: Sequence[str]) -> InputError:

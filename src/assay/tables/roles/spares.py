@@ -134,7 +134,9 @@ class SameClasses:
         if not len(numbers) or numbers.min() < 0 or numbers.max() > PERCENT:
             return False
         half = 0.5 if numbers.max() <= 1 else PERCENT / 2
-        return len(self._classes) > 2 or bool(np.mean(numbers >= half) >= _MOSTLY)
+        # Under another threshold than a half, a confidence falls as low as that.
+        high = np.mean(numbers >= half) >= _MOSTLY or numbers.min() >= half / 2
+        return len(self._classes) > 2 or bool(high)
 
     @staticmethod
     def _column(glance: Glance, name: str) -> list[Label | None]:
