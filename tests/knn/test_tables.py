@@ -22,7 +22,8 @@ def fitted(column, name="c", **roles):
 def test_columns_are_matched_by_name_in_any_container(penguins, penguin_model, tmp_path):
     expected = penguin_model.predict_proba(penguins)
     moved = penguins.select(reversed(penguins.columns)).with_columns(extra=1)
-    moved.write_csv(tmp_path / "a.csv", separator=";", decimal_comma=True, include_bom=True)
+    european = {"sep": ";", "decimal": ",", "encoding": "utf-8-sig"}
+    moved.to_pandas().to_csv(tmp_path / "a.csv", index=False, **european)
     moved.write_parquet(tmp_path / "a.parquet")
     for rows in (moved, moved.to_pandas(), moved.to_dicts(), *tmp_path.iterdir()):
         assert_array_equal(penguin_model.predict_proba(rows), expected)
