@@ -128,6 +128,13 @@ def test_float32_reaches_a_threshold_as_in_numpy(tmp_path):
         assert assay.Evaluator().update(frame).result(threshold=threshold)["recall"].value == recall
     both = np.column_stack([1 - scores, scores])
     assert assay.evaluate(truth=truth, score=both, threshold=0.7)["recall"].value == 2 / 3
+    listed = pl.DataFrame(
+        {
+            "truth": [1, *truth],
+            "score": pl.Series([None, *both.tolist()], dtype=pl.List(pl.Float32)),
+        }
+    )
+    assert assay.evaluate(listed, threshold=0.7, drop_missing=True)["recall"].value == 2 / 3
     as_pred = assay.evaluate(truth=truth, pred=scores, threshold=0.7)
     assert as_pred["recall"].value == 2 / 3
 

@@ -17,7 +17,7 @@ _DECIMALS = 4
 
 def at_thresholds(chunk: Chunk, columns: Columns, request: Request) -> Chunk:
     """With each float32 that stands for a threshold, or for the edge of a range, raised to it."""
-    narrow = {column.name: column for column in chunk.frame if column.dtype == pl.Float32}
+    narrow = {column.name: column for column in chunk.frame if _is_float32(column.dtype)}
     if not narrow:
         return chunk
     threshold = [request.threshold] if isinstance(request.threshold, float) else []
@@ -34,8 +34,25 @@ def at_thresholds(chunk: Chunk, columns: Columns, request: Request) -> Chunk:
     return replace(chunk, frame=chunk.frame.with_columns(raised))
 
 
+def _is_float32(dtype: pl.DataType) -> bool:
+    return pl.Float32 in (dtype, getattr(dtype, "inner", None))
+
+
+def _raised_lists(series: pl.Series, marks: Sequence[float], round_ones: bool) -> pl.Series:
+    lists = series.cast(pl.List(pl.Float32))
+    lengths = lists.list.len().drop_nulls()
+    # Lists of several lengths are refused later.
+    if lengths.n_unique() != 1 or not lengths[0]:
+        return series
+    raised = _raised(lists.drop_nulls().explode(), marks, round_ones).reshape((-1, lengths[0]))
+    places = lists.is_not_null().cum_sum().cast(pl.Int64) - 1
+    return raised.gather(places.set(lists.is_null(), None))
+
+
 def _raised(series: pl.Series, marks: Sequence[float], round_ones: bool) -> pl.Series:
     """Never lowered, since a threshold may be one of the scores, just as it is stored."""
+    if series.dtype != pl.Float32:
+        return _raised_lists(series, marks, round_ones)
     stored = series.to_numpy()
     numbers = stored.astype(np.float64)
     with np.errstate(over="ignore", invalid="ignore"):
