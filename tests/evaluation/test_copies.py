@@ -29,8 +29,10 @@ def withheld(result):
         lambda rows: rows.sample(fraction=1, shuffle=True, seed=0),
         lambda rows: rows[75:],
         lambda rows: rows[:75].reverse(),
+        lambda rows: pl.concat([rows] * 9),
+        lambda rows: pl.concat([rows[: 30 * days] for days in range(1, 5)]),
     ],
-    ids=["whole", "reversed", "shuffled", "overlap", "reversed overlap"],
+    ids=["whole", "reversed", "shuffled", "overlap", "reversed overlap", "tenfold", "cumulative"],
 )
 @pytest.mark.parametrize("dated", [False, True])
 def test_a_pass_that_rests_on_copies_is_withheld(copy, dated):
@@ -41,6 +43,17 @@ def test_a_pass_that_rests_on_copies_is_withheld(copy, dated):
     assert "rows-counted-twice" in withheld(
         assay.evaluate(pl.concat([rows, copy(rows)]), require=BAR)
     )
+
+
+@pytest.mark.parametrize(("name", "groups"), [("id", 300), ("site_id", 3), ("zip_code", 3)])
+def test_an_id_does_not_hide_copies(name, groups):
+    rows = pl.concat([day(0)] * 2).with_columns(**{name: np.arange(300) % groups})
+    assert withheld(assay.evaluate(rows, require=BAR)) == ["rows-counted-twice"]
+
+
+def test_a_design_that_cycles_through_a_grid_is_no_copy():
+    doses = np.arange(400) % 100 / 100
+    assert assay.evaluate(value=doses, require="mean>=0.46").verdict == "pass"
 
 
 def test_as_many_fresh_rows_pass():

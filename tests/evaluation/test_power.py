@@ -206,3 +206,20 @@ def test_uneven_weights_widen_a_saved_summary_as_they_do_the_rows(tmp_path):
     assert "uneven-weights" in [finding.code for finding in direct.findings]
     saved = assay.Evaluator.load(tmp_path / "saved").result()
     assert saved["accuracy"].low == pytest.approx(direct["accuracy"].low)
+
+
+def test_misses_that_were_seen_show_what_a_miss_weighs():
+    """Negatives are downsampled. Clopper and Pearson's bound for 297 of 300 is 0.974."""
+    truth = np.arange(2300) < 300
+    pred, weight = truth & (np.arange(2300) >= 3), np.where(truth, 1.0, 100.0)
+    result = assay.evaluate(truth=truth, pred=pred, weight=weight, require="recall>=0.97")
+    assert result.verdict == "pass"
+
+
+def test_a_large_error_that_both_models_make_does_not_withhold_their_difference():
+    rng = np.random.default_rng(5)
+    truth, shared = rng.normal(50, 9, 1000), rng.normal(size=1000)
+    said = {name: truth + shared + 0.3 * rng.normal(size=1000) for name in "ab"}
+    truth[0] += 30
+    result = assay.compare(truth=truth, pred=said, metric="mae", require="difference<=0.05")
+    assert result.verdict == "pass"

@@ -44,7 +44,10 @@ def test_ranges_stay_where_they_were_asked_for():
     assert assay.evaluate(BAD, require=f"recall[site={first}]>=0.85").verdict == "pass"
 
 
-@pytest.mark.parametrize(("name", "values"), [("age", SITE), ("x", SITE + np.arange(4000) / 4001)])
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [("age", SITE), ("x", SITE + np.arange(4000) / 4001), ("sqft", np.arange(4000) * 7)],
+)
 def test_a_measurement_is_judged_in_ranges_and_the_report_says_so(name, values):
     result = assay.evaluate(GOOD.with_columns(**{name: values}), require=f"recall[{name}=*]>=0.85")
     assert (result.verdict, len(result.requirements)) == ("pass", 4)

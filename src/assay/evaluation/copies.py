@@ -9,62 +9,65 @@ from assay.base.hashing import mix
 from assay.base.lazy import pl
 from assay.streaming.marks import seen_before
 from assay.summaries.rows import Rows
-from assay.tables import CASE, MODEL
+from assay.tables import MODEL
 
-_FEWEST_COPIED = 30
+# A row is rare if it is at most one in this many.
+_FEWEST_KINDS = 30
 _EVENLY_COPIED = 0.9
-# Rows that come more often are a score with few levels, or a design that cycles.
-_COPIES = (2, 3)
-# Chance repeats no stretch of this many such rare rows.
+# Chance repeats no stretch of this many rare rows. It is a power of two.
 _RUN = 16
+# Scores that move by fewer sizes of step than this are a grid or a design, which may well cycle.
+_FEWEST_STEPS, _GLANCE = 20, 1000
 
 
 def copied_rows(rows: Rows) -> Bools | None:
-    """Each copy but the first, if there are any. Ids and clusters have doubts of their own."""
-    if rows.ids is not None or rows.clusters is not None:
-        return None
+    """Each copy but the first, if there are any."""
     outputs = [each for m in rows.models for each in (m.pred, *list(m.scores.values())[:1])]
     measured = [each for each in outputs if each is not None and each.dtype.kind == "f"]
-    if not measured or not all(tie.is_time or tie.kind in (MODEL, CASE) for tie in rows.ties):
-        return None
-    if pl.Series(measured[0]).n_unique() > len(rows) - _RUN:
+    if not measured or pl.Series(scores := measured[0]).n_unique() > len(rows) - _RUN:
         return None
     keys = _keys(rows, measured)
     _, first, kind, copies = np.unique(
         keys, return_index=True, return_inverse=True, return_counts=True
     )
-    # Rows that coincide by chance do so unevenly. Copies in any order come in twos or threes.
-    evenness = max(np.mean(copies == each) for each in _COPIES)
-    if len(first) >= _FEWEST_COPIED and evenness >= _EVENLY_COPIED:
+    if len(first) < _FEWEST_KINDS or _is_grid(scores[np.sort(first)[:_GLANCE]]):
+        return None
+    # Rows that coincide by chance do so unevenly. Whole copies, in any order, come equally often.
+    if np.bincount(copies)[2:].max(initial=0) >= _EVENLY_COPIED * len(first):
         return np.asarray(first[kind] != np.arange(len(rows)))
-    in_runs = _in_repeated_runs(keys, np.isin(copies, _COPIES)[kind])
+    suspect = ((copies > 1) & (copies * _FEWEST_KINDS <= len(rows)))[kind]
+    # Sorting puts equal scores side by side.
+    suspect[1:] &= scores[1:] != scores[:-1]
+    in_runs = _in_repeated_runs(keys, suspect)
     return in_runs if in_runs.any() else None
 
 
 def _keys(rows: Rows, measured: list[Floats]) -> Hashes:
+    """Ids are left out, since a copy often gets new ones."""
     subgroups = [by.codes if by.numbers is None else by.numbers for by in rows.by]
+    apart = [tie.numbers for tie in rows.ties if tie.is_time or tie.kind == MODEL]
     keys = np.zeros(len(rows), np.uint64)
-    for column in (
-        rows.truth,
-        *measured,
-        rows.weights,
-        *subgroups,
-        *(t.numbers for t in rows.ties if t.kind != CASE),
-    ):
+    for column in (rows.truth, *measured, rows.weights, *subgroups, *apart):
         if column is not None and column.ndim == 1:
             keys = mix(keys ^ column.astype(np.float64).view(np.uint64))
     return keys
 
 
+def _is_grid(scores: Floats) -> bool:
+    steps = np.abs(np.diff(scores / (np.abs(scores).max() or 1.0)))
+    return len(np.unique(steps.round(9))) < _FEWEST_STEPS
+
+
 def _in_repeated_runs(keys: Hashes, suspect: Bools) -> Bools:
     """Rows of a stretch that came before, either way round, as where two exports overlap."""
-    before = np.concatenate([[0], np.cumsum(suspect)])
-    starts = np.flatnonzero(before[_RUN:] - before[:-_RUN] == _RUN)
-    forward, backward = np.zeros((2, len(starts)), np.uint64)
-    for offset in range(_RUN):
-        forward = mix(forward ^ keys[starts + offset])
-        backward = mix(backward ^ keys[starts + _RUN - 1 - offset])
-    again = starts[seen_before(np.minimum(forward, backward))]
+    forward, backward, width = keys, keys, 1
+    while width < _RUN:
+        forward = mix(3 * forward[:-width] + forward[width:])
+        backward = mix(3 * backward[width:] + backward[:-width])
+        suspect, width = suspect[:-width] & suspect[width:], 2 * width
+    starts = np.flatnonzero(suspect)
+    again = starts[seen_before(np.minimum(forward, backward)[starts])]
     copied = np.zeros(len(keys), np.bool_)
-    copied[again[:, None] + np.arange(_RUN)] = True
+    for offset in range(_RUN):
+        copied[again + offset] = True
     return copied

@@ -55,7 +55,8 @@ def scrutinised(
     if dataset.totals is None:
         return result
     rejudging = _Rejudging(dataset, request, judge, reread, result)
-    findings = [*rejudging.doubled(), *rejudging.tied()]
+    tied = list(rejudging.tied())
+    findings = [*rejudging.doubled(), *tied]
     findings += [
         rejudging.without(np.isin(rejudging.rows.row_numbers, rows), f) for f, rows in leaks
     ]
@@ -126,6 +127,9 @@ class _Rejudging:
         yield finding if copied.any() else self.without(again[self.rows.parts], finding)
 
     def _copied_rows(self) -> Iterator[Finding]:
+        # Clusters, named or found, already count the copies within them as one.
+        if self.rows.clusters is not None or self.noted:
+            return
         if (copies := copied_rows(self.rows)) is None:
             return
         finding = Finding(

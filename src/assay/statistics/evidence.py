@@ -16,8 +16,13 @@ from assay.base.labels import Label
 from assay.catalogue.formula import Terms
 from assay.catalogue.metric import Metric
 from assay.options.evaluation import Options
-from assay.statistics.bounds import Tail, both_tails, sequential_risk
-from assay.statistics.constants import FEW_WITNESSES, SEQUENTIAL_CLUSTERS, SEQUENTIAL_ROWS
+from assay.statistics.bounds import Tail, both_tails, effective_count, sequential_risk
+from assay.statistics.constants import (
+    FEW_WITNESSES,
+    FEW_WITNESSES_SHARE,
+    SEQUENTIAL_CLUSTERS,
+    SEQUENTIAL_ROWS,
+)
 from assay.statistics.estimate import Estimate
 from assay.summaries.summary import Summary
 
@@ -125,6 +130,13 @@ class Evidence(ABC, Generic[Kind]):
     def has_heavy_tails(self, metric: Kind, few: float = FEW_WITNESSES) -> bool:
         """Whether so few units decide the metric that its bound cannot be relied on."""
         return False
+
+    def few_decide(self, pulls: Floats, few: float = FEW_WITNESSES) -> bool:
+        """A bound is as good as the number of units that its variance rests on."""
+        if not pulls.any():
+            return False
+        witnesses = effective_count((pulls / np.abs(pulls).max()) ** 2)
+        return bool(witnesses < min(few, FEW_WITNESSES_SHARE * len(pulls)))
 
     def cases(self, metric: Kind) -> float:
         """How many independent units the metric rests on, at the most."""

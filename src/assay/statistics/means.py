@@ -15,7 +15,6 @@ from assay.statistics.bounds import Tail
 from assay.statistics.constants import (
     BEYOND_THE_LARGEST,
     FEW_WITNESSES,
-    FEW_WITNESSES_SHARE,
     TYPICAL_ERRORS_OF_CLUSTERS,
 )
 from assay.statistics.evidence import Evidence, Settings, jackknife
@@ -82,14 +81,13 @@ class MeanEvidence(Evidence[MeanMetric]):
         return self.effective_units
 
     def has_heavy_tails(self, metric: MeanMetric, few: float = FEW_WITNESSES) -> bool:
-        """A bound is as good as the number of units that its variance rests on."""
-        if metric.robust or not (pulls := self.residuals(metric)).any():
-            return False
+        return not metric.robust and self.few_decide(self.residuals(metric), few)
+
+    def few_decide(self, pulls: Floats, few: float = FEW_WITNESSES) -> bool:
         if "squares" in self.tally.sums and not self.summary.clustered:
             # A row that pulls hard only for its weight is no large loss.
             pulls = pulls / self.unit_sums["weight"].clip(min=1e-300)
-        witnesses = bounds.effective_count((pulls / np.abs(pulls).max()) ** 2)
-        return bool(witnesses < min(few, FEW_WITNESSES_SHARE * len(pulls)))
+        return super().few_decide(pulls, few)
 
     def method(self, metric: MeanMetric, focus: int = 0) -> str:
         return self.qualified("jackknife t" if self.settings.published else "skew-corrected t")

@@ -83,7 +83,9 @@ class Difference:
         return float(first - second)
 
     def has_heavy_tails(self) -> bool:
-        return not self.identical and any(e.has_heavy_tails(self.metric) for e in (self.a, self.b))
+        """A large error that both models make cancels, and so does not count."""
+        either = any(each.has_heavy_tails(self.metric) for each in (self.a, self.b))
+        return either and self.a.few_decide(self.residuals)
 
     def has_narrow_lead(self, risk: float) -> bool:
         near = self.bound(Tail(-1 if self.value > 0 else 1, risk / 2))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from assay.base.arrays import Floats
-from assay.statistics.bounds import effective_count, faded
+from assay.statistics.bounds import effective_count
 from assay.statistics.constants import (
     FEW_HEAVY_UNITS,
     FEW_HEAVY_UNITS_SHARE,
@@ -22,15 +22,14 @@ def unseen_miss_weights(totals: Floats, squares: Floats, right: Floats) -> Float
     Rows sampled by their true class weigh what that class's right rows do. Rows sampled by their
     prediction, as when all that are flagged are labelled and few of the rest, weigh what the
     other classes' right rows do. Those classes' own misses show which it is. If they have none,
-    the heavier is assumed until the class's own misses speak against it.
+    the heavier is assumed, unless the class has misses of its own to show their weight.
     """
     with np.errstate(all="ignore"):
         rest_totals, rest_squares = (x.sum(axis=1, keepdims=True) - x for x in (totals, squares))
         rest_right, rest_missed = np.where(rest_totals > 0, rest_squares / rest_totals, np.nan)
         lighter, heavier = np.fmin(right, rest_right), np.fmax(right, rest_right)
         shown = np.clip(right * rest_right / rest_missed, lighter, heavier)
-        misses = np.nan_to_num(totals[1] ** 2 / squares[1])
-    assumed = np.maximum(lighter, heavier * faded(misses))
+    assumed = np.where(totals[1] > 0, lighter, heavier)
     return np.asarray(np.where(np.isnan(shown), assumed, shown))
 
 

@@ -30,6 +30,8 @@ _SKETCH_LEVELS = 4096
 EACH_VALUE = "*"
 # Fractions that are this few, and repeat this often, are codes or settings, such as doses.
 _MOST_CODES, _ROWS_A_CODE = 100, 5
+# Many whole numbers that repeat less than this are amounts, such as prices.
+_ROWS_A_WHOLE_CODE = 2
 _NUMBER = re.compile(r"[-+]?\.?\d[\d.]*(e[-+]?\d+)?", re.IGNORECASE)
 _RANGE_NAME = re.compile(r"(\S+ to )?under \S+|\S+ and over")
 
@@ -94,8 +96,10 @@ def needs_each_value(column: str, sketched: Ranks | None, wanted: Collection[str
     if EACH_VALUE not in wanted or is_measurement(column):
         return False
     values = sketched.values
-    repeated = len(values) <= min(_MOST_CODES, sketched.tally.weight.sum() / _ROWS_A_CODE)
-    return bool(repeated or np.all(values == np.rint(values)))
+    rows_a_value = sketched.tally.weight.sum() / len(values)
+    if np.all(values == np.rint(values)):
+        return bool(len(values) <= _MOST_CODES or rows_a_value >= _ROWS_A_WHOLE_CODE)
+    return bool(len(values) <= _MOST_CODES and rows_a_value >= _ROWS_A_CODE)
 
 
 def how_judged(column: str, sketched: Ranks | None, edges: Edges) -> Iterator[Finding]:
