@@ -206,8 +206,9 @@ def _with_rows(
         if worst.weights is None or worst.weights[at]
     )
     outputs = (task.predicted(rows, threshold), rows.models[0].scores)
+    further = {**rows.further, **rows.models[0].further}
     scored = ScoredRows(
-        rows.row_numbers, rows.ids, rows.truth, *outputs, rows.weights, kept.complete
+        rows.row_numbers, rows.ids, rows.truth, *outputs, rows.weights, kept.complete, further
     )
     segments = None
     if options.find_weak:

@@ -24,6 +24,8 @@ def copied_rows(rows: Rows) -> Bools | None:
     """Each copy but the first, if there are any."""
     outputs = [each for m in rows.models for each in (m.pred, *list(m.scores.values())[:1])]
     measured = [each for each in outputs if each is not None and each.dtype.kind == "f"]
+    if not rows.labels:
+        measured = measured or [x for m in rows.models for x in m.further.values() if x.ndim == 1]
     if not measured or pl.Series(scores := measured[0]).n_unique() > len(rows) - _RUN:
         return None
     keys = _keys(rows, measured)

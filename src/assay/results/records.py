@@ -219,3 +219,5 @@ class ScoredRows:
     scores: Mapping[Label, Floats]
     weights: Floats | None
     complete: bool
+    # What else the task kept of each row and of the model, by name.
+    further: Mapping[str, Floats] = field(default_factory=dict)

@@ -38,8 +38,11 @@ def heads_of(batch: Batch) -> tuple[Head, ...]:
     if not count:
         return ()
     outputs = (column for each in batch.outputs for column in (each.pred, *each.scores.values()))
+    # Beside a prediction they tell no more, and summaries saved without them must be known too.
+    alone = (each.further for each in batch.outputs if each.pred is None and not each.scores)
+    further = (column for each in (batch.further, *alone) for column in each.values())
     rows = np.zeros(count, np.uint64)
-    for column in (batch.truth, *outputs, batch.weights):
+    for column in (batch.truth, *outputs, *further, batch.weights):
         if (bits := _bits(column, count)) is not None:
             rows = mix(rows ^ bits)
     changes, distinct = np.count_nonzero(rows[1:] != rows[:-1]), len(np.unique(rows))
@@ -83,7 +86,10 @@ def seen_before(marks: Hashes) -> Bools:
 def _bits(column: Values | Floats | None, count: int) -> Hashes | None:
     numbers = column.numbers if isinstance(column, Values) else column
     if numbers is not None:
-        return np.add(numbers[:count], 0.0, dtype=np.float64).view(np.uint64)
+        bits = np.add(numbers[:count], 0.0, dtype=np.float64).view(np.uint64)
+        if bits.ndim == 1:
+            return bits
+        return np.asarray(mix(bits ^ mix(np.arange(bits.shape[1]))).sum(axis=1))
     if not isinstance(column, Values) or column.codes is None:
         return None
     codes, index = np.unique(column.codes[:count], return_inverse=True)

@@ -82,7 +82,7 @@ class Plan:
         models = zip(batch.outputs, meaning.models, strict=True)
         return Rows(
             meaning.labels,
-            task.column(batch.truth, meaning) if task.roles.truth else np.empty((count, 0)),
+            task.column(batch.truth, meaning) if batch.truth.name else np.empty((count, 0)),
             tuple(task.predictions(output, reading, meaning) for output, reading in models),
             batch.row_numbers,
             np.broadcast_to(np.int64(batch.part), count),
@@ -92,6 +92,7 @@ class Plan:
             batch.by,
             batch.others,
             batch.ties,
+            batch.further,
         )
 
 

@@ -94,6 +94,8 @@ class Run:
     def request(self) -> Request:
         """What its settings ask for. Any column may have come as an array with each batch."""
         arrays = dict.fromkeys(["weight", self.output] if self.columns else ["weight"], "array")
+        if self.columns:
+            arrays |= {each.option: "array" for each in self.columns.models[0].further}
         edges = dict(zip(self.columns.by, self.edges, strict=True)) if self.columns else {}
         return replace(request_of({**arrays, **self.settings}), edges=edges)
 
@@ -219,6 +221,10 @@ def _roles(columns: Columns, output: str) -> dict[str, str]:
         "truth": [columns.truth],
         output: [model.pred for model in columns.models],
         "score": [name for model in columns.models for name in model.scores],
+        **{
+            each.option: [model.further[at].column for model in columns.models]
+            for at, each in enumerate(columns.models[0].further)
+        },
         "weight": [columns.weight],
         "cluster": [columns.cluster],
         "id": [columns.id],

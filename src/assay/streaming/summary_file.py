@@ -34,6 +34,7 @@ from assay.tables import (
     Columns,
     Decisions,
     Echo,
+    Further,
     Meaning,
     ModelColumns,
     ModelFacts,
@@ -66,7 +67,8 @@ _LAYOUT: dict[str, tuple[type, str]] = {
     ),
     "tie column": (TieColumn, "name kind"),
     "tie": (Tie, "name kind numbers:cells"),
-    "model columns": (ModelColumns, "name pred scores width logits"),
+    "model columns": (ModelColumns, "name pred scores width logits further"),
+    "further column": (Further, "option endless at_most column"),
     "rows": (Accumulator, "facts dropped raw:held plan totals"),
     "facts": (InputFacts, "scored:survey subgroups:sketches"),
     "scored facts": (Survey, "rows truth models any_weight echoes"),
@@ -79,9 +81,9 @@ _LAYOUT: dict[str, tuple[type, str]] = {
     "dropped": (DroppedRows, "rows weights"),
     "batch": (
         Batch,
-        "truth outputs row_numbers part part_name weights clusters ids by others ties",
+        "truth outputs row_numbers part part_name weights clusters ids by others ties further",
     ),
-    "output": (Output, "name pred scores spares"),
+    "output": (Output, "name pred scores spares further"),
     "column": (Values, "name labels codes numbers"),
     "plan": (Plan, "meaning edges design find_weak:searched tied by_value"),
     "meaning": (Meaning, "task labels positive positive_guessed models"),
@@ -97,12 +99,14 @@ _LAYOUT: dict[str, tuple[type, str]] = {
     "tally": (Tally, "keys sums"),
     "kept rows": (
         Rows,
-        "labels truth models row_numbers parts weights clusters ids by others ties",
+        "labels truth models row_numbers parts weights clusters ids by others ties further",
     ),
-    "kept output": (Predictions, "pred scores probabilities"),
+    "kept output": (Predictions, "pred scores probabilities further"),
 }
 # The keys that a file may lack.
 _OPTIONAL = {"marks", "ties", "tied", "truth_guessed", "look_alikes", "echoes", "by_value"}
+# Those that are written only where they hold something.
+_IF_ANY = {"further"}
 _LATER = {
     "columns": "labels score_of weight_scale wrapped same_classes spares guesses",
     "model columns": "width logits",
@@ -151,6 +155,7 @@ def _encoded(value: Any, arrays: dict[str, NDArray[Any]]) -> Any:
         value = replace(value, cells=value.numbers)
     if name := _NAMES.get(type(value)):
         own = {key: getattr(value, attribute) for key, attribute in _KEYS[name].items()}
+        own = {key: item for key, item in own.items() if key not in _IF_ANY or item}
         return {"is": name} | {key: _encoded(item, arrays) for key, item in own.items()}
     if isinstance(value, Message):
         return {"is": "message", "parts": _encoded(value.parts, arrays)}
@@ -181,7 +186,7 @@ def _decoded(value: Any, arrays: Mapping[str, NDArray[Any]]) -> Any:
         case "number":
             return float(value["text"])
         case name:
-            optional = {*_OPTIONAL, *_LATER.get(name, "").split()}
+            optional = {*_OPTIONAL, *_IF_ANY, *_LATER.get(name, "").split()}
             keys = [(k, own) for k, own in _KEYS[name].items() if k in value or k not in optional]
             return _LAYOUT[name][0](**{own: _decoded(value[key], arrays) for key, own in keys})
 

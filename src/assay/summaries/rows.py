@@ -24,6 +24,13 @@ class Predictions:
     pred: NDArray[Any] | None
     scores: Mapping[Label, Floats] = field(default_factory=dict)
     probabilities: bool = False
+    # Whatever else a task keeps of it, by name. Each has one number for each row, or several.
+    further: Mapping[str, Floats] = field(default_factory=dict)
+
+    def take(self, index: Ints) -> Predictions:
+        pred = None if self.pred is None else self.pred[index]
+        scores, further = _taken(self.scores, index), _taken(self.further, index)
+        return Predictions(pred, scores, self.probabilities, further)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +51,8 @@ class Rows:
     by: tuple[Values, ...] = ()
     others: tuple[Values, ...] = ()
     ties: tuple[Tie, ...] = ()
+    # As a model's, for what belongs to no one model.
+    further: Mapping[str, Floats] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -74,10 +83,7 @@ class Rows:
         return Rows(
             self.labels,
             self.truth[index],
-            tuple(
-                replace(m, pred=taken(m.pred), scores={c: s[index] for c, s in m.scores.items()})
-                for m in self.models
-            ),
+            tuple(model.take(index) for model in self.models),
             self.row_numbers[index],
             self.parts[index],
             taken(self.weights),
@@ -86,6 +92,7 @@ class Rows:
             tuple(map(column, self.by)),
             tuple(map(column, self.others)),
             tuple(tie.take(index) for tie in self.ties),
+            _taken(self.further, index),
         )
 
     def relabelled(self, labels: tuple[Label, ...]) -> Rows:
@@ -106,6 +113,7 @@ class Rows:
                 _end_to_end([m.pred for m in same]),
                 {c: np.concatenate([m.scores[c] for m in same]) for c in same[0].scores},
                 all(m.probabilities for m in same),
+                _joined_further([m.further for m in same]),
             )
             for same in zip(*(part.models for part in parts), strict=True)
         )
@@ -122,6 +130,7 @@ class Rows:
             tuple(map(_joined_values, zip(*(part.by for part in parts), strict=True))),
             tuple(map(_joined_values, zip(*(part.others for part in parts), strict=True))),
             join_ties([part.ties for part in parts], [len(part) for part in parts]),
+            _joined_further([part.further for part in parts]),
         )
 
 
@@ -136,6 +145,16 @@ def places(labels: Sequence[Name], among: Sequence[Name]) -> Ints:
     """Where each label stands among the others; -1 for one that no row has and they lack."""
     place = {label: index for index, label in enumerate(among)}
     return np.array([place.get(label, -1) for label in labels], dtype=np.int64)
+
+
+def _taken(columns: Mapping[Name, Floats], index: Ints) -> dict[Name, Floats]:
+    return {name: column[index] for name, column in columns.items()}
+
+
+def _joined_further(parts: Sequence[Mapping[str, Floats]]) -> dict[str, Floats]:
+    """What some rows do not have, the whole does not have."""
+    shared = (name for name in parts[0] if all(name in part for part in parts))
+    return {name: np.concatenate([part[name] for part in parts]) for name in shared}
 
 
 def _end_to_end(arrays: Sequence[NDArray[Any] | None]) -> NDArray[Any] | None:

@@ -37,7 +37,7 @@ from assay.tables.names import (
     name_words,
     usual_role,
 )
-from assay.tables.request import Columns, ModelColumns, Request, Roles
+from assay.tables.request import Columns, Further, ModelColumns, Request, Roles
 from assay.tables.roles.arguments import Arguments
 from assay.tables.roles.classes import ClassColumns
 from assay.tables.roles.decisions import Decisions, Moments
@@ -93,6 +93,7 @@ __all__ = [
     "CountMatrix",
     "Decisions",
     "Echo",
+    "Further",
     "InputTable",
     "Join",
     "Lookup",

@@ -21,7 +21,7 @@ from assay.tables.chunk import Chunk, Place, Values, not_a_number
 from assay.tables.formats.parts import Part
 from assay.tables.limits import MAX_CLASSES
 from assay.tables.precision import at_thresholds
-from assay.tables.request import Columns, ModelColumns, Request
+from assay.tables.request import Columns, Further, ModelColumns, Request
 from assay.tables.ties import Tie
 
 _NO_TRUTH = Values("", (), None, None)
@@ -38,6 +38,8 @@ class Output:
     scores: Mapping[str, Floats] = field(default_factory=dict)
     # Columns of classes that may prove to be its predictions.
     spares: Mapping[str, Values] = field(default_factory=dict)
+    # Whatever else a task reads of it, by name. Each has one number for each row, or several.
+    further: Mapping[str, Floats] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,8 @@ class Batch:
     dropped: Mapping[Label | None, float] = field(default_factory=dict)
     dropped_rows: int = 0
     ties: tuple[Tie, ...] = ()
+    # As an output's, for what belongs to no one model.
+    further: Mapping[str, Floats] = field(default_factory=dict)
 
 
 def read_part(part: Part, columns: Columns, request: Request) -> Iterator[Batch]:
@@ -128,6 +132,7 @@ class _BatchReader:
                 None if model.pred is None else self._scored(chunk, model.pred),
                 self._scores(chunk, model),
                 self._spares(chunk, columns.spares_of(at)),
+                self._further(chunk, model.further),
             )
             for (at, model), chunk in zip(
                 enumerate(columns.models), models or repeat(main), strict=False
@@ -190,6 +195,18 @@ class _BatchReader:
             place = f"{chunk.part_name}, row {row}, column {name!r}"
             self._reject(chunk, name, faulty, f"{place} is not a list of {width:,} finite numbers.")
         return matrix
+
+    def _further(self, chunk: Chunk, columns: Sequence[Further]) -> dict[str, Floats]:
+        read, names = {}, {each.option: each.column for each in columns}
+        for each in columns:
+            numbers = self._bare(chunk, each.column).readable_numbers(each.column)[0]
+            if (unusable := ~np.isfinite(numbers) & (numbers != each.endless)).any():
+                self._reject(chunk, each.column, unusable)
+            read[each.option] = numbers
+        for each in (each for each in columns if each.at_most):
+            if (above := read[each.option] > read[each.at_most]).any():
+                raise _out_of_order(chunk, each, names[each.at_most], above)
+        return read
 
     def _spares(self, chunk: Chunk, names: Sequence[str]) -> dict[str, Values]:
         """Nobody asked for these, so one that is not a class in every row is just left out."""
@@ -278,6 +295,21 @@ def _fault(place: Place) -> str:
         spelled = f" ({listing([place.text])})" if place.text else ""
         return f"{place} has no value{spelled}."
     return not_a_number(place) if label_number(label) is None else f"{place} is infinite."
+
+
+def _out_of_order(chunk: Chunk, low: Further, high: str, rows: Bools) -> InputError:
+    first, second = (chunk.place(name, int(rows.argmax())) for name in (low.column, high))
+    fault = f"{first} holds {first.text}, which is above the {second.text} in {high!r}. "
+    if more := int(rows.sum()) - 1:
+        fault += f"So it is in at least {more:,} more row(s). "
+    return InputError(
+        fault
+        + Message(
+            "Check that {low} and {high} are the right way round, or put each row's two in order.",
+            low=mention(low.option),
+            high=mention(low.at_most),
+        )
+    )
 
 
 def _probabilities(logits: Sequence[Floats]) -> list[Floats]:

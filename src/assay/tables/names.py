@@ -42,6 +42,14 @@ def name_words(name: str) -> list[str]:
     return [word.casefold() for word in re.split(rf"[\W_]+|{_BOUNDARY}", name) if word]
 
 
+def shared_words(names: Sequence[str]) -> str:
+    """'forest' for 'forest_low' and 'forest_high'."""
+    if len(set(names)) == 1:
+        return names[0]
+    first, *others = (re.split(r"[\W_]+", name) for name in names)
+    return "_".join(word for word in first if word and all(word in each for each in others))
+
+
 def usual_role(name: str) -> tuple[str, int] | None:
     """What a column so named usually holds, and how sure that is: 0 is surest."""
     said = set(name_words(name))

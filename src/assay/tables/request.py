@@ -13,6 +13,17 @@ from assay.options.evaluation import Options
 from assay.tables.ties import TieColumn
 
 
+class Further(NamedTuple):
+    """A further column of numbers that each model has. A task declares it by its option."""
+
+    option: str
+    # The infinity that it may hold, if any, and the option whose column it may not exceed.
+    endless: float = 0.0
+    at_most: str = ""
+    # Its name in the table, once that is known.
+    column: str = ""
+
+
 @dataclass(frozen=True)
 class Roles:
     """The columns that a task reads."""
@@ -24,6 +35,8 @@ class Roles:
     numeric: bool = False
     # Whether there is a positive class, which one column of numbers is then a score of.
     positive: bool = False
+    # Given all together or not at all. With them a model need have no `output`.
+    further: tuple[Further, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +82,7 @@ class ModelColumns(NamedTuple):
     width: int = 0
     # Whether the scores are still to be put through a softmax or a sigmoid.
     logits: bool = False
+    further: tuple[Further, ...] = ()
 
     @property
     def score_names(self) -> tuple[str, ...]:
@@ -136,7 +150,8 @@ class Columns:
     def of_model(self, model: int) -> list[str]:
         """The columns that are read for the model at this place."""
         own = self.models[model]
-        return [name for name in (own.pred, *own.scores, *self.spares_of(model)) if name]
+        further = (each.column for each in own.further)
+        return [name for name in (own.pred, *own.scores, *further, *self.spares_of(model)) if name]
 
     def shared(self) -> list[str]:
         """The columns that belong to no one model."""
@@ -151,6 +166,7 @@ class Columns:
     def numeric(self) -> set[str]:
         """The columns that are read only as numbers."""
         numbers = {self.weight or "", *(name for model in self.models for name in model.scores)}
+        numbers |= {each.column for model in self.models for each in model.further}
         preds = (model.pred for model in self.models)
         text = (*self.wrapped, *(model.scores[0] for model in self.models if model.width))
         return numbers - {"", self.truth, self.cluster, self.id, *self.by, *preds, *text}

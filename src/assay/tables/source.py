@@ -192,9 +192,10 @@ def open_predictions(data: Any, request: Request) -> Source:
     opened = [*tables, *filter(None, [truth_table])]
     arguments = Arguments.of(request, [name for table in opened for name in table.parts[0].names])
     has_truth = "truth" in arguments.single or truth_table is not None
-    if not tables and not request.roles.truth and not arguments.models:
+    has_model = arguments.models or arguments.further
+    if not tables and not request.roles.truth and not has_model:
         raise InputError(f"Give a file or a frame, or else an array as {request.roles.output}=.")
-    if not tables and request.roles.truth and not (arguments.models and has_truth):
+    if not tables and request.roles.truth and not (has_model and has_truth):
         raise InputError("Give a file or a frame, or else arrays as truth= and pred= or score=.")
     if arguments.arrays:
         if file_per_model:

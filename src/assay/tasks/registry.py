@@ -21,8 +21,11 @@ def asked_task(options: Options) -> Task | None:
     """The task that is named, or else the one whose own column is given."""
     if options.task is not None:
         return TASKS[checked_value("task", options.task, choice(*TASKS))]
-    own = (task for task in TASKS.values() if task.roles.output != Roles().output)
-    return next((task for task in own if getattr(options, task.roles.output) is not None), None)
+    for task in TASKS.values():
+        own = {task.roles.output, *task.implied_by} - {Roles().output}
+        if any(getattr(options, name) is not None for name in own):
+            return task
+    return None
 
 
 def task_for_classes(labels: Sequence[Label]) -> Classification:

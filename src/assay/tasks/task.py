@@ -70,6 +70,8 @@ class Task(ABC):
     roles: ClassVar[Roles] = Roles()
     # Of the options that are `only_for` some tasks, those that it takes.
     options: ClassVar[tuple[str, ...]] = ("truth", "truth_file", "pred", "score", "threshold")
+    # The options that ask for it, besides the one that names its own `output`.
+    implied_by: ClassVar[tuple[str, ...]] = ()
     # The parts of its summary. It has every metric that `reads` one of them.
     parts: ClassVar[tuple[str, ...]]
     # The metric to name in an example, and to compare by when nothing suits better.
@@ -94,8 +96,8 @@ class Task(ABC):
         return values.numbers
 
     def predictions(self, output: Output, reading: Reading, meaning: Meaning) -> Predictions:
-        assert output.pred is not None
-        return Predictions(self.column(output.pred, meaning))
+        pred = None if output.pred is None else self.column(output.pred, meaning)
+        return Predictions(pred, further=output.further)
 
     def judged_as(self, labels: Sequence[Label]) -> Task:
         """The task that judges rows which this one has read."""

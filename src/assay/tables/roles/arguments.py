@@ -12,8 +12,8 @@ from assay.base.messages import Message, mention
 from assay.base.text import listing
 from assay.tables.cells.labels import parse_label
 from assay.tables.formats.frames import frame_columns, frame_library, to_array
-from assay.tables.names import header_names, matches
-from assay.tables.request import ModelColumns, Request
+from assay.tables.names import header_names, matches, shared_words
+from assay.tables.request import Further, ModelColumns, Request
 
 
 @dataclass
@@ -28,6 +28,8 @@ class Arguments:
     classes: dict[str, Label] = field(default_factory=dict)
     positional: list[str] = field(default_factory=list)
     labels: tuple[Label, ...] = ()
+    # The further columns that were named, each model's as if they were all that it had.
+    further: list[ModelColumns] = field(default_factory=list)
 
     @classmethod
     def of(cls, request: Request, offered: Sequence[str]) -> Arguments:
@@ -44,6 +46,7 @@ class Arguments:
                 self.single[role] = self._column(value, role)
         self.by = [self._column(value, name) for name, value in self._several(request.by, "group")]
         self.labels = _class_names(request.labels)
+        self._add_further(request)
         if request.several_models and request.model is None:
             self._add_models(request)
             return self
@@ -78,6 +81,30 @@ class Arguments:
                 self.models[same[0]] = self.models[same[0]]._replace(scores=scores, logits=logits)
             else:
                 self.models.append(ModelColumns(name, None, scores, logits=logits))
+
+    def _add_further(self, request: Request) -> None:
+        declared = request.roles.further
+        given = [self._several(getattr(request, each.option), each.option) for each in declared]
+        if not any(given):
+            return
+        options = Message.of(*[x for each in declared for x in (" and ", mention(each.option))][1:])
+        if len({len(columns) for columns in given}) > 1:
+            raise InputError(
+                Message("Give {options} together, once for each model.", options=options)
+            )
+        if len(given[0]) > 1 and not (request.several_models and request.model is None):
+            advice = Message(" For several models, use {assay compare}.")
+            raise InputError(Message("Give {options} one column each.", options=options) + advice)
+        if all(dict(columns).keys() == dict(given[0]).keys() for columns in given):
+            given = [[(name, dict(columns)[name]) for name, _ in given[0]] for columns in given]
+        for place, columns in enumerate(zip(*given, strict=True), 1):
+            names = [name for name, _ in columns]
+            model = shared_words(names) or (names[0] if _text(columns[0][1]) else f"model {place}")
+            further: list[Further] = []
+            for each, (name, value) in zip(declared, columns, strict=True):
+                called = f"{name} {each.option}" if len(set(names)) == 1 else name
+                further.append(each._replace(column=self._column(value, called)))
+            self.further.append(ModelColumns(model, None, further=tuple(further)))
 
     def _column(self, value: Any, name: str) -> str:
         if isinstance(value, str | int):

@@ -105,10 +105,16 @@ class Chooser:
     def _truth_and_models(self, taken: set[str | None]) -> tuple[str, list[ModelColumns]]:
         main, given = self.tables[0], [] if self.tables[1:] else self.given.models
         models = [self._found(main, model) for model in given]
+        further = self._further()
+        taken = taken | {each.column for model in further for each in model.further}
         truth = self._truth(taken, models) if self.request.roles.truth else ""
         taken = taken | {truth}
         if self.tables[1:]:
-            models = self._model_per_file(taken, truth)
+            models = self._model_per_file(taken, truth, further)
+        elif further and not models:
+            models = further if self.side_by_side else [_with_usual_pred(main, taken, further[0])]
+        elif further:
+            models = _with_further(models, further)
         elif not models:
             free = [name for name in main.columns if name not in taken]
             if not self.side_by_side:
@@ -118,6 +124,22 @@ class Chooser:
         models = [self._completed(self._table(at), m, taken, truth) for at, m in enumerate(models)]
         self._check(truth, models)
         return truth, models
+
+    def _further(self) -> list[ModelColumns]:
+        """For each model, its further columns."""
+        given, count = self.given.further, len(self.tables)
+        if given and count > 1:
+            _check_one_or_each(given, count)
+            given = given * (count // len(given))
+        return [
+            model._replace(
+                further=tuple(
+                    each._replace(column=self._table(at).find(each.column, each.option))
+                    for each in model.further
+                )
+            )
+            for at, model in enumerate(given)
+        ]
 
     def _table(self, model: int) -> InputTable:
         return self.tables[model % len(self.tables)]
@@ -257,10 +279,11 @@ class Chooser:
         submission = self.tables[0] if self.truth_table else None
         return guess_truth(self.glances[table], free, said, submission)
 
-    def _model_per_file(self, taken: set[str | None], truth: str) -> list[ModelColumns]:
+    def _model_per_file(
+        self, taken: set[str | None], truth: str, further: Sequence[ModelColumns]
+    ) -> list[ModelColumns]:
         given, count = self.given.models, len(self.tables)
-        if len(given) not in (0, 1, count):
-            raise InputError(f"Name one column for all {count} files, or one for each in order.")
+        _check_one_or_each(given, count)
         stems = [Path(table.name).name.removesuffix(".gz") for table in self.tables]
         stems = [os.path.splitext(stem)[0] for stem in stems]
         if len(set(stems)) < count:
@@ -269,9 +292,11 @@ class Chooser:
         for at, (table, stem) in enumerate(zip(self.tables, stems, strict=True)):
             if given:
                 model = self._found(table, given[at % len(given)])
+            elif further:
+                model = _with_usual_pred(table, taken, further[at])
             else:
                 model = self._guessed(table, _columns_except(table, taken), truth)
-            models.append(model._replace(name=stem))
+            models.append(model._replace(name=stem, further=further[at].further if further else ()))
         return models
 
     def _found(self, table: InputTable, model: ModelColumns) -> ModelColumns:
@@ -304,7 +329,11 @@ class Chooser:
         if len({model.name for model in models}) < len(models):
             raise InputError(f"A model is named twice in {listing(m.name for m in models)}.")
         for model in models:
-            if self.truth_table is None and truth in (model.pred, *model.scores):
+            further = [each.column for each in model.further]
+            if len(set(further)) < len(further):
+                options = listing(each.option for each in model.further)
+                raise InputError(f"{options} each need a column of their own, not {further[0]!r}.")
+            if self.truth_table is None and truth in (model.pred, *model.scores, *further):
                 raise InputError(f"The column {truth!r} cannot be both the truth and a prediction.")
             if len(set(model.scores)) < len(model.scores):
                 twice = f" names a column twice in {listing(model.scores)}."
@@ -329,6 +358,32 @@ class Chooser:
 def _columns_except(table: InputTable, taken: Iterable[str | None]) -> list[str]:
     used = {column for name in taken if name for column in names.matches(name, table.columns)}
     return [name for name in table.columns if name not in used]
+
+
+def _check_one_or_each(given: Sequence[ModelColumns], files: int) -> None:
+    if len(given) not in (0, 1, files):
+        raise InputError(f"Name one column for all {files} files, or one for each in order.")
+
+
+def _with_usual_pred(
+    table: InputTable, taken: Iterable[str | None], model: ModelColumns
+) -> ModelColumns:
+    """Beside further columns a prediction is not needed, so only its name can speak for one."""
+    called = names.usual("pred", _columns_except(table, taken))
+    return model._replace(name=called[0], pred=called[0]) if len(called) == 1 else model
+
+
+def _with_further(
+    models: Sequence[ModelColumns], further: Sequence[ModelColumns]
+) -> list[ModelColumns]:
+    """Paired by name where the names agree, and else in order."""
+    if len(models) != len(further):
+        option = mention(further[0].further[0].option)
+        raise InputError(Message("Give {option} once for each model, in order.", option=option))
+    named = {each.name: each for each in further}
+    if named.keys() == {model.name for model in models}:
+        further = [named[model.name] for model in models]
+    return [m._replace(further=each.further) for m, each in zip(models, further, strict=True)]
 
 
 def _has_choice(table: InputTable, id: str | None) -> bool:
