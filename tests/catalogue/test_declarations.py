@@ -40,7 +40,12 @@ def test_every_spelling_leads_to_its_own_metric():
     assert len(declared) == len(METRICS)
     for metric in declared:
         for spelling in (metric.name, metric.title, *metric.aliases):
-            assert find_metric(spelling.upper()) is metric
+            if metric.parameter:
+                example = metric.parameter.example
+                found = find_metric(f"{spelling.partition('@')[0]}@{example}".upper())
+                assert (found.family, found.argument) == (metric.name, example)
+            if not metric.needs_argument:
+                assert find_metric(spelling.upper()) is metric
 
 
 def test_a_row_sum_has_one_meaning_and_no_name_that_a_summary_uses():

@@ -7,7 +7,7 @@ from math import inf
 
 from assay.base.errors import InputError
 from assay.catalogue.metric import Metric
-from assay.catalogue.registry import BY_TOPIC
+from assay.catalogue.registry import BY_TOPIC, find_metric
 from assay.catalogue.steps import formula_text
 
 
@@ -32,6 +32,9 @@ _DIRECTIONS = {
 
 def _metric_entry(metric: Metric, topic: str) -> Entry:
     facts = [*_formulas(metric), ("Range", f"{_range(metric)}; {_DIRECTIONS[metric.better]}")]
+    if (parameter := metric.parameter) and metric.argument is None:
+        example = metric.at(parameter.example).name
+        facts.append((f"@{parameter.symbol}", f"{parameter.means}, as in {example}"))
     facts.append(("Use when", metric.use_when))
     if metric.undefined_when != Metric.undefined_when:
         facts.append(("Undefined when", metric.undefined_when.format(label="positive")))
@@ -219,11 +222,10 @@ def search_key(name: str) -> str:
     return re.sub(r"(?<=ss)es$|(?<=..[^s])s$", "", key)
 
 
-_BY_KEY = {
-    search_key(spelling): entry
-    for entry in ENTRIES
-    for spelling in (entry.name, entry.title, *entry.aliases)
-}
+_SPELLED = {name: each for each in ENTRIES for name in (each.name, each.title, *each.aliases)}
+# `name@K` is also found without its parameter, where that is no other entry's name.
+_BY_KEY = {search_key(name.partition("@")[0]): each for name, each in _SPELLED.items()}
+_BY_KEY |= {search_key(name): each for name, each in _SPELLED.items()}
 # Words that people add to a name, as in "Euclidean distance" and "strengths of k-NN".
 _PADDING = re.compile(r"^(the|k-?nn) |[ _](distance|score|metric|(of|in) k-?nn)$", re.IGNORECASE)
 
@@ -237,6 +239,9 @@ def look_up(name: str) -> Entry:
     for spelling in (name, _PADDING.sub("", name)):
         if entry := _BY_KEY.get(search_key(spelling)):
             return entry
+    if "@" in name:
+        metric = find_metric(name)
+        return _metric_entry(metric, _BY_KEY[search_key(metric.family or metric.name)].topic)
     key = search_key(name)
     close = [known for known in _BY_KEY if len(key) > 2 and known.startswith(key)]
     close = close or difflib.get_close_matches(key, _BY_KEY, cutoff=0.75)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from enum import Flag, auto
 from functools import cached_property
 from math import inf, isfinite
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 from assay.base.arrays import Floats
 from assay.base.numbers import Notation
@@ -32,6 +33,30 @@ class Shown(Flag):
     # Before and after an automatic threshold.
     GAINS = auto()
     SLIDER = auto()
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """What follows the @ in a name such as `pass@5`.
+
+    A metric declared as `name@K` must be given one. Declared as `name`, it may be.
+    """
+
+    symbol: str
+    # As it follows "K is".
+    means: str
+    example: float
+    # A share lies between 0 and 1. Anything else is a whole number from 1 up.
+    is_share: bool = False
+    # Given the metric with its `argument` set, it sets what depends on that, such as the formula.
+    complete: Callable[[Any], Any] | None = None
+
+    @property
+    def wanted(self) -> str:
+        return "a share between 0 and 1" if self.is_share else "a whole number from 1 up"
+
+    def allows(self, argument: float) -> bool:
+        return 0 < argument < 1 if self.is_share else 1 <= argument < 1e9 and argument % 1 == 0
 
 
 @dataclass(frozen=True)
@@ -81,6 +106,41 @@ class Metric:
     # No single row can move it far, so it is offered where a few rows decide the others.
     robust: bool = False
     moves_with_base_rate: bool = False
+    # A result has it only where it is named, in a requirement, as `metric` or in a lookup.
+    on_request: bool = False
+    parameter: Parameter | None = None
+    # Set by `at`: the parameter's value, and the name of the declaration that it was given to.
+    argument: float | None = None
+    family: str | None = None
+
+    @property
+    def needs_argument(self) -> bool:
+        return self.argument is None and "@" in self.name
+
+    def at(self, argument: float) -> Self:
+        """The metric for one value of its parameter, which stands for the symbol in its words."""
+        assert self.parameter is not None
+        symbol, text = self.parameter.symbol, f"{argument:.12g}"
+
+        def named(name: str) -> str:
+            return name and f"{name.removesuffix(f'@{symbol}')}@{text}"
+
+        def worded(words: str) -> str:
+            return re.sub(rf"\b{symbol}\b", text, words)
+
+        metric = replace(
+            self,
+            name=named(self.name),
+            title=named(self.title),
+            noun=named(self.noun),
+            aliases=tuple(map(named, self.aliases)),
+            answers=worded(self.answers),
+            definition=worded(self.definition),
+            undefined_when=worded(self.undefined_when),
+            argument=argument if self.parameter.is_share else int(argument),
+            family=self.name,
+        )
+        return self.parameter.complete(metric) if self.parameter.complete else metric
 
     @property
     def in_sentence(self) -> str:

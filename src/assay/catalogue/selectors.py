@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from math import isfinite
 from typing import Literal
@@ -128,6 +129,12 @@ def parse_requirement(text: str) -> Requirement:
     if metric is not None:
         requirement.check_can_fail(metric.name, metric.range)
     return requirement
+
+
+def named_metrics(metrics: Iterable[str], requirements: Iterable[str]) -> list[Metric]:
+    """Those that the options `metric` and `require` name, each once."""
+    named = [*map(find_metric, metrics), *(parse_requirement(r).metric for r in requirements)]
+    return list({metric.name: metric for metric in named if metric}.values())
 
 
 def check_target(text: str, metric: Metric, target: float) -> None:

@@ -9,8 +9,8 @@ from assay.base.errors import InputError
 from assay.base.findings import Conclusion
 from assay.base.labels import Label, natural_order
 from assay.base.messages import Message, mention
-from assay.catalogue.metric import LabelMetric, Shown
-from assay.catalogue.registry import METRICS
+from assay.catalogue.metric import LabelMetric, Metric, Shown
+from assay.catalogue.registry import METRICS, find_metric
 from assay.catalogue.selectors import Requirement
 from assay.evaluation.conclusions import described, verdict_conclusion
 from assay.evaluation.doubts import settled
@@ -45,6 +45,9 @@ def assess(
     whole = widened(task.evidence(dataset.summary, options, model), task, kept)
     requirements = requirements_of(options, whole)
     _check_options(dataset, options, requirements)
+    named = [*map(find_metric, options.metric)]
+    for metric in named:
+        check_metric(metric, dataset, whole)
     threshold, choice, label_risk = task.threshold(whole, options), None, options.risk
     held_out = None
     if options.threshold == AUTO:
@@ -59,9 +62,11 @@ def assess(
         # Labels at a threshold picked from several get intervals that hold for all of those.
         whole = replace(whole, label_confidence=1 - label_risk)
     preferred = task.leading(whole, options, [each.metric for each in requirements if each.metric])
-    offered = {metric.name: metric for metric in whole.offered}
-    leading = [name for name in dict.fromkeys(m.name for m in preferred) if name in offered]
-    leading = leading[:_MOST_LEADING]
+    for metric in named:
+        whole.needed_for(whole.metrics[metric.name])
+    offered, names = {m.name for m in whole.offered}, (m.name for m in (*named, *preferred))
+    leading = [name for name in dict.fromkeys(names) if name in offered]
+    leading = leading[: max(_MOST_LEADING, len(named))]
     baseline = task.baseline(whole, kept)
     result = Evaluation(
         task=task.name,
@@ -113,6 +118,23 @@ def needs_positive(what: str, labels: Sequence[Label]) -> InputError:
     question = f" depends on which class is positive, {labels[0]!r} or {labels[1]!r}. "
     example = mention("positive", labels[0], quoted=True)
     return InputError(Message.of(what, question, "Say which, as in ", example, "."))
+
+
+def check_metric(metric: Metric, dataset: Dataset, model: ModelEvidence) -> None:
+    """Refuse one to lead with, or to compare by, that does not speak of these rows as a whole."""
+    task, labels = dataset.task, dataset.summary.labels
+    if metric.name not in model.metrics:
+        usual = mention("metric", task.usual_metric.name)
+        raise InputError(
+            f"{metric.name} does not measure {task.noun}. "
+            + Message("Try {usual}, or set {--task}.", usual=usual)
+        )
+    if metric.per_class and not model.has_positive:
+        raise InputError(
+            f"{metric.name} is of one class. With {len(labels)}, use an average such as f1_macro."
+        )
+    if metric.per_class and dataset.meaning.positive_guessed:
+        raise needs_positive(Message.of(mention("metric", metric.name)), labels)
 
 
 def _check_options(dataset: Dataset, options: Options, requirements: Sequence[Requirement]) -> None:

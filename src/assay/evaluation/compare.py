@@ -11,16 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from assay.base.errors import InputError
 from assay.base.findings import Finding, gravest_first
 from assay.base.forks import never_hangs
 from assay.base.labels import Label
-from assay.base.messages import Message, mention
+from assay.base.messages import Message
 from assay.catalogue.metric import Metric
 from assay.catalogue.registry import find_metric
-from assay.catalogue.selectors import parse_requirement
+from assay.catalogue.selectors import named_metrics, parse_requirement
 from assay.distributed.choice import executor_for
-from assay.evaluation.assess import assess, needs_positive
+from assay.evaluation.assess import assess, check_metric
 from assay.evaluation.conclusions import verdict_conclusion
 from assay.evaluation.doubts import doubted, of_rival, settled
 from assay.evaluation.margins import (
@@ -31,10 +30,9 @@ from assay.evaluation.margins import (
 )
 from assay.evaluation.pairs import beaten, conclusion_of, pairs_of
 from assay.evaluation.rejudging import rereading, scrutinised
-from assay.options.declaration import AUTO
+from assay.options.declaration import AUTO, refusal
 from assay.options.evaluation import Options
 from assay.results.evaluation import ComparedModel, Comparison, Pair
-from assay.statistics.model import ModelEvidence
 from assay.statistics.paired import Difference, are_one_model
 from assay.streaming.request import request_of
 from assay.streaming.run import Dataset, Run
@@ -110,7 +108,9 @@ def compare(
     keywords = dict(locals())
     del keywords["data"]
     request = request_of(keywords, several_models=True)
-    chosen = None if request.metric is None else find_metric(request.metric)
+    if len(request.metric) > 1:
+        raise refusal("metric", "the one metric to compare by", ", ".join(request.metric))
+    chosen = find_metric(request.metric[0]) if request.metric else None
     run = executor_for(data, request).read(data, request, Run())
     weigh = partial(_compared, metric=chosen)
     return scrutinised(run.dataset(request), request, weigh, rereading(data, request, run))
@@ -120,7 +120,8 @@ def _compared(dataset: Dataset, options: Options, metric: Metric | None) -> Comp
     names, asked = dataset.model_names, list(map(parse_requirement, options.require))
     own = replace(options, require=tuple(each.text for each in asked if each.metric))
     # With an automatic threshold, every model is held to the requirements that choose it.
-    theirs = own if options.threshold == AUTO else replace(options, require=())
+    named = tuple(each.name for each in named_metrics(options.metric, options.require))
+    theirs = own if options.threshold == AUTO else replace(options, require=(), metric=named)
     evaluations, models = zip(
         *(assess(dataset, theirs if place else own, place) for place in range(len(names))),
         strict=True,
@@ -131,7 +132,7 @@ def _compared(dataset: Dataset, options: Options, metric: Metric | None) -> Comp
         shared = (each for each in suited if all(model.about(each) for model in models))
         metric = next(shared, dataset.task.usual_metric)
     metric = first.catalogue[metric.name]
-    _check_metric(metric, dataset, models[0])
+    check_metric(metric, dataset, models[0])
     margins = [each for each in asked if each.metric is None]
     for margin in margins:
         check_margin(margin, metric)
@@ -186,22 +187,6 @@ def _compared(dataset: Dataset, options: Options, metric: Metric | None) -> Comp
         findings=gravest_first([*result.findings, *_warnings(listed)]),
     )
     return doubted(result, doubts_about_leads(gaps, metric, options.risk), options.accept)
-
-
-def _check_metric(metric: Metric, dataset: Dataset, model: ModelEvidence) -> None:
-    task, labels = dataset.task, dataset.summary.labels
-    if metric.name not in model.metrics:
-        usual = mention("metric", task.usual_metric.name)
-        raise InputError(
-            f"{metric.name} does not measure {task.noun}. "
-            + Message("Try {usual}, or set {--task}.", usual=usual)
-        )
-    if metric.per_class and not model.has_positive:
-        raise InputError(
-            f"{metric.name} is of one class. With {len(labels)}, use an average such as f1_macro."
-        )
-    if metric.per_class and dataset.meaning.positive_guessed:
-        raise needs_positive(Message.of(mention("metric", metric.name)), labels)
 
 
 def _identical(gaps: Mapping[Pair, Difference]) -> Iterator[Finding]:

@@ -15,7 +15,7 @@ from assay.base.forks import never_hangs
 from assay.base.labels import Label
 from assay.base.messages import Message, mention
 from assay.base.text import listing
-from assay.catalogue.selectors import parse_requirement
+from assay.catalogue.selectors import named_metrics
 from assay.evaluation.assess import assess
 from assay.evaluation.doubts import doubted, passes
 from assay.options.evaluation import Options
@@ -50,6 +50,7 @@ def from_counts(
     labels: Sequence[Label] | None = None,
     rows: str | None = None,
     positive: Label | None = None,
+    metric: str | Iterable[str] | None = None,
     require: str | Iterable[str] | None = None,
     accept: str | Iterable[str] | None = None,
     cost: str | Mapping[str, float] | None = None,
@@ -79,8 +80,7 @@ def from_counts(
     """
     options = Options.of(dict(locals()))
     # A requirement that cannot be read is refused before the matrix is.
-    for text in options.require:
-        parse_requirement(text)
+    named_metrics(options.metric, options.require)
     table, chosen, findings = _matrix(options)
     result = _evaluation(table, chosen, findings, options)
     if table.orientation == "known" or np.array_equal(table.counts, table.counts.T):

@@ -38,6 +38,7 @@ def evaluate(
     labels: Any = None,
     score_of: str | None = None,
     value: Any = None,
+    metric: str | Iterable[str] | None = None,
     task: str | None = None,
     positive: Label | None = None,
     threshold: float | str | None = None,
@@ -81,6 +82,7 @@ def evaluate(
         labels: The classes in the order of the scores. They also name the codes 0, 1, 2 and so on.
         score_of: "predicted" where the score is the confidence in each prediction, or "positive".
         value: A number for each row, in place of those three. Its mean is judged.
+        metric: Metrics to measure too and to lead with, such as "pass@5" or "calibration_slope".
         task: "binary", "multiclass", "regression" or "value", where the inferred one is not wanted.
         positive: The class that precision and recall speak of.
         threshold: Scores at or above it are positive; "auto" chooses it.
@@ -137,6 +139,7 @@ def evaluate(
     if save_summary is not None:
         # An iterator of requirements can be read only once.
         keywords["require"] = require if isinstance(require, str | None) else request.require
+        keywords["metric"] = request.metric or None
         settings = plain_settings(keywords, named=data is not None)
         write_run(save_summary, replace(run, settings=settings).for_saving())
     return result

@@ -24,7 +24,6 @@ from assay.statistics.dependence import alike_within, time_blocks
 from assay.streaming.marks import CONTENT, READING, seen_before
 from assay.streaming.run import Dataset, Run
 from assay.summaries.rows import Rows
-from assay.summaries.summarise import Design
 from assay.tables import CASE, CODE, FOLD, MODEL, UNIT, Request, Tie
 
 # Rows times classes, past which errors are looked at in an even sample of the rows.
@@ -301,7 +300,7 @@ class _Rejudging:
         if len(index) > (most := _MOST_CELLS // max(len(rows.labels), 4)):
             index = np.sort(index[np.argpartition(mix(index), most)[:most]])
         own = replace(rows.take(index), clusters=np.arange(len(index), dtype=np.uint64))
-        summary = task.summarise(own, Design(self.dataset.design.counts))
+        summary = task.summarise(own, replace(self.dataset.design, by_unit=False))
         results = (
             [m.evaluation for m in result.models] if isinstance(result, Comparison) else [result]
         )

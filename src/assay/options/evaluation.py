@@ -190,13 +190,21 @@ class Options(OptionTable):
         "COL",
         "For a row for each model and case: the column that names the model. Rows pair by --id.",
     )
-    metric: str | None = option(
-        ["compare"],
-        "Models",
+    metric: tuple[str, ...] = _decision(
         "NAME",
-        "What to compare by. --require 'difference>=-0.01' is about this metric: the first "
-        "model's minus the second's.",
-        NAME,
+        "Measure this too, and lead with it, as in pass@5 or calibration_slope. Repeatable.",
+        Check("the names of metrics", lambda given: tuple(map(str.strip, _texts(given)))),
+        commands=(*_ON_ROWS, "counts", "merge"),
+        default=(),
+        repeatable=True,
+        variants={
+            "compare": {
+                "panel": "Models",
+                "help": "What to compare by. --require 'difference>=-0.01' is about this metric: "
+                "the first model's minus the second's.",
+                "repeatable": False,
+            }
+        },
     )
     task: str | None = _decision(
         "TASK",

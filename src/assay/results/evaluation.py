@@ -175,13 +175,15 @@ class Evaluation(Judged):
         if name in listed:
             return listed[name]
         whole, groups = self.evidence
-        if name not in whole.metrics or not selector.scopes:
+        metric = selector.metric and whole.own(selector.metric)
+        unlisted = metric is not None and (metric.on_request or metric.argument is not None)
+        if metric is None or not (selector.scopes or unlisted):
             raise InputError(f"No {selector.text!r} here. There are: {', '.join(self.metrics)}.")
         if selector.names_every:
             raise InputError(f"{selector.text!r} names several. Name one, or use to_frame().")
         selector.check()
-        (scope,) = select(selector, whole, groups)
-        return scope.rows.estimate(whole.metrics[name], scope.focus)
+        (scope,) = select(selector, whole.naming([metric]), groups)
+        return scope.rows.estimate(metric, scope.focus)
 
     @cached_property
     def _listed(self) -> dict[tuple[str, ...], Mapping[str, Estimate]]:

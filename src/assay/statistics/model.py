@@ -28,7 +28,7 @@ from assay.statistics.labels import LabelEvidence
 from assay.statistics.means import ErrorEvidence, LossEvidence, QuantileEvidence, ValueEvidence
 from assay.statistics.prevalence import at_base_rate
 from assay.statistics.scores import RankEvidence
-from assay.summaries.parts import ModelSummary
+from assay.summaries.parts import ModelSummary, Parametric
 from assay.summaries.ranks import Ranks
 from assay.summaries.summary import Summary
 from assay.summaries.tally import Tally
@@ -56,10 +56,24 @@ class ModelEvidence:
     threshold: float | Floats | None = None
     # Of the intervals of label metrics, where those must allow for a choice of threshold.
     label_confidence: float | None = None
-    _made: dict[tuple[type, str], Any] = field(default_factory=dict, init=False)
+    # The names of the metrics that were asked for.
+    named: frozenset[str] = frozenset()
+    _made: dict[tuple[type, str, float | None], Any] = field(default_factory=dict, init=False)
 
     def at(self, threshold: float | Floats | None) -> ModelEvidence:
         return replace(self, threshold=threshold)
+
+    def own(self, metric: Metric) -> Metric | None:
+        """The metric as this task declares it, for any argument. None if it is another task's."""
+        if metric.name in self.metrics or metric.family is None or metric.argument is None:
+            return self.metrics.get(metric.name)
+        family = self.metrics.get(metric.family)
+        return family and family.at(metric.argument)
+
+    def naming(self, metrics: Iterable[Metric]) -> ModelEvidence:
+        """With those of these metrics that are the task's among the ones that it offers."""
+        own = {each.name: each for each in map(self.own, metrics) if each}
+        return replace(self, metrics={**self.metrics, **own}, named=self.named | own.keys())
 
     @cached_property
     def parts(self) -> ModelSummary:
@@ -87,7 +101,7 @@ class ModelEvidence:
 
     def about(self, metric: Metric) -> Evidence[Any] | None:
         """The evidence that the metric is read from, if these predictions give it."""
-        evidence = self._evidence(_kind_of(metric), metric.reads)
+        evidence = self._evidence(_kind_of(metric), metric.reads, metric.argument)
         return evidence if evidence and evidence.lacks(metric) is None else None
 
     def needed_for(self, metric: Metric, prevalence: float | None = None) -> Evidence[Any]:
@@ -95,7 +109,7 @@ class ModelEvidence:
         if evidence := self.about(metric):
             moved = prevalence is not None and metric.moves_with_base_rate
             return at_base_rate(evidence, prevalence or 0) if moved else evidence
-        if evidence := self._evidence(_kind_of(metric), metric.reads):
+        if evidence := self._evidence(_kind_of(metric), metric.reads, metric.argument):
             lacking = evidence.lacks(metric)
         elif isinstance(metric, LabelMetric):
             lacking = Message(
@@ -111,7 +125,8 @@ class ModelEvidence:
     def offered(self) -> list[Metric]:
         """The metrics that speak of the whole: with no positive class, none that needs one."""
         suited = (m for m in self.metrics.values() if self.has_positive or not m.per_class)
-        return [metric for metric in suited if self.about(metric)]
+        wanted = (m for m in suited if m.name in self.named or not m.on_request)
+        return [metric for metric in wanted if not metric.needs_argument and self.about(metric)]
 
     def estimate(self, metric: Metric, focus: int = 0) -> Estimate:
         return self.needed_for(metric).estimate(metric, focus)
@@ -129,13 +144,19 @@ class ModelEvidence:
             per_class.update(terms.per_class)
         return Terms(values, per_class)
 
-    def _evidence(self, kind: type[Metric], reads: str) -> Evidence[Any] | None:
-        if reads in self.parts and (kind, reads) not in self._made:
+    def _evidence(
+        self, kind: type[Metric], reads: str, argument: float | None = None
+    ) -> Evidence[Any] | None:
+        part = self.parts.get(reads)
+        key = kind, reads, argument if isinstance(part, Parametric) else None
+        if part is not None and key not in self._made:
+            if isinstance(part, Parametric):
+                part = part.at(argument)
             settings = self.settings
             if kind is LabelMetric and self.label_confidence:
                 settings = replace(settings, confidence=self.label_confidence)
-            self._made[kind, reads] = _EVIDENCE[kind](self.summary, self.parts[reads], settings)
-        return self._made.get((kind, reads))
+            self._made[key] = _EVIDENCE[kind](self.summary, part, settings)
+        return self._made.get(key)
 
 
 def _kind_of(metric: Metric) -> type[Metric]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from assay.base.errors import InputError
 from assay.base.findings import Finding
-from assay.catalogue.selectors import EVERY, parse_requirement
+from assay.catalogue.selectors import EVERY, named_metrics, parse_requirement
 from assay.options.declaration import AUTO
 from assay.streaming import subgroups
 from assay.streaming.subgroups import Edges
@@ -131,6 +131,9 @@ class Planner:
             threshold=request.threshold
             if isinstance(request.threshold, float)
             else DEFAULT_THRESHOLD,
+            named=tuple(
+                each.name for each in named_metrics(request.metric, request.require) if each.family
+            ),
         )
 
     def plan(self, facts: InputFacts, settled: Plan | None = None) -> Plan:

@@ -88,7 +88,7 @@ _LAYOUT: dict[str, tuple[type, str]] = {
     "plan": (Plan, "meaning edges design find_weak:searched tied by_value"),
     "meaning": (Meaning, "task labels positive positive_guessed models"),
     "reading": (Reading, "pred_is_score score_classes probabilities pred_from form unit"),
-    "design": (Design, "counts by_unit threshold"),
+    "design": (Design, "counts by_unit threshold named"),
     "totals": (Totals, "whole subgroups:groups sample draws worst part_names"),
     "group": (Summary, "labels rows weight units clustered models"),
     "units": (Units, "keys bits least"),
@@ -111,6 +111,7 @@ _LATER = {
     "columns": "labels score_of weight_scale wrapped same_classes spares guesses",
     "model columns": "width logits",
     "model facts": "score_sums spares decisions",
+    "design": "named",
     "output": "spares",
     "reading": "pred_from form unit",
 }

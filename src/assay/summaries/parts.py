@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, is_dataclass, replace
 from itertools import chain
@@ -12,6 +13,14 @@ import numpy as np
 from assay.base.labels import Label
 from assay.summaries.ranks import Ranks
 from assay.summaries.tally import Tally
+
+
+class Parametric(ABC):
+    """A part that can answer for any value of a metric's parameter."""
+
+    @abstractmethod
+    def at(self, argument: float | None) -> Any:
+        """What the metric's kind of evidence is made from."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -28,6 +28,8 @@ class Design:
     # Comparing models and cross-fitting a threshold need every tally by unit.
     by_unit: bool = False
     threshold: float | None = None
+    # The names of the metrics that were asked for with an argument, such as "pass@5".
+    named: tuple[str, ...] = field(default=(), compare=False)
 
 
 class Tallier:

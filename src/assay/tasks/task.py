@@ -16,6 +16,7 @@ from assay.base.messages import Message, mention
 from assay.base.numbers import plain
 from assay.catalogue.metric import Metric, Shown
 from assay.catalogue.registry import METRICS
+from assay.catalogue.selectors import named_metrics
 from assay.options.evaluation import Options
 from assay.results.evaluation import Evaluation
 from assay.results.records import Bin
@@ -148,11 +149,13 @@ class Task(ABC):
     # Judging.
 
     def metrics(self, summary: Summary, options: Options) -> dict[str, Metric]:
+        """A `name@K` is measured where it is named, or where a task adds its `at(K)` to these."""
         return {name: metric for name, metric in METRICS.items() if metric.reads in self.parts}
 
     def evidence(self, summary: Summary, options: Options, model: int = 0) -> ModelEvidence:
         metrics = self.metrics(summary, options)
-        return ModelEvidence(summary, Settings.of(options), metrics, self.roles.positive, model)
+        own = ModelEvidence(summary, Settings.of(options), metrics, self.roles.positive, model)
+        return own.naming(named_metrics(options.metric, options.require))
 
     def threshold(self, model: ModelEvidence, options: Options) -> float | None:
         """The threshold that applies unless one is chosen."""
