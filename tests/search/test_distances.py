@@ -14,7 +14,7 @@ def test_distances_and_order_equal_a_naive_search(distance, shape):
     naive = np.array(
         [[naive_distance(x, q, distance, 2.5) for x in X.tolist()] for q in Q.tolist()]
     )
-    distances, indices = Index(X, distance, p=2.5).query(Q, len(X))
+    distances, indices = Index(X, distance, p=2.5, engine="scan").query(Q, len(X))
     expected = np.take_along_axis(naive, indices, 1)
     floor = 1e-14 if distance == "cosine" else 2e-323
     np.testing.assert_allclose(distances, expected, rtol=1e-13, atol=floor)

@@ -80,13 +80,15 @@ def test_wide_rows_that_vary_in_few_directions_are_projected(distance, dtype, sc
     Q[:5] *= np.array([0, -1, 1e6, 1e14, 1e200])[:, None]
     Q[5] = values[77]
     index = assert_like_scan("screen", values[30:], Q, 4, distance)
-    assert isinstance(index._engine._coordinates, Projection)
+    assert isinstance(index._built._coordinates, Projection)
 
 
 def test_small_values_in_int64_are_projected_as_well_as_floats():
     random = np.random.default_rng(5)
     X = (random.standard_normal((8200, 6)) @ random.standard_normal((6, 390)) * 9).round()
-    whole, real = (Index(X.astype(dtype))._engine._coordinates for dtype in ("i8", "f8"))
+    whole, real = (
+        Index(X.astype(dtype), engine="screen")._built._coordinates for dtype in ("i8", "f8")
+    )
     np.testing.assert_allclose(whole.leading(X[:9])[:, :6], real.leading(X[:9])[:, :6], atol=0.1)
 
 

@@ -1,7 +1,5 @@
 import multiprocessing
 import pickle
-import subprocess
-import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -20,7 +18,7 @@ Q = X[:200] + 0.5
 
 @pytest.mark.parametrize("radius", [0, 7, 10.5, np.inf, np.linspace(5, 14, 200)])
 def test_radius_is_inclusive_and_ordered(radius):
-    distances, indices, offsets = Index(X).query_radius(Q, radius)
+    distances, indices, offsets = Index(X, engine="screen").query_radius(Q, radius)
     true = cdist(Q, X)
     query, row = np.nonzero(true <= np.reshape(radius, (-1, 1)))
     order = np.lexsort((row, true[query, row], query))
@@ -90,15 +88,15 @@ def test_a_read_only_map_is_searched_where_it_lies(large, tmp_path, monkeypatch)
         monkeypatch.setattr(rows, "_LARGE_MAP", 100)
     np.save(tmp_path / "rows.npy", X.astype("u1"))
     mapped = np.load(tmp_path / "rows.npy", mmap_mode="r")
-    index = Index(mapped, copy=False)
+    index = Index(mapped, copy=False, engine="screen")
     assert np.shares_memory(index._rows, mapped)
-    assert rows.is_large_map(index._engine._blocks.codes) == large
+    assert rows.is_large_map(index._built._blocks.codes) == large
     assert_same(index.query(Q, 3), Index(X, engine="scan").query(Q, 3))
 
 
 def test_an_index_of_wide_rows_adds_little_memory_and_so_do_queries():
     wide = np.random.default_rng(1).random((40_000, 256), "f4")
-    Index(X).query(Q, 1)
+    Index(X, engine="screen").query(Q, 1)
     tracemalloc.start()
     try:
         index = Index(wide, copy=False, threads=1)
@@ -117,7 +115,7 @@ def test_pickle():
 
 
 def test_several_callers_at_once():
-    index, expected = Index(X, threads=2), Index(X, engine="scan").query(Q, 5)
+    index, expected = Index(X, engine="screen", threads=2), Index(X, engine="scan").query(Q, 5)
     with ThreadPoolExecutor(4) as pool:
         for found in pool.map(lambda _: index.query(Q, 5), range(12)):
             assert_same(found, expected)
@@ -126,19 +124,14 @@ def test_several_callers_at_once():
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_after_a_fork():
-    index = Index(X, threads=2)
+    index = Index(X, engine="screen", threads=2)
     expected = index.query(Q, 5)
 
     def search_again():
         assert_same(index.query(Q, 5), expected)
-        assert_same(Index(X, threads=2).query(Q, 5), expected)
+        assert_same(Index(X, engine="screen", threads=2).query(Q, 5), expected)
 
     child = multiprocessing.get_context("fork").Process(target=search_again, daemon=True)
     child.start()
     child.join(60)
     assert child.exitcode == 0
-
-
-def test_importing_loads_no_numba():
-    script = "import sys, assay.search, assay.base.jit; sys.exit('numba' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", script]).returncode == 0

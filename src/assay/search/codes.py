@@ -31,8 +31,7 @@ from assay.search.vectors import (
     total,
 )
 
-WIDEST = 1 << 17  # Columns. Up to here, MARGIN exceeds the rounding of any sum.
-MARGIN = 2.0**-30
+MARGIN = 2.0**-30  # Above the rounding of any sum of up to 2^17 columns.
 TOP_SCORE = 65535
 _LIMIT, _MANHATTAN_LIMIT = float(ROW_LIMITS[2]), float(ROW_LIMITS[1])
 # Half its square fits 16 bits, with room for the rounding of a segment of 128 columns.

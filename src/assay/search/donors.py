@@ -14,8 +14,8 @@ import numpy as np
 from assay.base.arrays import Array, Bools, Floats, Ints
 from assay.base.threads import run_on_threads
 from assay.search.decorators import bare_kernel, inlined
-from assay.search.nearest import NO_ROW, offer
-from assay.search.rows import round_up
+from assay.search.nearest import offer
+from assay.search.rows import NO_ROW, round_up
 from assay.search.screening import aligned
 from assay.search.vectors import at, larger, largest, load, multiply_add, smaller, splat, store
 

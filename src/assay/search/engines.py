@@ -2,13 +2,10 @@
 
 from typing import Protocol
 
-from assay.base.arrays import Array, Floats
-from assay.search.codes import WIDEST
+from assay.base.arrays import Array, Bools, Floats
 from assay.search.rows import Distance, is_large_map
-from assay.search.scan import Scan
-from assay.search.screen import Screen
-from assay.search.tree import Tree
 
+_WIDEST = 1 << 17  # Columns. The screen's margins for rounding hold up to here.
 _LARGEST = 1e290  # Beyond this, sums of the rows' differences may overflow.
 _FEW_ROWS = 1000  # A scan of these takes less time than loading a cleverer engine.
 _FEW_COLUMNS = 4
@@ -23,31 +20,35 @@ class Engine(Protocol):
     def locality(self, queries: Array) -> Array:
         """A number for each query, which is close for queries that will read the same rows."""
 
-    def search(self, queries: Floats, distances: Floats, rows: Array, among: int) -> None:
-        """Fill each query's empty list of nearest rows (see `assay.search.nearest`).
-
-        `among` is as in `MetricSpace`.
-        """
+    def search(self, queries: Floats, distances: Floats, rows: Array, among: Bools | None) -> None:
+        """Fill each query's empty list of nearest rows (see `assay.search.nearest`)."""
 
 
-def build(
-    name: str, rows: Array, distance: Distance, size: float, threads: int | None
-) -> tuple[str, Engine]:
-    """The engine to use, and its name. The caller keeps `rows` and `distance` alive.
+def engine_name(wanted: str, rows: Array, distance: Distance, size: float) -> str:
+    """The engine to use. `size` bounds the size of the rows' values."""
+    too_large = _coordinate_size(distance, size) > _LARGEST or rows.shape[1] > _WIDEST
+    if distance.name == "hamming" or too_large:
+        return "scan"
+    return _suited(rows, distance) if wanted == "auto" else wanted
 
-    `size` bounds the size of the rows' values.
-    """
-    if name == "auto":
-        name = _suited(rows, distance)
-    if distance.of_products:
-        size = 1.0
-    elif distance.mismatch is not None:
-        size = max(size, distance.mismatch.max())
-    if name == "scan" or distance.name == "hamming" or size > _LARGEST or rows.shape[1] > WIDEST:
-        return "scan", Scan(rows, distance)
+
+def build(name: str, rows: Array, distance: Distance, size: float, threads: int | None) -> Engine:
+    """This loads Numba. The caller keeps `rows` and `distance` alive."""
+    from assay.search.scan import Scan
+    from assay.search.screen import Screen
+    from assay.search.tree import Tree
+
+    if name == "scan":
+        return Scan(rows, distance)
     if name == "tree":
-        return name, Tree(rows, distance, threads)
-    return name, Screen(rows, distance, size, threads)
+        return Tree(rows, distance, threads)
+    return Screen(rows, distance, _coordinate_size(distance, size), threads)
+
+
+def _coordinate_size(distance: Distance, size: float) -> float:
+    if distance.of_products:
+        return 1.0
+    return size if distance.mismatch is None else max(size, distance.mismatch.max())
 
 
 def _suited(rows: Array, distance: Distance) -> str:

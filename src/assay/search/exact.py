@@ -2,6 +2,7 @@
 
 Columns are summed in eight lanes, which are folded by halves; columns left over are then added
 one by one. Nothing is fused or reordered, so every processor gives the same bits.
+`uncompiled.py` does the same in NumPy.
 """
 
 # mypy: disable-error-code="no-untyped-call, attr-defined"
@@ -14,10 +15,10 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from assay.base.arrays import Array
+from assay.base.arrays import Array, Bools
 from assay.base.compiling import c_function
 from assay.search.decorators import inlined, instruction, outlined
-from assay.search.rows import STORED_TYPES, Distance
+from assay.search.rows import SMALL_COSINE, SMALLEST_SUM, STORED_TYPES, Distance
 from assay.search.vectors import (
     I8,
     I64,
@@ -33,11 +34,6 @@ from assay.search.vectors import (
     where_positive,
 )
 
-# Above this, terms lost to underflow are far below the rounding of the sum.
-_SMALLEST_SUM = 1e-250
-# Below this, 1 - cos has lost too many digits to cancellation.
-_SMALL_COSINE = 2.0**-10
-
 
 class MetricSpace(NamedTuple):
     """Rows and their distance, as kernels see them. Its maker keeps the addressed arrays alive."""
@@ -51,6 +47,9 @@ class MetricSpace(NamedTuple):
     routine: int
     # The address of a byte for each row, which is 0 where the row is left out; or else 0.
     among: int = 0
+
+    def only(self, among: Bools | None) -> "MetricSpace":
+        return self if among is None else self._replace(among=among.ctypes.data)
 
 
 def space_of(rows: Array, distance: Distance) -> MetricSpace:
@@ -144,7 +143,7 @@ def _euclidean(x: int, kind: int, q: Any, width: int, mismatch: int, p: float) -
     for j in range(width & -8, width):
         gap = _gap(x, kind, q, mismatch, j)
         squares += gap * gap
-    if _SMALLEST_SUM < squares < math.inf:
+    if SMALLEST_SUM < squares < math.inf:
         return math.sqrt(squares)
     return _rescaled(x, kind, q, width, mismatch, 2.0)
 
@@ -185,7 +184,7 @@ def _minkowski(x: int, kind: int, q: Any, width: int, mismatch: int, p: float) -
     powers = 0.0
     for j in range(width):
         powers += _power(_gap(x, kind, q, mismatch, j), p)
-    if _SMALLEST_SUM < powers < math.inf:
+    if SMALLEST_SUM < powers < math.inf:
         return powers ** (1 / p)
     return _rescaled(x, kind, q, width, mismatch, p)
 
@@ -249,7 +248,7 @@ def _cosine(x: int, kind: int, q: Any, width: int, mismatch: int, p: float) -> A
         qq += b * b
     if 1e-120 < xx < 1e120 and 1e-120 < qq < 1e120:
         distance = 1 - xq / math.sqrt(xx * qq)
-        if distance >= _SMALL_COSINE:
+        if distance >= SMALL_COSINE:
             return smaller(distance, 2.0)
     return _half_squared_chord(x, kind, q, width, mismatch)
 

@@ -12,7 +12,16 @@ from assay.base.errors import InputError
 from assay.base.threads import run_on_threads, thread_count
 from assay.options.declaration import checked_value, choice
 from assay.options.knn import INNER_PRODUCT
-from assay.search.rows import as_numbers, checked_distance, checked_rows, chunks, is_large_map
+from assay.search import small
+from assay.search.engines import Engine, build, engine_name
+from assay.search.rows import (
+    NO_ROW,
+    as_numbers,
+    checked_distance,
+    checked_rows,
+    chunks,
+    is_large_map,
+)
 
 ENGINES = ("auto", "screen", "tree", "scan")
 _BATCH_VALUES = 1 << 20
@@ -63,11 +72,13 @@ class Index:
         self._distance = checked_distance(distance, p, mismatch, rows.shape[1])
         self._check_size("X", size)
         self._rows = np.array(rows, order="C") if copy else np.ascontiguousarray(rows)
-        self._wanted, self._threads = engine, threads
-
-        from assay.search.engines import build  # Loads Numba.
-
-        self._name, self._engine = build(engine, self._rows, self._distance, size, threads)
+        self._wanted, self._threads, self._size = engine, threads, size
+        self._name = engine_name(engine, self._rows, self._distance, size)
+        self._built: Engine | small.SmallScan
+        if engine == "auto" and small.allowance.covers(rows):
+            self._built = small.SmallScan(self._rows, self._distance)
+        else:
+            self._built = self._compiled()
 
     @property
     def engine(self) -> str:
@@ -168,14 +179,28 @@ class Index:
         >>> Index([[0], [5]]).pairwise([[1]]).tolist()
         [[1.0, 4.0]]
         """
+        queries = np.array(self._checked_queries(Q), np.float64, order="C")
+        if isinstance(engine := self._engine_for(len(queries)), small.SmallScan):
+            return engine.pairwise(queries)
+
         from assay.search.exact import space_of
         from assay.search.scan import measure_all
 
-        queries = np.array(self._checked_queries(Q), np.float64, order="C")
         space, table = space_of(self._rows, self._distance), np.empty((len(queries), len(self)))
         parts = chunks(table, max(1, _BATCH_VALUES // self.shape[1]))
         run_on_threads(lambda at: measure_all(space, queries[at], table[at]), parts, self._threads)
         return table
+
+    def _compiled(self) -> Engine:
+        small.allowance.end()
+        return build(self._name, self._rows, self._distance, self._size, self._threads)
+
+    def _engine_for(self, queries: int) -> Engine | small.SmallScan:
+        engine = self._built
+        in_numpy = isinstance(engine, small.SmallScan)
+        if in_numpy and not small.allowance.spend(self._rows, queries, self._distance):
+            engine = self._built = self._compiled()
+        return engine
 
     def _of_rows(self, chosen: Ints, engine: str) -> "Index":
         state = self.__getstate__() | {"X": self._rows[chosen], "engine": engine}
@@ -209,6 +234,8 @@ class Index:
 
     def _gathering_engine(self, mask: Bools, queries: int) -> str | None:
         """The engine for a copy of the chosen rows, or None if passing over the rest costs less."""
+        if isinstance(self._built, small.SmallScan):
+            return "auto"
         chosen = np.count_nonzero(mask)
         if is_large_map(self._rows) and chosen * self.shape[1] > _MOST_GATHERED_FROM_FILE:
             return None
@@ -239,32 +266,31 @@ class Index:
     def _nearest(
         self, queries: Array, k: int, radii: Floats, mask: Bools | None = None
     ) -> tuple[Floats, Array]:
-        from assay.search.nearest import NO_ROW
-
-        among = 0 if mask is None else mask.ctypes.data
+        if isinstance(engine := self._engine_for(len(queries)), small.SmallScan):
+            return engine.nearest(queries, k, radii)
         count, threads = len(queries), thread_count(self._threads)
         distances, indices = np.empty((count, k)), np.empty((count, k), np.int64)
-        most = max(1, min(self._engine.batch, _BATCH_VALUES // max(k, self.shape[1])))
+        most = max(1, min(engine.batch, _BATCH_VALUES // max(k, self.shape[1])))
         rounds = max(1, math.ceil(count / (most * threads)))  # Each thread gets as many batches.
         size = min(most, max(_SMALLEST_SHARE, math.ceil(count / (rounds * threads))))
-        order = self._by_locality(queries) if count > size else np.arange(count)
+        order = self._by_locality(engine, queries) if count > size else np.arange(count)
 
         def search(start: int) -> None:
             which = order[start : start + size]
             near = np.repeat(radii[which], k).reshape(-1, k)
             rows = np.full(near.shape, NO_ROW, np.int64)
             asked = np.ascontiguousarray(queries[which], np.float64)
-            self._engine.search(asked, near, rows, among)
+            engine.search(asked, near, rows, mask)
             distances[which], indices[which] = near, rows
 
         run_on_threads(search, range(0, count, size), threads)
         return distances, indices
 
-    def _by_locality(self, queries: Array) -> Array:
+    def _by_locality(self, engine: Engine, queries: Array) -> Array:
         """An order in which similar queries share a batch, and so the rows they read."""
 
         def locate(part: slice) -> Array:
-            return self._engine.locality(np.ascontiguousarray(queries[part]))
+            return engine.locality(np.ascontiguousarray(queries[part]))
 
         places = run_on_threads(locate, chunks(queries), self._threads)
         return np.argsort(np.concatenate(places))

@@ -8,7 +8,6 @@ from typing import Any
 
 from assay.search.decorators import inlined, outlined
 
-NO_ROW = 2**63 - 1
 _LONGEST_ORDERED = 32
 
 

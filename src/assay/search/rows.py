@@ -18,6 +18,11 @@ from assay.options.knn import INNER_PRODUCT
 
 DISTANCES = ("euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "hamming")
 STORED_TYPES = tuple(map(np.dtype, ("f8", "f4", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8")))
+NO_ROW = 2**63 - 1
+# Above this sum of powers, terms lost to underflow are far below its rounding.
+SMALLEST_SUM = 1e-250
+# Below this, 1 - cos has lost too many digits to cancellation.
+SMALL_COSINE = 2.0**-10
 _POWERS = {"manhattan": 1.0, "euclidean": 2.0, "chebyshev": math.inf}
 _CHECKED_VALUES = 1 << 19
 _LARGE_MAP = 1 << 26

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from assay.base.arrays import Array, Floats
+from assay.base.arrays import Array, Bools, Floats
 from assay.search.decorators import bare_kernel
 from assay.search.exact import MetricSpace, is_among, measure, space_of
 from assay.search.nearest import finish, offer
@@ -20,8 +20,8 @@ class Scan:
     def locality(self, queries: Floats) -> Array:
         return np.zeros(len(queries), np.int64)
 
-    def search(self, queries: Floats, distances: Floats, rows: Array, among: int) -> None:
-        _scan(self._space._replace(among=among), self._count, queries, distances, rows)
+    def search(self, queries: Floats, distances: Floats, rows: Array, among: Bools | None) -> None:
+        _scan(self._space.only(among), self._count, queries, distances, rows)
 
 
 @bare_kernel

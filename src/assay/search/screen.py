@@ -5,7 +5,7 @@ import tempfile
 
 import numpy as np
 
-from assay.base.arrays import Array, Floats
+from assay.base.arrays import Array, Bools, Floats
 from assay.base.threads import run_on_threads
 from assay.search.codes import RADIUS, Blocks, encode_block
 from assay.search.coordinates import coordinates_of
@@ -129,7 +129,7 @@ class Screen:
         keys = self._coordinates.leading_of_queries(queries).take(self._keys, axis=1)
         return self._block_of_node[leaves_of(self._first_slab, keys)]
 
-    def search(self, queries: Floats, distances: Floats, rows: Array, among: int) -> None:
+    def search(self, queries: Floats, distances: Floats, rows: Array, among: Bools | None) -> None:
         points, slacks = self._coordinates.of_queries(queries)
         keys = points.take(self._keys, axis=1)
         located = LocatedQueries(
@@ -140,7 +140,7 @@ class Screen:
         sketches = NO_SKETCHES
         if self._sketches is not None and isinstance(self._coordinates, Projection):
             sketches, _kept_alive = self._coordinates.sketch_queries(queries, self._sketches)
-        space = self._space._replace(among=among)
+        space = self._space.only(among)
         index = space, self._coordinates.bound, sketches, self._tiles, self._blocks
         lists = new_lists(queries, slacks, distances, rows, self._block_size)
         screen_blocks(*index, visits, located, lists, new_scratch(self._tiles, self._block_size))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from assay.base.arrays import Array, Floats
+from assay.base.arrays import Array, Bools, Floats
 from assay.search.coordinates import Bound, coordinates_of, reach
 from assay.search.decorators import bare_kernel, inlined
 from assay.search.exact import MetricSpace, is_among, measure, space_of
@@ -50,8 +50,8 @@ class Tree:
         starts: Array = self._parts.nodes[:, START]
         return starts[leaves_of(self._parts, self._coordinates.leading_of_queries(queries))]
 
-    def search(self, queries: Floats, distances: Floats, rows: Array, among: int) -> None:
-        tree = self._space._replace(among=among), self._coordinates.bound, self._parts, self._points
+    def search(self, queries: Floats, distances: Floats, rows: Array, among: Bools | None) -> None:
+        tree = self._space.only(among), self._coordinates.bound, self._parts, self._points
         room = self._parts.depth + 1 + _LEAF_SIZE
         stack = np.empty(room, np.int64), np.empty(room)
         placed = self._coordinates.of_queries(queries)
