@@ -108,8 +108,8 @@ def compare(
     keywords = dict(locals())
     del keywords["data"]
     request = request_of(keywords, several_models=True)
-    if len(request.metric) > 1:
-        raise refusal("metric", "the one metric to compare by", ", ".join(request.metric))
+    if not isinstance(metric, str | None):
+        raise refusal("metric", "the name of the one metric to compare by", metric)
     chosen = find_metric(request.metric[0]) if request.metric else None
     run = executor_for(data, request).read(data, request, Run())
     weigh = partial(_compared, metric=chosen)
