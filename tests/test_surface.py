@@ -21,6 +21,9 @@ RECORD = Path(__file__).with_name("surface.txt")
 DATA = Path(__file__).parents[1] / "examples" / "data"
 # Machinery for the renderers, whether or not a field's metadata says so.
 UNPROMISED = {"map_regions"}
+# Released defaults that have changed, each with the line that now keeps its promise. Every call
+# means what it did; only what tuning may choose, where the caller set no limit, is wider.
+WIDENED = {"assay.KNN(max_k=30)": "assay.KNN(max_k=300)"}
 
 
 def parameters(function):
@@ -170,6 +173,7 @@ def surface():
 
 def test_the_surface_is_as_recorded():
     promised, present = set(RECORD.read_text("utf-8").splitlines()), surface()
+    promised = {WIDENED.get(line, line) for line in promised}
     assert sorted(promised - present) == [], "a promise was broken"
     assert sorted(present - promised) == [], "record these with: python -m tests.test_surface"
 

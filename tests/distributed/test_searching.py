@@ -42,6 +42,16 @@ def test_workers_find_the_same_neighbours_and_votes(memory, ties, client, tmp_pa
     assert sum(map(len, held)) >= (2 if memory > 1 else 6)
 
 
+def test_workers_filter_and_weigh_as_one_machine_does(client, tmp_path):
+    alone = assay.KNN(k=7, vote="uniform", distance="inner_product")
+    alone.fit(ROWS, CLASSES, weight=np.arange(1, 1201) / 7).save(tmp_path / "model.knn")
+    spread = assay.KNN.load(tmp_path / "model.knn", memory=SHARD, scheduler=client)
+    assert (spread.predict_proba(QUERIES) == alone.predict_proba(QUERIES)).all()
+    table = np.where(ROWS[:, 0] == 2, -QUERIES @ ROWS.T, np.inf)
+    found = spread.neighbors(QUERIES, where={"x0": 2}).indices
+    assert (found == table.argsort(kind="stable")[:, :7]).all()
+
+
 def test_workers_map_a_large_model_and_notice_another(client, tmp_path, monkeypatch):
     monkeypatch.setattr(workers, "SHARED_BYTES", 0)
     _, path = saved(tmp_path)

@@ -226,3 +226,10 @@ def test_the_order_of_the_rows_changes_no_filled_value():
 def test_an_unknown_keyword_is_refused_though_no_rows_are_given(call):
     with pytest.raises(InputError, match="'bogus' is not an option"):
         getattr(shop(), call)(bogus=1)
+
+
+@pytest.mark.parametrize("truth", [[0.5, 1.5, None], [1, 0, 1], [True, False, None]])
+def test_batches_give_the_truth_in_the_type_of_the_prediction(truth, tmp_path):
+    pl.DataFrame({"x": [1, 2, 3], "y": truth}).write_csv(path := tmp_path / "rows.csv")
+    (frame,) = plain(1).fit(path, "y", drop_missing=True).predict_batches(path)
+    assert (frame["truth"].to_list(), frame["truth"].dtype) == (truth, frame["pred"].dtype)

@@ -20,10 +20,10 @@ SIGNAL = X[:, 0] + RANDOM.standard_normal(90)
 @pytest.mark.parametrize(
     ("metric", "theirs"),
     [
-        (None, lambda y, p: metrics.f1_score(y, p[:, 1] > 0.5, average="macro")),
+        ("f1_macro", lambda y, p: metrics.f1_score(y, p[:, 1] > 0.5, average="macro")),
         ("recall", lambda y, p: metrics.recall_score(y, p[:, 1] > 0.5)),
         ("roc_auc", lambda y, p: metrics.roc_auc_score(y, p[:, 1].round(12))),
-        ("brier", lambda y, p: metrics.brier_score_loss(y, p[:, 1])),
+        (None, lambda y, p: metrics.brier_score_loss(y, p[:, 1])),
         ("log_loss", metrics.log_loss),
         ("cost", lambda y, p: np.mean(np.where(y, 5, 1) * (y != (p[:, 1] > 1 / 6)))),
     ],

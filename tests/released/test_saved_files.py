@@ -16,6 +16,9 @@ pytestmark = pytest.mark.filterwarnings("ignore:1 (blank|unseen) value")
 
 def assert_as_released(path, now):
     for name, value in json.loads(path.with_suffix(".json").read_text("utf-8")).items():
+        if name == "predicted truth" and not now["labels"]:
+            # The release wrongly gave a numeric target's truth as text.
+            value = [float(text) for text in value]
         assert now[name] == but_for_rounding(value), name
 
 

@@ -21,7 +21,8 @@ CODES = (
     *("scale-unseen", "pooled-folds", "stacked-models", "unlabelled-truth"),
     # Of k-NN.
     *("test-rows-in-training", "test-clusters-in-training", "repeated-rows", "target-leak"),
-    *("cluster-missing", "unseen-class", "unseen-category", "blanks-filled", "no-prediction"),
+    *("cluster-missing", "weight-missing", "unseen-class", "unseen-category"),
+    *("blanks-filled", "no-prediction"),
     *("task-inferred", "column-read-as", "constant-kept", "k-at-limit", "rare-class", "cleaned"),
     *("ids-repeat", "new-class", "column-now-varies"),
     *("identical-row", "values-not-given", "suspects-are-leads"),

@@ -40,6 +40,8 @@ def add_rows(
     if replacing and (old.ids is None or new.ids is None):
         lacking = "The model's rows" if old.ids is None else "The new rows"
         raise InputError(f"{lacking} have no ids, which " + Message("{--replace True} goes by."))
+    if "weight" in columns:
+        schema = replace(schema, weight=schema.weight or columns["weight"][1])
     ids = None
     if old.ids or new.ids:
         schema = replace(schema, id=schema.id or columns["id"][1])
@@ -53,6 +55,8 @@ def add_rows(
         ids,
         _joined(old.clusters, new.clusters),
         {name: _extended(held, chunk, reader.find(name)) for name, held in old.others.items()},
+        # In a model that had no weights, each row weighed 1.
+        None if new.weights is None else np.concatenate([old.masses, new.weights]),
     )
     whole = statistics.whole & ~(np.floor(batch.values) < batch.values).any(axis=0)
     space = replace(model.space, schema=schema, statistics=statistics._replace(whole=whole))
@@ -77,11 +81,11 @@ def add_rows(
 def _role_columns(
     reader: QueryReader, chunk: Chunk, roles: ColumnRoles
 ) -> dict[str, tuple[Chunk, str]]:
-    """Where the target, cluster and id are: as given, or else under the model's names."""
+    """Where the target, cluster, id and weight are: as given, or else under the model's names."""
     columns = {}
-    for role in ("target", "cluster", "id"):
+    for role in ("target", "cluster", "id", "weight"):
         given, name = getattr(roles, role), getattr(reader.schema, role)
-        if name is None and role != "id":
+        if name is None and role != "id" and (role != "weight" or given is None):
             continue
         if isinstance(given, str):
             columns[role] = chunk, reader.source.as_table().find(given, role)

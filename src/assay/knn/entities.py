@@ -73,7 +73,7 @@ def _ties_rows(schema: Schema, rows: TrainingRows, units: Ints, is_person: bool)
 def held_out_by(fitted: FittedModel, entity: Entity) -> FittedModel:
     """The same model, whose rows are held out an entity at a time."""
     model, every = fitted.predictor, fitted.every_row
-    clustered = replace(every, clusters=entity.units)
+    clustered = replace(every, clusters=entity.units.astype(np.int64))
     kept = clustered.take(np.searchsorted(every.numbers, model.rows.numbers))
     return replace(
         fitted,

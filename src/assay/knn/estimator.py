@@ -65,7 +65,8 @@ class Estimator(ModelHandle):
         """`labels` as an array."""
         if self._state is None or not self._model.schema.has_classes:
             raise AttributeError("Only a model that was fitted on classes has classes_.")
-        return self._as_given(np.arange(len(self._model.schema.labels))[self._class_order] * 1.0)
+        codes = np.arange(len(self._model.schema.labels), dtype=np.float64)
+        return self._as_given(codes[self._class_order])
 
     @property
     def n_features_in_(self) -> int:

@@ -119,7 +119,8 @@ def _on_test_rows(
     judged = bool(keywords.get("require"))
     ties = _ties(source.table, id, [truth, cluster], judged)
     known = {reader.find(each.name): each for each in entities(model, model.rows, judged)}
-    named = [truth, id, cluster, *groups, *known, *(tie.name for tie in ties)]
+    weight = reader.find(schema.weight)
+    named = [truth, id, cluster, weight, *groups, *known, *(tie.name for tie in ties)]
     wanted = list(filter(None, dict.fromkeys(named)))
     request = request_of({**keywords, "task": schema.judged_as().name})
     frame, predicted, shares, copies = _predict(model, reader, wanted, request.drop_missing)
@@ -136,6 +137,9 @@ def _on_test_rows(
     elif schema.cluster:
         message = f"The test rows have no {schema.cluster!r}, so each counts as independent."
         findings.append(Finding("cluster-missing", message))
+    if schema.weight and weight is None:
+        message = f"The test rows have no {schema.weight!r}, so each weighs the same."
+        findings.append(Finding("weight-missing", message))
     seen = chunk.values(truth).labels if schema.has_classes else ()
     if unseen := [label for label in seen if label is not None and label not in set(schema.labels)]:
         message = f"No training row is {listing(unseen)}, so the model can never predict it."
@@ -144,7 +148,9 @@ def _on_test_rows(
         id = None
     # The predictions stand in as a column of numbers, so that a row with none is dropped too.
     stand_in = ModelColumns("pred", None, ("pred",))
-    columns = Columns(truth, (stand_in,), cluster=cluster, id=id, by=groups, ties=ties)
+    columns = Columns(
+        truth, (stand_in,), weight=weight, cluster=cluster, id=id, by=groups, ties=ties
+    )
     answers = replace(chunk, frame=pl.DataFrame({"pred": predicted}))
     batch = make_batch(chunk, columns, request, models=[answers])
     kept = batch.row_numbers - 1 if batch.dropped_rows else slice(None)
@@ -219,9 +225,13 @@ def _of_held_out_rows(
     # Hashed once more, as any column of clusters is, so that a seed always draws the same ones.
     clusters = None if rows.clusters is None else stable_hashes(pl.Series(rows.clusters))
     truth, ids = _targets(schema.target, schema, rows.truth), _distinct_ids(rows)
-    batch = Batch(truth, (), rows.numbers, clusters=clusters, ids=ids, by=groups)
+    batch = Batch(
+        truth, (), rows.numbers, weights=rows.weights, clusters=clusters, ids=ids, by=groups
+    )
     id = schema.id if ids else None
-    columns = replace(columns, truth=schema.target, cluster=schema.cluster, id=id)
+    columns = replace(
+        columns, truth=schema.target, weight=schema.weight, cluster=schema.cluster, id=id
+    )
     judged = bool(keywords.get("require"))
     taken = [schema.target, schema.cluster, *(entity.name for entity in known)]
     if table and (ties := _ties(table, schema.id, taken, judged)):

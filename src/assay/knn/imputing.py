@@ -60,7 +60,7 @@ class Imputer:
     def _answers(self, donors: Ints, found: Bools, columns: Ints) -> Floats:
         """For each cell, its donors' mean or their commonest category; NaN if it has none."""
         given = np.where(found, self._rows.values[donors, columns[:, None]], 0).astype(np.float64)
-        weights = found * 1.0
+        weights = np.where(found, self._rows.masses[donors], 0.0)
         # From the nearest one's value, so that equal values give exactly that.
         with np.errstate(invalid="ignore"):
             shifts = (weights * (given - given[:, :1])).sum(axis=1) / weights.sum(axis=1)
@@ -134,7 +134,8 @@ def _with_vectors(cells: pl.Series, rows: Ints, vectors: Floats, typed: bool) ->
         texts = [str(vector) for vector in vectors[rows].tolist()]
         return cells.clone().scatter(rows, texts) if texts else cells
     lists = pl.Series(cells.name, vectors).arr.to_list()
-    return pl.select(pl.when(pl.Series(~np.isnan(vectors).all(axis=1))).then(lists)).to_series()
+    known = pl.Series(np.asarray(~np.isnan(vectors).all(axis=1)))
+    return pl.select(pl.when(known).then(lists)).to_series()
 
 
 def _with_labels(chunk: Chunk, name: str, rows: Ints, labels: list[Any]) -> pl.Series:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 from numpy.typing import NDArray
@@ -29,10 +29,17 @@ from assay.knn.report import report_fit
 from assay.knn.results import Explanation, Fit, KCurve, ModelSettings
 from assay.knn.similar import SimilarRows
 from assay.knn.training import fit_model
-from assay.options.declaration import AUTO, checked_keywords
-from assay.options.knn import ColumnRoles, Query
+from assay.options.declaration import AUTO, checked_keywords, checked_value
+from assay.options.knn import LEVEL, ColumnRoles, Query
 from assay.options.reading import ReadOptions
 from assay.results.evaluation import Evaluation
+
+
+class PredictionIntervals(NamedTuple):
+    """A bound for each row; NaN for a row with no values."""
+
+    low: Floats
+    high: Floats
 
 
 @never_hangs
@@ -46,9 +53,11 @@ class KNN(SimilarRows, Estimator):
     Args:
         k: How many neighbours, or "auto" for the best up to `max_k`.
         distance: "euclidean", "manhattan", "chebyshev", "minkowski" (with `p`), "cosine",
-            "hamming", "gower", or "auto" for the better of the first two.
-        vote: "uniform", "distance" (each weighs 1 / distance) or "auto".
-        scale: "standard", "range", "rank", "none", or "auto" to try those, weights and PCA.
+            "hamming", "gower", "inner_product", or "auto" for the better of the first two.
+        vote: "uniform", "distance" (each weighs 1 / distance), "kernel" (exp(-distance)), or
+            "auto", which also calibrates the probabilities.
+        scale: "standard", "range", "rank", "none", "learned" (from the target), or "auto" to try
+            those, weights and PCA.
         ties: "share", which no order of rows affects, or "first", the textbook's rule.
         metric: What to tune by; `positive` and `cost` are for metrics that need them.
         balance: Give every class the same total vote.
@@ -77,7 +86,7 @@ class KNN(SimilarRows, Estimator):
         scale: str = "auto",
         ties: str = "share",
         metric: str | None = None,
-        max_k: int = 30,
+        max_k: int = 300,
         balance: bool = False,
         clean: bool = False,
         positive: Label | None = None,
@@ -97,6 +106,7 @@ class KNN(SimilarRows, Estimator):
         *,
         id: Any = None,
         cluster: Any = None,
+        weight: Any = None,
         ignore: str | Iterable[str] | None = None,
         keep: str | Iterable[str] | None = None,
         categorical: str | Iterable[str] | None = None,
@@ -109,7 +119,8 @@ class KNN(SimilarRows, Estimator):
     ) -> KNN:
         """Store the rows and tune whatever is "auto".
 
-        `target`, `id` and `cluster` are column names, or the values themselves. `ignore` leaves
+        `target`, `id`, `cluster` and `weight` are column names, or the values themselves. A weight
+        multiplies its row's vote, and its part in tuning and in held-out scores. `ignore` leaves
         columns out, `keep` uses them though they look like ids, and `categorical` reads their
         numbers as names. `task` is "classification" or "regression", if the inferred one is wrong.
         """
@@ -162,20 +173,58 @@ class KNN(SimilarRows, Estimator):
         return self._as_given(predicted)
 
     def predict_proba(self, rows: Any, **reading: Any) -> Floats:
-        """Each class's share of each row's vote, in the order of `labels`."""
+        """Each class's probability, in the order of `labels`: with a named `vote`, its share."""
         if not (model := self._with_target()).schema.labels:
             raise InputError(f"{model.schema.target!r} is a number, so it has no probabilities.")
         chances = self._each(rows, reading, lambda values: model.predict(values, shares=True)[1])
         return chances[:, self._class_order]
 
+    def predict_interval(
+        self, rows: Any, level: float = 0.9, **reading: Any
+    ) -> PredictionIntervals:
+        """Bounds that hold this share of new rows' targets, wider where neighbours disagree."""
+        if (model := self._with_target()).schema.labels:
+            raise InputError(f"{model.schema.target!r} holds classes. Call predict_set.")
+        level = checked_value("level", level, LEVEL)
+
+        def bounds(values: Floats) -> Floats:
+            return self._fitted.bounds(values, model.predict(values)[0], level)
+
+        return PredictionIntervals(*self._each(rows, reading, bounds).T)
+
+    def predict_set(
+        self, rows: Any, level: float = 0.9, **reading: Any
+    ) -> list[list[Label] | None]:
+        """For each row, classes among which its own is for this share of new rows.
+
+        The likeliest comes first. A set is empty where no class is likely enough, and None for a
+        row with no values.
+        """
+        if not (model := self._with_target()).schema.labels:
+            raise InputError(f"{model.schema.target!r} is a number. Call predict_interval.")
+        level = checked_value("level", level, LEVEL)
+        chances = self._each(rows, reading, lambda values: model.predict(values, shares=True)[1])
+        sets = self._fitted.conformal.sets(chances, level)
+        return [None if own is None else [self.labels[at] for at in own] for own in sets]
+
     def predict_batches(
-        self, rows: Any, *, id: str | None = None, outliers: bool = False, **reading: Any
+        self,
+        rows: Any,
+        *,
+        id: str | None = None,
+        outliers: bool = False,
+        level: float | None = None,
+        **reading: Any,
     ) -> Iterator[pl.DataFrame]:
         """What `assay knn predict` writes, as Polars frames, for more rows than memory holds."""
-        reader, model = self._reader(rows, reading), self._model
-        outliers = Query.of({"outliers": outliers}).outliers
-        scores = self._fitted.outliers.scores if outliers or not model.schema.task else None
-        yield from output.predictions(model, reader, self._id_column(reader, id), scores)
+        reader, asked = (
+            self._reader(rows, reading),
+            Query.of({"outliers": outliers, "level": level}),
+        )
+        model = self._model if asked.level is None else self._with_target()
+        scores = self._fitted.outliers.scores if asked.outliers or not model.schema.task else None
+        id_column = self._id_column(reader, id)
+        yield from output.predictions(self._fitted, reader, id_column, scores, asked.level)
         warn_of(reader.findings())
 
     def evaluate(self, test: Any = None, target: Any = None, **options: Any) -> Evaluation:
@@ -225,16 +274,17 @@ class KNN(SimilarRows, Estimator):
         *,
         id: Any = None,
         cluster: Any = None,
+        weight: Any = None,
         drop_missing: bool = False,
         replace: bool = False,
         **reading: Any,
     ) -> KNN:
         """Add training rows. The settings, scaling and weights stay as they are.
 
-        `target`, `id` and `cluster` are as for `fit`, and by default the columns named as then.
+        `target`, `id`, `cluster` and `weight` are as for `fit`: by default, the same columns.
         With `replace`, the rows that have the new rows' ids are taken out.
         """
-        roles = ColumnRoles(target, id, cluster, drop_missing=drop_missing)
+        roles = ColumnRoles(target, id, cluster, weight, drop_missing=drop_missing)
         source, replacing = self._source(rows, reading), Query.of({"replace": replace}).replace
         self._state, findings = add_rows(self._fitted, source, roles, replacing)
         self._spellings = None

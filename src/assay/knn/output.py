@@ -2,7 +2,9 @@
 
 import csv
 import io
+import json
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import BinaryIO
 
@@ -10,10 +12,12 @@ import numpy as np
 import polars as pl
 
 from assay.base.arrays import Array, Floats, Ints
+from assay.knn.encoding.features import categories_of, numbers_of
 from assay.knn.encoding.new_rows import QueryBatch, QueryReader
 from assay.knn.encoding.rows import Schema, blocks
+from assay.knn.training import FittedModel
 from assay.knn.voting.predictor import Predictor
-from assay.tables import escape_cell, usual_role
+from assay.tables import Chunk, escape_cell, usual_role
 
 # A radius may take in every training row, so its queries go a few at a time.
 _RADIUS_PAIRS = 1 << 24
@@ -31,27 +35,55 @@ def target_series(name: str, schema: Schema, targets: Floats) -> pl.Series:
 
 
 def predictions(
-    model: Predictor,
+    fitted: FittedModel,
     reader: QueryReader,
     id_name: str | None,
     outliers: Callable[[Array], Floats] | None,
+    level: float | None,
 ) -> Iterator[pl.DataFrame]:
     """Named so that `assay report` needs no flags: id or row, truth, pred and prob_CLASS."""
-    schema = model.schema
+    model, schema = fitted.predictor, fitted.predictor.schema
     truth_name = reader.find(schema.target)
     for batch in reader.batches([id_name, truth_name], len(schema.labels)):
         columns = [_who(batch, id_name)]
         if truth_name and batch.chunk:
-            columns.append(batch.chunk.text(truth_name).alias("truth"))
+            columns.append(_truth(schema, batch.chunk, truth_name).alias("truth"))
         if schema.task is not None:
             predicted, shares = map(batch.spread, model.predict(batch.answerable, shares=True))
             columns.append(target_series("pred", schema, predicted))
             for label, share in zip(schema.labels, shares.T, strict=True):
                 columns.append(pl.Series(f"prob_{label}", share, nan_to_null=True))
+            if level is not None and schema.has_classes:
+                columns.append(_set_series(schema, fitted.conformal.sets(shares, level)))
+            elif level is not None:
+                ends = batch.spread(fitted.bounds(batch.answerable, predicted[~batch.empty], level))
+                for name, end in zip(("lower", "upper"), ends.T, strict=True):
+                    columns.append(pl.Series(name, end, nan_to_null=True))
         if outliers is not None:
             scores = batch.spread(outliers(batch.answerable))
             columns.append(pl.Series("outlier", scores, nan_to_null=True))
         yield pl.DataFrame(columns)
+
+
+def _truth(schema: Schema, chunk: Chunk, name: str) -> pl.Series:
+    """Of the type of the predictions, unless some cell cannot be."""
+    if not schema.has_classes:
+        numbers, text = numbers_of(chunk, name)
+        return pl.Series(numbers, nan_to_null=True) if text is None else chunk.text(name)
+    kind = target_series(name, schema, np.empty(0)).dtype
+    if kind != pl.String:
+        labels, codes = categories_of(chunk, name)
+        if all(type(label) in (type(schema.labels[0]), type(None)) for label in labels):
+            with suppress(OverflowError, TypeError):
+                return pl.Series(labels, dtype=kind).gather(codes)
+    return chunk.text(name)
+
+
+def _set_series(schema: Schema, sets: list[list[int] | None]) -> pl.Series:
+    classes = target_series("set", schema, np.arange(len(schema.labels), dtype=np.float64))
+    labels = classes.to_list()
+    named = [None if own is None else [labels[at] for at in own] for own in sets]
+    return pl.Series("set", named, dtype=pl.List(classes.dtype))
 
 
 def neighbors(
@@ -128,7 +160,7 @@ def _who(batch: QueryBatch, id_name: str | None) -> pl.Series:
 
 def _id_heading(name: str | None) -> str:
     """The id keeps its name, so that it can be joined on, unless that would confuse a reader."""
-    ours = ("rank", "neighbor_row", "neighbor_id", "distance", "outlier")
+    ours = ("rank", "neighbor_row", "neighbor_id", "distance", "outlier", "lower", "upper", "set")
     return "id" if name is None or name in ours or usual_role(name) else name
 
 
@@ -159,6 +191,11 @@ def write_json(frames: Iterable[pl.DataFrame], file: BinaryIO) -> int:
 
 
 def _escaped(column: pl.Series) -> pl.Series:
+    if isinstance(column.dtype, pl.List):
+        texts = [
+            None if own is None else json.dumps(own, ensure_ascii=False) for own in column.to_list()
+        ]
+        return pl.Series(column.name, texts, dtype=pl.String)
     if column.dtype != pl.String:
         return column
     # Only text that opens with something other than a letter or digit can need it.

@@ -14,34 +14,30 @@ from assay.base.numbers import counted, plain
 from assay.catalogue.registry import METRICS
 from assay.knn.encoding.hashing import sample_rows
 from assay.knn.evaluation import Assessment
-from assay.knn.explain.steps import SCALINGS, pricing
+from assay.knn.explain.distances import SCALINGS
+from assay.knn.explain.steps import pricing
 from assay.knn.results import Choice, Fit, Regions, UsedColumn
 from assay.knn.training import FittedModel
 from assay.knn.voting.predictor import Predictor
 from assay.options.declaration import AUTO
+from assay.options.knn import KERNEL, LEARNED
 
 _VOTES = {
     "uniform": "Each neighbour counts the same",
     "distance": "Nearer rows count for more, by 1 / distance",
+    KERNEL: "Nearer rows count for more, by exp(-distance)",
 }
 _TIES = {
     "share": "Rows tied for the last place share it, and a tied vote goes to the nearer class.",
     "first": "Ties go to the earlier row, and a tied vote to the lowest label.",
 }
+_NOTABLE_GAIN = 0.002
 _GRID, _POINTS, _MARGIN = 160, 2000, 0.06
 
 
 def report_fit(fitted: FittedModel, judged: Assessment | None) -> Fit:
     evaluation = judged.evaluation if judged else None
     model, schema = fitted.predictor, fitted.predictor.schema
-    weights = model.space.weights / model.space.weights.max()
-    columns = tuple(
-        UsedColumn(column.name, column.kind, weight, blanks, len(column.categories) or None)
-        for column, weight, blanks in zip(
-            schema.columns, weights.tolist(), fitted.blanks, strict=True
-        )
-        if column.used
-    )
     findings = (
         *(judged.findings if judged else ()),
         *fitted.findings,
@@ -58,7 +54,7 @@ def report_fit(fitted: FittedModel, judged: Assessment | None) -> Fit:
         rows=len(model.rows),
         settings=model.settings,
         choices=tuple(_choices(fitted)),
-        columns=columns,
+        columns=_used_columns(fitted),
         left_out=schema.left_out,
         curve=fitted.tuning.curve,
         candidates=fitted.tuning.candidates,
@@ -69,11 +65,24 @@ def report_fit(fitted: FittedModel, judged: Assessment | None) -> Fit:
     )
 
 
+def _used_columns(fitted: FittedModel) -> tuple[UsedColumn, ...]:
+    space, used = fitted.predictor.space, dict[str, UsedColumn]()
+    weights = (space.weights / space.weights.max()).tolist()
+    for column, weight, blanks in zip(space.schema.columns, weights, fitted.blanks, strict=True):
+        if name := column.vector:
+            weight = max(weight, used[name].weight if name in used else 0)
+            used[name] = UsedColumn(name, "vector", weight, blanks)
+        elif column.used:
+            categories = len(column.categories) or None
+            used[column.name] = UsedColumn(column.name, column.kind, weight, blanks, categories)
+    return tuple(used.values())
+
+
 def _without_target(fitted: FittedModel) -> Conclusion:
     model = fitted.predictor
     return Conclusion(
         f"The model holds {counted(len(model.rows), 'row')} of "
-        f"{counted(int(model.schema.used.sum()), 'column')}, and has no target.",
+        f"{counted(len(_used_columns(fitted)), 'column')}, and has no target.",
         Message(
             "It lists neighbours and scores outliers. To predict a column, name it with {--target}."
         ),
@@ -98,7 +107,7 @@ def _choices(fitted: FittedModel) -> Iterator[Choice]:
         reason = "As given." if options.k else "The default where there is nothing to tune by."
     yield Choice("k", str(settings.k), reason, bool(curve and options.k is None))
     power = f" (p = {plain(settings.p)})" if settings.p else ""
-    tuned = bool(tried and options.distance == AUTO)
+    tuned = bool(tried and options.distance == AUTO and settings.scale != LEARNED)
     reason = (
         f"The better of Euclidean and Manhattan {by}."
         if tuned
@@ -109,17 +118,24 @@ def _choices(fitted: FittedModel) -> Iterator[Choice]:
     ending = f". The best of {tried} ways to compare rows, {by}." if tuned else "."
     yield Choice("scale", settings.scale, SCALINGS[settings.scale] + ending, tuned)
     if settings.weighted:
-        kept, used = len(fitted.predictor.space.active), int(fitted.predictor.schema.used.sum())
+        kept, used = fitted.predictor.space.feature_count, len(_used_columns(fitted))
         reason = "Columns count by how much each, taken alone, says about the target."
         yield Choice("columns", f"{kept} of {used}", reason, True)
     if settings.components:
         reason = "Principal components stand in for the numeric columns, which smooths out noise."
         yield Choice("components", str(settings.components), reason, True)
     if fitted.predictor.schema.task is not None:
-        tuned = bool(curve and options.vote == AUTO)
+        tuned = bool(curve and len(curve.values) > 1)
         ending = f". The better of the two votes {by}." if tuned else "."
         yield Choice("vote", settings.vote, _VOTES[settings.vote] + ending, tuned)
         yield Choice("ties", settings.ties, _TIES[settings.ties], False)
+    if (calibration := fitted.predictor.calibration) is not None:
+        reason = (
+            f"In proportion to (share of the vote + {plain(calibration.floor)})"
+            f"^{plain(calibration.power)}, which fitted held-out rows best. "
+            + Message("Name a {--vote} for its plain shares.")
+        )
+        yield Choice("probabilities", "calibrated", reason, True)
     if fitted.predictor.rule.miss_costs is not None:
         yield Choice("cost", "on", pricing(fitted.predictor), False)
     if settings.balance:
@@ -128,7 +144,7 @@ def _choices(fitted: FittedModel) -> Iterator[Choice]:
 
 def _tuning_findings(fitted: FittedModel) -> Iterator[Finding]:
     model, options, sizes = fitted.predictor, fitted.options, fitted.predictor.rule.sizes
-    if options.k is None and fitted.tuning.curve and model.k == options.max_k > 1:
+    if options.k is None and model.k == options.max_k > 1 and _still_improves(fitted):
         message = Message(
             "The best k is the largest tried, {k}. Try more with {--max-k}.", k=model.k
         )
@@ -145,6 +161,15 @@ def _tuning_findings(fitted: FittedModel) -> Iterator[Finding]:
         rows = counted(len(fitted.cleaned), "row")
         message = Message("{--clean True} left out {rows} with a doubtful label.", rows=rows)
         yield Finding("cleaned", message, "note")
+
+
+def _still_improves(fitted: FittedModel) -> bool:
+    """Far rows have little say in a kernel vote, so its curve often ends best, but flat."""
+    curve, vote = fitted.tuning.curve, fitted.predictor.vote
+    if curve is None or vote != KERNEL:
+        return curve is not None
+    before, last = curve.values[vote][-2:]
+    return bool(abs(last - before) > _NOTABLE_GAIN * abs(last))
 
 
 def has_regions(model: Predictor) -> bool:

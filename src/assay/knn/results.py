@@ -38,6 +38,8 @@ class ModelSettings:
     weighted: bool = False
     # The number of principal components that stand in for the numeric columns.
     components: int | None = None
+    # Whether probabilities are calibrated, or are the plain shares of the vote.
+    calibrated: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class Choice:
 @dataclass(frozen=True)
 class UsedColumn:
     name: str
-    kind: FeatureKind
+    kind: FeatureKind | Literal["vector"]
     # 1 for the column that counts most; 0 for one that tuning switched off.
     weight: float
     blanks: int
@@ -190,6 +192,9 @@ class DistanceTerm:
 
     `unit` is the difference, in the column's own units (days for dates), that counts as 1. It is
     None for categories and for scalings that are not a plain division.
+
+    In a learned distance, `gap` is how far apart the column alone would put the rows, and `term`
+    is negative where the column offsets what the others do.
     """
 
     column: str
@@ -199,6 +204,8 @@ class DistanceTerm:
     unit: float | None
     gap: float
     term: float
+    # `term` over the total; None where that is 0 or no sum.
+    share: float | None = None
 
 
 @dataclass(frozen=True)
@@ -222,6 +229,19 @@ class Vote:
     # How many of the neighbours have this class, and their part of the vote.
     neighbors: int
     share: float
+    # The same as `share`, unless the model is calibrated.
+    probability: float
+
+
+@dataclass(frozen=True)
+class WorkedCalibration:
+    """How the predicted class's share of the vote became its probability."""
+
+    floor: float
+    power: float
+    formula: str
+    # Such as "(0.8 + 0.1)^2 / (0.81 + 0.09) = 0.81 / 0.9 = 0.9".
+    arithmetic: str
 
 
 @dataclass(frozen=True)
@@ -271,6 +291,7 @@ class Explanation(Reportable):
     prediction: Label | None
     # The vote or the mean with its numbers, such as "(50 + 60 + 70) / 3 = 60".
     arithmetic: str
+    calibration: WorkedCalibration | None = None
     # The strongest first.
     influences: tuple[Influence, ...] = ()
     # (height, width), where `query` and each neighbour's `values` are pixels, row by row.
@@ -291,7 +312,7 @@ class Explanation(Reportable):
             "neighbors": [
                 json_data(one) | {"values": by_column(one.values)} for one in self.neighbors
             ],
-            **json_fields(self, "unlisted", "votes", "influences", "findings"),
+            **json_fields(self, "unlisted", "votes", "calibration", "influences", "findings"),
         }
 
 

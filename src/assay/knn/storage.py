@@ -13,23 +13,26 @@ from assay.base.findings import Finding
 from assay.base.messages import Mention, Message, for_shell
 from assay.base.records import json_data
 from assay.base.text import listing
+from assay.knn.encoding.learned import ColumnMap, LearnedSpace
 from assay.knn.encoding.rows import Feature, OtherColumn, PackedStrings, Schema, TrainingRows
 from assay.knn.encoding.space import ColumnStatistics, FeatureSpace
 from assay.knn.results import Candidate, KCurve, LeftOutColumn
 from assay.knn.training import FittedModel
 from assay.knn.tuning.selection import Tuning
+from assay.knn.voting.calibration import VoteCalibration
+from assay.knn.voting.conformal import Conformal
 from assay.knn.voting.finder import NeighborFinder
 from assay.knn.voting.predictor import Predictor, voting_rule
-from assay.options.knn import DISTANCES, SCALES, VOTES, Method, Resources
+from assay.options.knn import DISTANCES, LEARNED, SCALES, VOTES, Method, Resources
 from assay.options.reading import ReadOptions
 from assay.results.records import Origin
 
-KIND, FORMAT = "k-NN model", 1
+KIND, FORMAT = "k-NN model", 2
 
 
 def save(fitted: FittedModel, path: str | os.PathLike[str]) -> None:
     model, tuning = fitted.predictor, fitted.tuning
-    space, rows, curve = model.space, model.rows, tuning.curve
+    space, rows, curve, scores = model.space, model.rows, tuning.curve, fitted.held_out_scores
     header: dict[str, Any] = {
         "schema": for_shell(model.schema),
         "options": fitted.options,
@@ -41,6 +44,8 @@ def save(fitted: FittedModel, path: str | os.PathLike[str]) -> None:
             "candidates": tuning.candidates,
             "held_out": tuning.held_out,
         },
+        "calibration": model.calibration,
+        "cushion": scores and scores.cushion,
         "rows_read": fitted.rows_read,
         "cleaned": fitted.cleaned,
         "blanks": fitted.blanks,
@@ -57,6 +62,7 @@ def save(fitted: FittedModel, path: str | os.PathLike[str]) -> None:
         "row_numbers": rows.numbers,
         "targets": rows.targets,
         "clusters": rows.clusters,
+        "row_weights": rows.weights,
         "id_bytes": rows.ids and rows.ids.data,
         "id_ends": rows.ids and rows.ids.ends,
         "class_sizes": model.rule.sizes,
@@ -64,8 +70,14 @@ def save(fitted: FittedModel, path: str | os.PathLike[str]) -> None:
         "projection": space.projection,
         "curve_k": curve and curve.ks,
         "curve_values": curve and np.array(list(curve.values.values())),
+        "held_out_scores": scores and scores.scores,
+        "held_out_weights": scores and scores.weights,
         **space.statistics._asdict(),
     }
+    if isinstance(space, LearnedSpace):
+        arrays["knots"] = np.concatenate([each.knots for each in space.maps])
+        arrays["knot_counts"] = np.array([len(each.knots) for each in space.maps])
+        arrays["knot_vectors"] = np.concatenate([each.vectors for each in space.maps])
     header["other_columns"] = list(rows.others)
     for at, other in enumerate(rows.others.values()):
         held = {"bytes": other.spellings.data, "ends": other.spellings.ends, "codes": other.codes}
@@ -119,7 +131,15 @@ def _model(header: dict[str, Any], arrays: dict[str, Array], resources: Resource
         )
         for at, name in enumerate(header.get("other_columns", ()))
     }
-    rows = TrainingRows(arrays["values"], arrays["row_numbers"], targets, ids, clusters, others)
+    rows = TrainingRows(
+        arrays["values"],
+        arrays["row_numbers"],
+        targets,
+        ids,
+        clusters,
+        others,
+        arrays.get("row_weights"),
+    )
     # The small arrays are copied, so that a model that has grown no longer holds its file open.
     space = FeatureSpace(
         schema,
@@ -130,9 +150,17 @@ def _model(header: dict[str, Any], arrays: dict[str, Array], resources: Resource
         np.array(arrays["weights"]),
         np.array(arrays["projection"]) if "projection" in arrays else None,
     )
+    if space.scale == LEARNED:
+        space = LearnedSpace(**vars(space), maps=_column_maps(schema, arrays))
     options = Method(**header["options"])
-    rule = voting_rule(schema, np.array(arrays["class_sizes"]), options)
+    rule = voting_rule(schema, rows, options, np.array(arrays["class_sizes"]))
     model = Predictor(NeighborFinder(space, rows, resources), rule, settings["k"], settings["vote"])
+    if calibration := header.get("calibration"):
+        model = replace(model, calibration=VoteCalibration(**calibration))
+    scores = None
+    if "held_out_scores" in arrays:
+        weights = np.array(arrays["held_out_weights"])
+        scores = Conformal(np.array(arrays["held_out_scores"]), weights, header["cushion"])
     if not _is_consistent(model):
         raise ValueError("the parts do not fit together")
     return FittedModel(
@@ -144,7 +172,22 @@ def _model(header: dict[str, Any], arrays: dict[str, Array], resources: Resource
         tuple(header["blanks"]),
         tuple(Finding(**one | {"message": said(one["message"])}) for one in header["findings"]),
         Origin(**origin | {"notes": tuple(map(said, origin["notes"]))}),
+        scores,
     )
+
+
+def _column_maps(schema: Schema, arrays: dict[str, Array]) -> tuple[ColumnMap, ...]:
+    counts = arrays["knot_counts"]
+    knots, vectors = np.array(arrays["knots"]), np.array(arrays["knot_vectors"])
+    if (counts.sum(), (counts + 1).sum(), 2) != (len(knots), len(vectors), vectors.ndim):
+        raise ValueError("the knots and their vectors do not fit together")
+    by_column = zip(
+        np.split(knots, np.cumsum(counts)[:-1]),
+        np.split(vectors, np.cumsum(counts + 1)[:-1]),
+        schema.categorical.tolist(),
+        strict=True,
+    )
+    return tuple(ColumnMap(*each) for each in by_column)
 
 
 def _tuning(saved: dict[str, Any], arrays: dict[str, Array]) -> Tuning:
@@ -159,7 +202,7 @@ def _tuning(saved: dict[str, Any], arrays: dict[str, Array]) -> Tuning:
 def _is_consistent(model: Predictor) -> bool:
     """Compiled code checks no bounds, so whatever it indexes by is checked here."""
     rows, space, schema = model.rows, model.space, model.schema
-    by_row = (rows.numbers, rows.targets, rows.clusters)
+    by_row = (rows.numbers, rows.targets, rows.clusters, rows.weights)
     codes = rows.targets if schema.has_classes else None
     return bool(
         rows.values.shape[1:] == space.weights.shape == (len(schema.columns),)

@@ -19,10 +19,14 @@ from assay.knn.encoding.hashing import assign_folds, rows_beside_largest_unit, s
 from assay.knn.encoding.input import KnnInput
 from assay.knn.encoding.rows import Schema, TrainingRows
 from assay.knn.encoding.training_rows import read_training
+from assay.knn.learning.crossfit import CrossFit
 from assay.knn.results import Validation
-from assay.knn.tuning.selection import Tuning, tune
+from assay.knn.tuning.selection import Tuning, check_learnable, tune
+from assay.knn.tuning.uncertainty import measure_uncertainty
+from assay.knn.voting.conformal import Conformal, Disagreement
 from assay.knn.voting.predictor import Predictor
-from assay.options.knn import ColumnRoles, Method, Resources
+from assay.options.declaration import AUTO
+from assay.options.knn import INNER_PRODUCT, LEARNED, ColumnRoles, Method, Resources
 from assay.results.records import Origin
 from assay.tables import InputTable, conventional_positive, named_positive
 
@@ -38,7 +42,7 @@ class HeldOut:
     """Training rows, each predicted by a model that had no sight of it."""
 
     rows: TrainingRows
-    # The predictions, and each class's share of the vote.
+    # The predictions, and each class's probability.
     outputs: tuple[Floats, Floats]
     validation: Validation
 
@@ -57,6 +61,8 @@ class FittedModel:
     blanks: tuple[int, ...] = ()
     findings: tuple[Finding, ...] = ()
     origin: Origin = Origin()  # noqa: RUF009 (frozen)
+    # None where nothing was tuned, and in format 1.
+    held_out_scores: Conformal | None = None
     # Known only where the model was fitted: its table, and its rows before any cleaning.
     table: InputTable | None = None
     uncleaned: TrainingRows | None = None
@@ -72,6 +78,31 @@ class FittedModel:
     @cached_property
     def outliers(self) -> Outliers:
         return Outliers(self.predictor)
+
+    def bounds(self, values: Floats, means: Floats, level: float) -> Floats:
+        """The low and high end (rows x 2) of the interval around each prediction."""
+        half = self.conformal.half_widths(self._disagreement(values, means), level)
+        return np.column_stack([means - half, means + half])
+
+    @cached_property
+    def _disagreement(self) -> Disagreement:
+        return Disagreement(self.predictor)
+
+    @cached_property
+    def conformal(self) -> Conformal:
+        """The scores that fitting stored, or else those of leaving one out."""
+        if self.held_out_scores is not None:
+            return self.held_out_scores
+        model = self.predictor
+        if model.settings.weighted or self.cleaned:
+            raise InputError(
+                "This model was saved with no record of its errors on held-out rows, which "
+                "intervals and sets need. Fit it again."
+            )
+        if not rows_beside_largest_unit(model.rows):
+            raise InputError("Intervals and sets need rows to hold out. Fit on more rows.")
+        unlearnt = CrossFit(model.space)
+        return measure_uncertainty(model, unlearnt, model.rows, False, self.options.seed)[1]
 
     @cached_property
     def held_out(self) -> HeldOut:
@@ -101,11 +132,18 @@ def is_scored(schema: Schema) -> bool:
 def fit_model(
     source: KnnInput, roles: ColumnRoles, options: Method, resources: Resources
 ) -> FittedModel:
-    # An angle depends on constant columns too, as does the textbook's distance to a new row.
+    # A product depends on constant columns too, as does the textbook's distance to a new row.
     textbook = (options.scale, options.vote, options.ties) == ("none", "uniform", "first")
-    read = read_training(source, roles, keep_constants=textbook or options.distance == "cosine")
+    is_product = options.distance in ("cosine", INNER_PRODUCT)
+    read = read_training(source, roles, keep_constants=textbook or is_product)
+    is_one_vector = read.schema.vectors and len(read.schema.feature_names) == 1
+    if is_one_vector and read.schema.task is None and options.tunes_scale:
+        # There is nothing to weigh it against, so its distances stay in its own units.
+        options = replace(options, scale="none")
     check_k(options.k, 1, len(read.rows))
     _refuse_idle_options(options, roles, read.schema)
+    if options.scale == LEARNED:
+        check_learnable(read.rows)
     options = replace(options, positive=_positive(options, read.schema.labels))
     return replace(
         _train(read.schema, read.rows, options, resources),
@@ -149,7 +187,10 @@ def _refuse_idle_options(options: Method, roles: ColumnRoles, schema: Schema) ->
     idle = {"balance": options.balance, "positive": options.positive, "cost": options.cost}
     fault = " is for classes, and the target is a number."
     if schema.task is None:
+        if options.scale == LEARNED:
+            raise InputError(Message("{--scale learned} needs {--target} to learn from."))
         idle |= {"clean": options.clean, "metric": options.metric, "task": roles.task}
+        idle["weight"] = roles.weight
         fault = Message(" needs {--target}.")
     for name, value in idle.items():
         if value is not None and value is not False:
@@ -159,16 +200,20 @@ def _refuse_idle_options(options: Method, roles: ColumnRoles, schema: Schema) ->
 def _train(
     schema: Schema, rows: TrainingRows, options: Method, resources: Resources
 ) -> FittedModel:
-    predictor, tuning = tune(schema, rows, options, resources)
+    predictor, tuning, fit = tune(schema, rows, options, resources)
     fitted = FittedModel(predictor, options, tuning, int(rows.numbers[-1]))
-    if not options.clean:
-        return fitted
-    doubted = find_doubts(predictor).indexes
-    kept = rows.take(np.setdiff1d(np.arange(len(rows)), doubted))
-    cleaned = tuple(sorted(rows.numbers[doubted].tolist()))
-    return replace(
-        fitted, predictor=predictor.holding(kept, options), cleaned=cleaned, uncleaned=rows
-    )
+    if options.clean:
+        doubted = find_doubts(predictor).indexes
+        kept = rows.take(np.setdiff1d(np.arange(len(rows)), doubted))
+        cleaned = tuple(sorted(rows.numbers[doubted].tolist()))
+        predictor = predictor.holding(kept, options)
+        fitted = replace(fitted, predictor=predictor, cleaned=cleaned, uncleaned=rows)
+    if (tuning.curve or options.clean) and rows_beside_largest_unit(predictor.rows):
+        # A vote that was asked for by name is left as it is.
+        calibrates = options.vote == AUTO
+        predictor, scores = measure_uncertainty(predictor, fit, rows, calibrates, options.seed)
+        return replace(fitted, predictor=predictor, held_out_scores=scores)
+    return fitted
 
 
 def _leave_one_out(fitted: FittedModel, rows: TrainingRows) -> HeldOut:

@@ -239,7 +239,7 @@ class Options(OptionTable):
     id: Any = _column(
         "The column that names each row.", (*_WITH_FIT, "knn predict", "knn neighbors")
     )
-    weight: Any = _column("Row weights.")
+    weight: Any = _column("Row weights.", (*_WITH_FIT, "knn add"))
     weight_kind: str = option(
         _ON_ROWS,
         "Columns",

@@ -16,6 +16,7 @@ from assay.options.declaration import (
     Option,
     OptionTable,
     choice,
+    number,
     option,
     or_auto,
     whole_number,
@@ -24,12 +25,24 @@ from assay.options.evaluation import Options
 
 # Minus the product of two rows: no metric, since it may be negative and a row not its own nearest.
 INNER_PRODUCT = "inner_product"
-DISTANCES = ("euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "hamming", "gower")
-VOTES = ("uniform", "distance")
-SCALES = ("standard", "range", "rank", "none")
+DISTANCES = (
+    "euclidean",
+    "manhattan",
+    "chebyshev",
+    "minkowski",
+    "cosine",
+    "hamming",
+    "gower",
+    INNER_PRODUCT,
+)
+KERNEL, LEARNED = "kernel", "learned"
+PLAIN_VOTES = ("uniform", "distance")
+PLAIN_SCALES = ("standard", "range", "rank", "none")
+VOTES, SCALES = (*PLAIN_VOTES, KERNEL), (*PLAIN_SCALES, LEARNED)
 # These distances are defined on one scaling.
-OWN_SCALE = {"gower": "range", "hamming": "none"}
+OWN_SCALE = {"gower": "range", "hamming": "none", INNER_PRODUCT: "none"}
 MOST_K = 1000
+LEVEL = number("a level above 0 and below 1, such as 0.9", 0, 1)
 
 _FIT = ("knn fit",)
 _SEARCHING = ("knn fit", "knn predict", "knn neighbors", "knn audit")
@@ -72,13 +85,14 @@ def _method(metavar: str, help: str, check: Check, default: Any = None) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class ColumnRoles(OptionTable):
-    """What each training column is for. `target`, `id` and `cluster` are names or values."""
+    """What each training column is for. The first four are names or values."""
 
     target: Any = option(
         _FIT, "Columns", "COL", "What to predict. Without it the model only finds neighbours."
     )
     id: Any = Options.shared("id")
     cluster: Any = Options.shared("cluster")
+    weight: Any = Options.shared("weight")
     ignore: tuple[str, ...] = _columns("Leave it out.")
     keep: tuple[str, ...] = _columns("Use it though it looks like an id or text.")
     categorical: tuple[str, ...] = _columns("Its numbers are names, not amounts.")
@@ -106,8 +120,8 @@ class Method(OptionTable):
     )
     distance: str = _method(
         "NAME",
-        "euclidean (default), manhattan, chebyshev, minkowski, cosine, hamming, gower, or auto "
-        "for the better of the first two.",
+        "euclidean (default), manhattan, chebyshev, minkowski, cosine, hamming, gower, "
+        "inner_product, or auto for the better of the first two.",
         choice(AUTO, *DISTANCES),
         "euclidean",
     )
@@ -120,10 +134,15 @@ class Method(OptionTable):
             Message("Infinity is {--distance chebyshev}."),
         ),
     )
-    vote: str = _method("RULE", "uniform, distance or auto (default).", choice(AUTO, *VOTES), AUTO)
+    vote: str = _method(
+        "RULE",
+        "uniform, distance, kernel, or auto (default), which also calibrates the probabilities.",
+        choice(AUTO, *VOTES),
+        AUTO,
+    )
     scale: str = _method(
         "RULE",
-        "standard, range, rank, none, or auto (default): also weights and PCA.",
+        "standard, range, rank, none, learned, or auto (default): also weights and PCA.",
         choice(AUTO, *SCALES),
         AUTO,
     )
@@ -131,11 +150,11 @@ class Method(OptionTable):
         "RULE", "share (default), or first: the textbook's.", choice("share", "first"), "share"
     )
     metric: str | None = _method(
-        "NAME", "What to tune by. Default f1_macro, or rmse for numbers.", NAME
+        "NAME", "What to tune by. Default brier, or rmse for numbers.", NAME
     )
     balance: bool = _method("", "Give every class the same total vote.", SWITCH, False)
     clean: bool = _method("", "Leave out the rows whose label the audit doubts.", SWITCH, False)
-    max_k: int = _method("N", "The largest k to try. Default 30.", _COUNT, 30)
+    max_k: int = _method("N", "The largest k to try. Default 300.", _COUNT, 300)
     positive: Any = Options.shared("positive")
     cost: Mapping[str, float] | None = Options.shared("cost")
     seed: int = Options.shared("seed")
@@ -155,6 +174,15 @@ class Method(OptionTable):
             raise InputError(
                 Message("{chosen} does its own scaling. Leave {--scale} out.", chosen=chosen)
             )
+        if method.scale == LEARNED and distance not in (AUTO, "euclidean"):
+            raise InputError(Message("{--scale learned} is Euclidean. Leave {--distance} out."))
+        if distance == INNER_PRODUCT and method.vote == "distance":
+            raise InputError(
+                Message(
+                    "{--vote distance} weighs by 1 / distance, and minus a product may be below 0. "
+                    "Use {--vote uniform} or {--vote kernel}."
+                )
+            )
         if distance == "minkowski":
             power = power or 2.0
         elif power is not None:
@@ -173,7 +201,8 @@ class Method(OptionTable):
 
     @property
     def tunes(self) -> bool:
-        return self.k is None or self.tunes_scale or AUTO in (self.vote, self.distance)
+        learns = self.tunes_scale or self.scale == LEARNED
+        return self.k is None or learns or AUTO in (self.vote, self.distance)
 
 
 @dataclass(frozen=True)
@@ -265,6 +294,13 @@ class Query(OptionTable):
         "X",
         "Rows this near each other are copies. Default: those far nearer than chance.",
         _real("a distance from 0 up", lambda within: 0 <= within < inf),
+    )
+    level: float | None = option(
+        ["knn predict"],
+        "Output",
+        "LEVEL",
+        "Add an interval, or a set of classes, that holds the truth this often.",
+        LEVEL,
     )
     outliers: bool = option(
         ["knn predict"], "Output", "", "Add each row's outlier score.", SWITCH, default=False

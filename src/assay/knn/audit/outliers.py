@@ -24,7 +24,7 @@ class Outliers:
     """
 
     def __init__(self, predictor: Predictor) -> None:
-        plain, rows = predictor.space.plain(), replace(predictor.rows, clusters=None)
+        plain, rows = predictor.space.plain(), replace(predictor.rows, clusters=None, weights=None)
         self._finder = NeighborFinder(plain, rows, predictor.finder.resources)
         self._k = min(_NEIGHBORS, max(1, len(rows) // 3))
 

@@ -38,14 +38,29 @@ def row_hashes(values: Array, columns: Ints | None = None, salts: Hashes | None 
     return hashes
 
 
+def column_hashes(values: Array, seed: int) -> Hashes:
+    """Of each column's values, taken in no order."""
+    return row_hashes(values.T, salts=np.full(len(values), seed % 2**64, np.uint64))
+
+
+def canonical_order(schema: Schema, rows: TrainingRows, seed: int) -> Ints:
+    """A shuffle that the order of the rows and columns, and the classes' names, do not change."""
+    hashes = row_hashes(rows.values, salts=column_hashes(rows.values, seed + 1))
+    targets: Array = rows.truth
+    if schema.has_classes:
+        of_class = np.zeros(len(schema.labels), np.uint64)
+        np.add.at(of_class, targets.astype(np.int64), hashes)
+        targets = of_class[targets.astype(np.int64)]
+    clusters = () if rows.clusters is None else (rows.clusters,)
+    return np.lexsort((*clusters, rows.masses, targets, hashes))
+
+
 def _shuffled_places(rows: TrainingRows, by_class: bool, seed: int) -> Ints:
     """Consecutive numbers for a shuffle of each class, for dealing rows out evenly.
 
     The order of the rows and columns, and the names of the classes, change nothing.
     """
-    # A column's salt comes from its values, taken in no order.
-    salts = row_hashes(rows.values.T, salts=np.full(len(rows), seed % 2**64, np.uint64))
-    hashes, truth = row_hashes(rows.values, salts=salts), rows.truth
+    hashes, truth = row_hashes(rows.values, salts=column_hashes(rows.values, seed)), rows.truth
     strata = truth if by_class else np.zeros(len(rows))
     order = np.lexsort((truth, row_hashes(rows.values), hashes, strata))
     opening = np.searchsorted(strata[order], strata[order])

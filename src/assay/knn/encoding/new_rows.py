@@ -75,7 +75,7 @@ class QueryReader:
         return table.find(name, option)
 
     def require(self, name: str, role: str) -> str:
-        """The source's column for the model's "target" or "cluster"."""
+        """The source's column for the model's "target", "cluster" or "weight"."""
         if self.source.named:
             return self.source.as_table().find(name, f"the model's {role}")
         raise InputError(f"A bare array has no column {name!r}. Pass its values as {role}=.")
@@ -172,7 +172,11 @@ def _match(schema: Schema, source: KnnInput, partial: bool) -> list[str | None]:
         return names
     # An array is given as it was for fitting, with any columns that were not features.
     fitted = {*schema.names, *(column.name for column in schema.left_out)}
-    if not schema.named and fitted <= set(source.columns) <= fitted | {schema.target, schema.id}:
+    if not schema.named and fitted <= set(source.columns) <= fitted | {
+        schema.target,
+        schema.id,
+        schema.weight,
+    }:
         return list(schema.names)
     if len(source.columns) != len(schema.columns):
         raise InputError(

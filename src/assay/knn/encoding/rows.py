@@ -65,6 +65,7 @@ class Schema:
     labels: tuple[Label, ...] = ()
     id: str | None = None
     cluster: str | None = None
+    weight: str | None = None
     left_out: tuple[LeftOutColumn, ...] = ()
     # False for a model fitted on a bare array, whose columns go by position.
     named: bool = True
@@ -180,6 +181,8 @@ class TrainingRows:
     clusters: NDArray[np.int64] | None = None
     # By name, and like the ids by row number less 1.
     others: Mapping[str, OtherColumn] = field(default_factory=dict)
+    # What each row's vote is multiplied by, above 0.
+    weights: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.values)
@@ -191,6 +194,7 @@ class TrainingRows:
             numbers=self.numbers[which],
             targets=None if self.targets is None else self.targets[which],
             clusters=None if self.clusters is None else self.clusters[which],
+            weights=None if self.weights is None else self.weights[which],
         )
 
     def id(self, index: int) -> Label | None:
@@ -200,6 +204,11 @@ class TrainingRows:
     def truth(self) -> Floats:
         """The targets as float64; zeros where there are none."""
         return np.zeros(len(self)) if self.targets is None else self.targets.astype(np.float64)
+
+    @property
+    def masses(self) -> Floats:
+        """The weights; ones where there are none."""
+        return np.ones(len(self)) if self.weights is None else self.weights
 
     @property
     def units(self) -> NDArray[np.int64]:

@@ -14,11 +14,13 @@ from assay.base.jit import kernel
 from assay.base.messages import Message
 from assay.base.threads import run_on_threads
 from assay.knn.encoding.rows import UNSEEN, Schema, blocks
+from assay.options.knn import INNER_PRODUCT
 
 _QUANTILES = 65
 _EPSILON = float(np.finfo(np.float64).eps)
 _POWERS = {"euclidean": 2.0, "cosine": 2.0, "chebyshev": np.inf}
-_COSINE_CATEGORIES = 1000
+# Up to here a product spreads its categories over a coordinate each, which screens rows better.
+_MOST_SPREAD = 128
 
 
 class ColumnStatistics(NamedTuple):
@@ -120,13 +122,19 @@ class FeatureSpace:
         return np.flatnonzero(self.weights)
 
     @property
+    def feature_count(self) -> int:
+        """How many columns count, a vector being one."""
+        columns = (self.schema.columns[at] for at in self.active)
+        return len({column.vector or column.name for column in columns})
+
+    @property
     def power(self) -> float:
         return self.p or _POWERS.get(self.distance, 1.0)
 
     @property
     def tolerance(self) -> float:
-        """The relative rounding error of a sum over the columns."""
-        return (len(self.active) + 16) * _EPSILON
+        """The relative rounding error of a sum over the columns. A product's is all slack."""
+        return 0.0 if self.distance == INNER_PRODUCT else (len(self.active) + 16) * _EPSILON
 
     @cached_property
     def origin_and_unit(self) -> tuple[Floats, Floats]:
@@ -153,21 +161,10 @@ class FeatureSpace:
 
     @cached_property
     def _spread(self) -> dict[int, int]:
-        """An angle needs a coordinate for each category: how many, by column."""
-        if self.distance != "cosine":
-            return {}
+        """In a product each category is an axis. Those that get a coordinate each, by column."""
         sizes = {int(at): len(self.schema.columns[at].categories) for at in self.categorical}
-        for at, size in sizes.items():
-            if size > _COSINE_CATEGORIES:
-                raise InputError(
-                    f"Column {self.schema.names[at]!r} has {size:,} categories, and "
-                    + Message(
-                        "{--distance cosine} takes at most {most:,}. Leave it out with "
-                        "{--ignore}, or use {--distance gower}.",
-                        most=_COSINE_CATEGORIES,
-                    )
-                )
-        return sizes
+        is_product = self.distance in ("cosine", INNER_PRODUCT)
+        return sizes if is_product and sum(sizes.values()) <= _MOST_SPREAD else {}
 
     @cached_property
     def mismatch(self) -> Floats:
@@ -215,12 +212,21 @@ class FeatureSpace:
             slack[part] = self._slack(numbers)
         return Queries(points, slack, units)
 
+    def products(self, query: Array, others: Array) -> Floats:
+        """Each column's part in the inner product of `query` with each of `others`."""
+        both, products, at = np.vstack([query, others]), np.zeros(others.shape), self.categorical
+        numbers = self.scaled(both)
+        products[:, self.numeric] = numbers[1:] * numbers[0]
+        products[:, at] = (both[1:, at] == both[0, at]) * self.weights[at] ** 2
+        return products
+
     def gaps(self, query: Array, others: Array) -> Floats:
         """How far each of `others` is from `query` in each column, as the distance sees it."""
         both = np.vstack([query, others])
         numbers, height = self.scaled(both), np.ones((len(both), 1))
         if self.distance == "cosine":
-            lengths = np.linalg.norm(self.points(both) * 1.0, axis=1, keepdims=True)
+            amounts = np.tile(self.weights[self.categorical], (len(both), 1))
+            lengths = np.linalg.norm(np.hstack([numbers, amounts]), axis=1, keepdims=True)
             height = np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 0)
             numbers *= height
         apart = numbers[1:] - numbers[0]
@@ -237,9 +243,9 @@ class FeatureSpace:
         """Without what tuning did: weights, components and ranks all hide some differences."""
         scale = self.scale if self.scale in ("range", "none") else "standard"
         schema = self.schema
-        return FeatureSpace(
-            schema, self.statistics, self.distance, self.p, scale, schema.even_weights
-        )
+        # By a product, a long row is near to all and a short one is not even near itself.
+        distance = "euclidean" if self.distance == INNER_PRODUCT else self.distance
+        return FeatureSpace(schema, self.statistics, distance, self.p, scale, schema.even_weights)
 
     def with_components(self, values: Array, share: float) -> FeatureSpace:
         """With the fewest principal components that keep this share of the variance."""
@@ -269,6 +275,9 @@ class FeatureSpace:
         if self.distance == "hamming":
             return np.zeros(len(numbers))
         at, (origin, unit) = self.numeric, self.origin_and_unit
+        if self.distance == INNER_PRODUCT:
+            largest = np.abs(self.statistics.quantiles[at]).max(axis=1, initial=0)
+            return np.asarray((len(at) + 16) * _EPSILON * (np.abs(numbers) * largest).sum(axis=1))
         fractional = ~self.statistics.whole[at]
         if self.scale == "rank":
             origin, unit = self.statistics.mean, np.maximum(self.statistics.deviation, 1e-300)

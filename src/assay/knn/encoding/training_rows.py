@@ -48,7 +48,12 @@ class TrainingSet:
 
 
 def read_training(source: KnnInput, roles: ColumnRoles, keep_constants: bool) -> TrainingSet:
-    given = {"target": roles.target, "id": roles.id, "cluster": roles.cluster}
+    given = {
+        "target": roles.target,
+        "id": roles.id,
+        "cluster": roles.cluster,
+        "weight": roles.weight,
+    }
     names = {role: str(name) for role, name in given.items() if isinstance(name, str | int)}
     if source.array is not None and not (names or roles.ignore or roles.categorical or roles.keep):
         source.require_rows(len(source.array))
@@ -100,7 +105,7 @@ def usable_rows(
     empty: Bools,
     drop_missing: bool,
 ) -> tuple[Schema, TrainingRows, list[Finding]]:
-    """The rows with their targets, clusters and ids, and a notice of those that cannot be used.
+    """The rows with their targets, clusters, weights and ids, and a notice of any left out.
 
     `columns` says where each of those roles is read. The schema gains any new classes.
     """
@@ -114,19 +119,31 @@ def usable_rows(
         keys = chunk.keys(name)
         missing |= _require_values(chunk, name, keys.is_null().to_numpy(), drop_missing)
         rows = replace(rows, clusters=stable_hashes(keys.fill_null(strategy="zero")).view(np.int64))
+    weightless = np.zeros(len(rows), bool)
+    if "weight" in columns:
+        weights = read_weights(*columns["weight"])
+        missing |= _require_values(*columns["weight"], np.isnan(weights), drop_missing)
+        rows, weightless = replace(rows, weights=weights), (weights == 0) & ~missing & ~empty
     if "id" in columns:
         chunk, name = columns["id"]
         ids = PackedStrings.of(chunk.text(name).fill_null("").to_list())
         others = {other: held for other, held in rows.others.items() if other != name}
         rows = replace(rows, ids=ids, others=others)
     findings = []
-    for which, lack in ((missing, "a missing target or cluster"), (empty & ~missing, "no values")):
+    needed = "target, cluster or weight" if "weight" in columns else "target or cluster"
+    for which, lack in (
+        (missing, f"a missing {needed}"),
+        (empty & ~missing, "no values"),
+        (weightless, "a weight of 0"),
+    ):
         if numbers := rows.numbers[which].tolist():
             some = counted(len(numbers), "training row")
             message = f"Left out {some} with {lack}: {listing(numbers, 5)}."
             findings.append(Finding("rows-dropped", message))
     if findings:
-        rows = rows.take(~(missing | empty))
+        rows = rows.take(~(missing | empty | weightless))
+    if weightless.all():
+        raise InputError("Every weight is 0. Give some rows a weight above that.")
     if not len(rows):
         raise InputError("No row has both a target and a value to measure distance by.")
     if rows.targets is not None:
@@ -212,7 +229,9 @@ def _table_features(
     kept = {table.find(name, "keep") for name in roles.keep}
     categorical = {table.find(name, "categorical") for name in roles.categorical}
     if "target" in special and list(special.values()).count(special["target"]) > 1:
-        raise InputError(f"{special['target']!r} is the target, and cannot be the id or cluster.")
+        raise InputError(
+            f"{special['target']!r} is the target, and cannot be the id or cluster, nor the weight."
+        )
     names = [name for name in table.columns if name not in {*ignored, *special.values()}]
     if not names:
         raise InputError(f"No column of {table.name} is left to measure distance by.")
@@ -298,7 +317,7 @@ def _exclusions(
 
 def _kept_constants(schema: Schema, rows: TrainingRows) -> list[Finding]:
     constant = schema.used & (np.fmin.reduce(rows.values) == np.fmax.reduce(rows.values))
-    names = [schema.names[at] for at in np.flatnonzero(constant)]
+    names = [schema.names[at] for at in np.flatnonzero(constant) if not schema.columns[at].vector]
     message = (
         f"Kept {counted(len(names), 'constant column')}, as textbook k-NN and cosine distance do: "
         f"{listing(names, 5)}. " + Message("{--ignore} leaves a column out.")

@@ -74,8 +74,8 @@ def query_row(
         chunk = _row_of(reader.source.as_table(), row)
         reader.batch_of(chunk)  # So that a bad value is reported with its place in the file.
         for theirs, places in reader.places.items():
-            ours = schema.columns[places[0]]
-            cells[ours.vector if ours.vector and places[1:] else ours.name] = chunk.frame[theirs][0]
+            ours, (cell,) = schema.columns[places[0]], chunk.frame[theirs].to_list()
+            cells[ours.vector if ours.vector and len(places) > 1 else ours.name] = cell
         if name := reader.find(schema.id):
             known["id"] = id_of(chunk.text(name)[0])
         if (name := reader.find(schema.target)) and not changed:

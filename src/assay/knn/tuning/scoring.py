@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,11 +18,14 @@ from assay.catalogue.label_metrics import BALANCED_ACCURACY, COST, F1_MACRO, cos
 from assay.catalogue.metric import LabelMetric, Metric, ProbabilityLoss, RankMetric
 from assay.catalogue.ranking import Scored
 from assay.catalogue.registry import METRICS
-from assay.catalogue.score_metrics import ROC_AUC_OVR
+from assay.catalogue.score_metrics import BRIER, ROC_AUC_OVR
 from assay.knn.encoding.rows import Schema, TrainingRows
+from assay.knn.voting.predictor import EVERY, DepthSearch, decide
+from assay.knn.voting.votes import VotingRule, vote
 from assay.options.evaluation import Options
 from assay.options.knn import Method
 from assay.statistics.evidence import Settings
+from assay.summaries.grouping import sum_at
 from assay.summaries.losses import Probabilities, Residuals
 from assay.summaries.ranks import Ranks
 from assay.summaries.tally import Tally
@@ -65,41 +69,71 @@ class Scorer:
         mantissa, exponent = np.frexp(self.metric.merit(values))
         return np.asarray(np.nan_to_num(np.ldexp(mantissa.round(10), exponent), nan=-np.inf))
 
-    def of_predictions(self, truth: Floats, predictions: Floats) -> Floats:
+    def sweep(
+        self,
+        find: DepthSearch,
+        rule: VotingRule,
+        ks: Sequence[int],
+        votes: Sequence[str],
+        asked: TrainingRows,
+    ) -> Floats:
+        """The metric of the held-out rows, by vote and k."""
+        truth, weights, shape = asked.truth, asked.masses, (len(votes), len(ks))
+        if not self.needs_shares:
+            predictions = decide(find, rule, ks, votes).predictions.reshape(len(truth), -1)
+            return self._of_predictions(truth, predictions, weights).reshape(shape)
+        near = find(EVERY, ks[-1])
+        if self.metric is BRIER:
+            # The vote works this out as it goes, which takes no memory for every class.
+            gaps = vote(near, rule, ks, votes, truth=truth).squared_gaps
+            return np.asarray(np.average(gaps, 0, weights) / (2 if self.classes == 2 else 1))
+        values = [
+            self._of_shares(truth, vote(near, rule, [k], [name], True).shares, weights)
+            for name in votes
+            for k in ks
+        ]
+        return np.reshape(values, shape)
+
+    def _of_predictions(self, truth: Floats, predictions: Floats, weights: Floats) -> Floats:
         """The metric of each column of `predictions`."""
         assert self.metric.formula is not None
         if isinstance(self.metric, LabelMetric):
-            return self.metric.formula(self._labels(truth, predictions))
-        spread = {variation.symbol: np.square(truth - truth.mean()).sum()}
-        return self._of_rows(Residuals(truth[:, None], predictions), len(truth), **spread)
+            return self.metric.formula(self._labels(truth, predictions, weights))
+        with np.errstate(over="ignore"):
+            spread = (weights * np.square(truth - np.average(truth, weights=weights))).sum()
+        rows = Residuals(truth[:, None], predictions)
+        return self._of_rows(rows, weights[:, None], **{variation.symbol: spread})
 
-    def of_shares(self, truth: Floats, shares: Floats) -> float:
+    def _of_shares(self, truth: Floats, shares: Floats, weights: Floats) -> float:
         codes = truth.astype(np.int64)
         if not isinstance(self.metric, RankMetric):
             # Of two classes one stands for both, as in a report.
             scored = [1] if self.classes == 2 else range(self.classes)
             rows = _Shares(codes, {code: shares[:, code] for code in scored}, shares)
-            return float(self._of_rows(rows, len(codes)))
-        tally = Tally({"truth": codes}, {"weight": np.ones(len(codes))})
+            return float(self._of_rows(rows, weights))
+        tally = Tally({"truth": codes}, {"weight": weights})
         wanted = [self.focus] if self.metric.per_class else range(self.classes)
         ranks = {code: Ranks.of(shares[:, code].round(12), tally) for code in wanted}
         support = tally.by("truth", self.classes)
         return float(self.metric.function(Scored(ranks, support, self.focus)).value)
 
-    def _of_rows(self, rows: Residuals | Probabilities, count: int, **known: float) -> Floats:
+    def _of_rows(self, rows: Residuals | Probabilities, weights: Floats, **known: float) -> Floats:
         assert self.metric.formula is not None
         with np.errstate(all="ignore"):
-            sums = {name: each(rows).sum(axis=0) for name, each in self.metric.row_sums.items()}
-        return self.metric.formula(Terms({**sums, **known, "n": count}))
+            sums = {
+                name: (each(rows) * weights).sum(axis=0)
+                for name, each in self.metric.row_sums.items()
+            }
+        return self.metric.formula(Terms({**sums, **known, "n": weights.sum()}))
 
-    def _labels(self, truth: Floats, predictions: Floats) -> Terms:
+    def _labels(self, truth: Floats, predictions: Floats, weights: Floats) -> Terms:
         codes, width = truth.astype(np.int64), predictions.shape[1]
         # Each prediction is counted in its column's slot for its class: as wrong, or as right.
         slots = 2 * (predictions.astype(np.int64) + self.classes * np.arange(width))
         slots += predictions == truth[:, None]
-        counts = np.bincount(slots.ravel(), minlength=2 * width * self.classes).astype(np.float64)
+        counts = sum_at(slots.ravel(), np.repeat(weights, width), 2 * width * self.classes)
         fp, tp = np.moveaxis(counts.reshape(width, self.classes, 2), -1, 0)
-        support = np.bincount(codes, minlength=self.classes)
+        support = sum_at(codes, weights, self.classes)
         return label_terms(
             tp, support - tp, fp, np.sign(support, dtype=np.float64), self.focus, **self.prices
         )
@@ -110,7 +144,7 @@ def _default_metric(schema: Schema, options: Method) -> Metric:
         return RMSE
     if options.cost is not None:
         return COST
-    return BALANCED_ACCURACY if options.balance else F1_MACRO
+    return BALANCED_ACCURACY if options.balance else BRIER
 
 
 def _check_can_tune(metric: Metric, schema: Schema, options: Method) -> None:

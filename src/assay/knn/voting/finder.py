@@ -31,8 +31,8 @@ class NeighborFinder:
     resources: Resources
 
     def reach(self, depth: int, listed: bool) -> SearchDepth:
-        classes = self.space.schema.has_classes
-        return SearchDepth(depth, listed, classes, self.space.tolerance)
+        classes, weighted = self.space.schema.has_classes, self.rows.weights is not None
+        return SearchDepth(depth, listed, classes, self.space.tolerance, weighted)
 
     def find(self, queries: Queries, reach: SearchDepth) -> Neighborhood:
         return self._searched(queries, partial(Shard.find, reach=reach))

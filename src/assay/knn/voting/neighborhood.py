@@ -19,8 +19,8 @@ from assay.base.jit import kernel
 class Entries(NamedTuple):
     """Each entry stands for `counts` training rows at one distance; `rows` is one's index.
 
-    `targets` is their class, or the mean of their targets. Where it is a mean, `totals` has
-    their total as a pair (see `add`); elsewhere it has no columns.
+    `targets` is their class, or the mean of their targets. `totals` holds sums as pairs (see
+    `add`): of the weighted targets where that is a mean or rows have weights, then of any weights.
     """
 
     distances: Floats
@@ -32,7 +32,7 @@ class Entries(NamedTuple):
     @classmethod
     def empty(cls, size: int, reach: SearchDepth) -> Entries:
         whole = np.empty(size, np.int64)
-        totals = np.empty((size, 0 if reach.listed or reach.classes else 2))
+        totals = np.empty((size, 4 if reach.weighted else 2 if reach.averages else 0))
         return cls(np.empty(size), whole, np.empty_like(whole), np.empty(size), totals)
 
     def take(self, which: Ints | slice) -> Entries:
@@ -51,6 +51,11 @@ class SearchDepth:
     classes: bool
     # A distance d ties with those up to d * (1 + tolerance) + the query's slack.
     tolerance: float
+    weighted: bool = False
+
+    @property
+    def averages(self) -> bool:
+        return not (self.listed or self.classes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +74,12 @@ class Neighborhood:
     def owners(self) -> Ints:
         """The query of each entry."""
         return np.repeat(np.arange(len(self)), np.diff(self.offsets))
+
+    @property
+    def masses(self) -> Floats:
+        """The total weight of each entry's rows, which is what the vote goes by."""
+        entries = self.entries
+        return (entries.totals[:, 2] if self.reach.weighted else entries.counts).astype(np.float64)
 
     def compacted(self) -> Neighborhood:
         """Without the entries that are out of reach, and with equal ones joined."""
@@ -125,9 +136,9 @@ def _compact(
     kept_offsets: Ints,
     kept: Entries,
 ) -> None:
-    size = 0
+    size, halves = 0, kept.totals.shape[1]
     for query in range(len(slack)):
-        seen, limit, run, run_distance = 0, np.inf, size, -1.0
+        seen, limit, run, run_distance = 0, np.inf, size, np.nan
         for entry in range(offsets[query], offsets[query + 1]):
             distance, row = entries.distances[entry], entries.rows[entry]
             count, target = entries.counts[entry], entries.targets[entry]
@@ -144,6 +155,8 @@ def _compact(
                 while place > run and kept.rows[place - 1] > row:
                     kept.rows[place] = kept.rows[place - 1]
                     kept.targets[place] = kept.targets[place - 1]
+                    for half in range(halves):
+                        kept.totals[place, half] = kept.totals[place - 1, half]
                     place -= 1
             else:
                 place = run
@@ -151,14 +164,17 @@ def _compact(
                     place += 1
                 if place < size:
                     kept.counts[place] += count
+                    for at in range(0, halves, 2):
+                        total, rest = entries.totals[entry, at], entries.totals[entry, at + 1]
+                        kept.totals[place, at], kept.totals[place, at + 1] = add(
+                            total, rest, kept.totals[place, at], kept.totals[place, at + 1]
+                        )
                     if not classes:
-                        total, rest = entries.totals[entry, 0], entries.totals[entry, 1]
-                        total, rest = add(total, rest, kept.totals[place, 0], kept.totals[place, 1])
-                        kept.totals[place, 0], kept.totals[place, 1] = total, rest
-                        kept.targets[place] = total / kept.counts[place]
+                        mass = kept.totals[place, 2] if halves > 2 else kept.counts[place]
+                        kept.targets[place] = kept.totals[place, 0] / mass
                     continue
-                for half in range(kept.totals.shape[1]):
-                    kept.totals[place, half] = entries.totals[entry, half]
+            for half in range(halves):
+                kept.totals[place, half] = entries.totals[entry, half]
             kept.rows[place], kept.targets[place] = row, target
             kept.distances[size], kept.counts[size] = distance, count
             if size - run < depth or not listed:
@@ -172,7 +188,8 @@ def _level(offsets: Ints, distances: Floats, slack: Floats, tolerance: float) ->
     for query in range(len(slack)):
         level = 0.0
         for entry in range(offsets[query], offsets[query + 1]):
-            if distances[entry] > level * (1 + tolerance) + slack[query]:
+            # Minus an inner product may start below 0.
+            if not level <= distances[entry] <= level * (1 + tolerance) + slack[query]:
                 level = distances[entry]
             moved |= distances[entry] != level
             distances[entry] = level

@@ -14,18 +14,29 @@ from assay.knn.encoding.hashing import first_duplicates
 from assay.knn.encoding.rows import Schema, TrainingRows
 from assay.knn.encoding.space import FeatureSpace, Queries
 from assay.knn.results import ModelSettings, Neighbor
+from assay.knn.voting.calibration import VoteCalibration
 from assay.knn.voting.finder import NeighborFinder
 from assay.knn.voting.neighborhood import Neighborhood
 from assay.knn.voting.votes import LOOKAHEAD, VoteResult, VotingRule, vote
-from assay.options.knn import Method
+from assay.options.knn import LEARNED, Method
 
 # The neighbourhood of some of a set of queries, to some depth.
 DepthSearch: TypeAlias = Callable[[Ints | slice, int], Neighborhood]
 EVERY = slice(None)
 
 
-def voting_rule(schema: Schema, sizes: Ints, options: Method) -> VotingRule:
+def voting_rule(
+    schema: Schema, rows: TrainingRows, options: Method, sizes: Ints | None = None
+) -> VotingRule:
+    """`sizes` spares counting the rows of each class."""
+    sizes = schema.class_sizes(rows) if sizes is None else sizes
     rule = VotingRule(options.ties, sizes, options.balance)
+    if options.balance and rows.weights is not None:
+        # Lightest first, so that the order of the rows changes no bit.
+        order = np.argsort(rows.weights)
+        codes = rows.truth[order].astype(np.int64)
+        masses = np.bincount(codes, rows.weights[order], len(sizes))
+        rule = replace(rule, masses=masses.astype(np.float64))
     if (cost := options.cost) is None or len(schema.labels) != 2:
         return rule
     # What missing each class costs, over getting it right.
@@ -61,6 +72,7 @@ class Predictor:
     rule: VotingRule
     k: int
     vote: str
+    calibration: VoteCalibration | None = None
 
     @property
     def space(self) -> FeatureSpace:
@@ -76,10 +88,10 @@ class Predictor:
 
     @cached_property
     def by_row(self) -> NeighborFinder:
-        """A finder that hides from a training row only itself, and not its cluster."""
-        if self.rows.clusters is None:
+        """A finder with no weights, that hides from a training row itself but not its cluster."""
+        if self.rows.clusters is None and self.rows.weights is None:
             return self.finder
-        return replace(self.finder, rows=replace(self.rows, clusters=None))
+        return replace(self.finder, rows=replace(self.rows, clusters=None, weights=None))
 
     @property
     def settings(self) -> ModelSettings:
@@ -92,14 +104,15 @@ class Predictor:
             ties=self.rule.ties,
             p=space.p,
             balance=self.rule.balance,
-            weighted=bool((space.weights != self.schema.used).any()),
+            weighted=space.scale != LEARNED and bool((space.weights != self.schema.used).any()),
             components=None if space.projection is None else space.projection.shape[1],
+            calibrated=self.calibration is not None,
         )
 
     def predict(
         self, values: Array, shares: bool = False, units: Ints | None = None
     ) -> tuple[Floats, Floats]:
-        """Each row's class index or mean and, if asked for, each class's share of its vote."""
+        """Each row's class index or mean and, if asked for, each class's probability."""
         if units is None and len(values) > 1:
             # Equal rows get equal answers, which may each take a long walk through ties.
             firsts, which = np.unique(first_duplicates(values), return_inverse=True)
@@ -111,10 +124,18 @@ class Predictor:
     def _answer(self, values: Array, shares: bool, units: Ints | None) -> tuple[Floats, Floats]:
         predictions = np.empty(len(values))
         by_class = np.empty((len(values), len(self.schema.labels) if shares else 0))
+        prices = None if self.calibration is None else self.rule.miss_costs
         for part, queries in self.finder.batches(values, self.k, units):
             find = searching(self.finder, queries, self.rule.ties)
-            outcome = decide(find, self.rule, [self.k], [self.vote], shares)
-            predictions[part], by_class[part] = outcome.predictions[:, 0, 0], outcome.shares
+            outcome = decide(find, self.rule, [self.k], [self.vote], shares or prices is not None)
+            predictions[part], chances = outcome.predictions[:, 0, 0], outcome.shares
+            if self.calibration is not None:
+                chances = self.calibration(chances)
+            if prices is not None:
+                # Calibration keeps the classes in order, but may change which is the cheaper bet.
+                predictions[part] = (chances * prices).argmax(axis=1)
+            if shares:
+                by_class[part] = chances
         return predictions, by_class
 
     def neighbor(
@@ -133,5 +154,5 @@ class Predictor:
         """The same settings over other training rows."""
         finder = NeighborFinder(space or self.space, rows, self.finder.resources)
         schema = finder.space.schema
-        rule = voting_rule(schema, schema.class_sizes(rows), options)
-        return Predictor(finder, rule, min(self.k, len(rows)), self.vote)
+        rule = voting_rule(schema, rows, options)
+        return replace(self, finder=finder, rule=rule, k=min(self.k, len(rows)))

@@ -1,44 +1,32 @@
 """Searching one run of the training rows, ties included."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from dataclasses import replace
+from functools import cached_property, partial
+from itertools import product
+from typing import TypeAlias
 
 import numpy as np
 
-from assay.base.arrays import Bools, Floats, Ints
-from assay.base.jit import kernel
-from assay.knn.encoding.hashing import first_duplicates
+from assay.base.arrays import Floats, Ints
+from assay.knn.encoding.hashing import first_duplicates, rows_beside_largest_unit
 from assay.knn.encoding.rows import TrainingRows, blocks
 from assay.knn.encoding.space import FeatureSpace, Queries
+from assay.knn.voting.gathering import RowGroups, gather
 from assay.knn.voting.neighborhood import (
     Entries,
     Neighborhood,
     SearchDepth,
-    add,
     interleave,
-    run_totals,
 )
 from assay.options.knn import Resources
 from assay.search import Index
 
 _BLOCK_ENTRIES = 1 << 20
-
-
-class _RowGroups(NamedTuple):
-    """The rows at point g are groups `starts[g]` to `starts[g + 1]`, with their target totals.
-
-    Likewise group b is parts `parts[b]` to `parts[b + 1]`: its rows by rising unit, ready to
-    be taken away from it.
-    """
-
-    starts: Ints
-    rows: Ints
-    counts: Ints
-    totals: Floats
-    parts: Ints
-    part_units: Ints
-    part_counts: Ints
-    part_totals: Floats
+# A crowd is one in this many of the queries or points. A few queries are probed for its size.
+_CROWD, _PROBES = 16, 8
+# A tally reads its distances several times, so its blocks are this much smaller and stay in cache.
+_TALLY_BLOCKS = 8
 
 
 class Shard:
@@ -48,39 +36,56 @@ class Shard:
         self, space: FeatureSpace, rows: TrainingRows, start: int, resources: Resources
     ) -> None:
         self._rows, self._start = rows, start
-        self._divisor = len(space.active) if space.distance == "gower" else 1
+        self._divisor = space.feature_count if space.distance == "gower" else 1
         active = None if len(space.active) == rows.values.shape[1] else space.active
         firsts, self._point_of = np.unique(
             first_duplicates(rows.values, active), return_inverse=True
         )
-        self._points = len(firsts)
-        self._index = Index(
-            space.points(rows.values if len(firsts) == len(rows) else rows.values[firsts]),
-            "manhattan" if space.distance == "gower" else space.distance,
+        self._points, self._kinds = len(firsts), max(len(space.schema.labels), 1)
+        self._mismatch = space.mismatch if space.mismatch.any() else None
+        self._indexed = partial(
+            Index,
+            distance="manhattan" if space.distance == "gower" else space.distance,
             p=space.p or 2.0,
-            mismatch=space.mismatch if space.mismatch.any() else None,
+            mismatch=self._mismatch,
             copy=False,
             engine=resources.engine,
             threads=resources.threads,
         )
-        self._groups: dict[tuple[bool, bool], _RowGroups] = {}
+        distinct = rows.values if len(firsts) == len(rows) else rows.values[firsts]
+        self._coordinates = np.ascontiguousarray(space.points(distinct))
+        self._index = self._indexed(self._coordinates)
+        self._groups: dict[tuple[bool, bool], RowGroups] = {}
 
     def find(self, queries: Queries, reach: SearchDepth) -> Neighborhood:
-        """Search, and search again more widely for queries whose ties may run past the end."""
+        """Search, and search again for the queries whose ties may run past the end.
+
+        Where a large share of the rows tie, as with categories, they are tallied in one pass.
+        """
         pieces: list[tuple[Ints, Neighborhood]] = []
-        pending = np.arange(len(queries))
-        width = reach.depth + 1 + reach.depth // 8
+        pending, width = np.arange(len(queries)), reach.depth + 1 + reach.depth // 8
         if queries.units is not None:
             # Room for the query's own row, which is hidden from it.
             width += 1
         while len(pending) or not pieces:
-            width, unfinished = min(width, self._points), []
-            for part in blocks(len(pending), width, _BLOCK_ENTRIES) or [slice(0)]:
+            tied = bool(pieces)
+            many = len(pending) >= max(_PROBES * _CROWD, len(queries) // _CROWD)
+            if many and (tied or self._mismatch is not None):
+                probes = queries.take(pending[:: len(pending) // _PROBES])
+                distances = self._distances(probes)
+                edges = self._edges(distances, probes, reach)
+                if (reached := int(np.median((distances <= edges[:, None]).sum(axis=1)))) > width:
+                    tied, width = True, 2 * reached
+            tallies = tied and width * _CROWD >= self._points
+            width, unfinished = min(width, self._points), [pending[:0]]
+            room = len(self._grouped(reach).rows) * _TALLY_BLOCKS if tallies else width
+            for part in blocks(len(pending), room, _BLOCK_ENTRIES) or [slice(0)]:
                 asked = pending[part]
                 some = queries if len(asked) == len(queries) else queries.take(asked)
-                near, whole = self._search(some, reach, width)
+                near = self._tally(some, reach) if tallies else self._search(some, reach, width)
                 pieces.append((asked, near))
-                unfinished.append(asked[~whole])
+                if not tallies and width < self._points:
+                    unfinished.append(asked[np.diff(near.offsets) == 0])
             pending, width = np.concatenate(unfinished), width * 3 + 8
         return interleave(pieces, queries.slack)
 
@@ -97,115 +102,79 @@ class Shard:
             shown = groups.part_units[at] != queries.units[owners]
             found, at, owners = found[shown], at[shown], owners[shown]
         apart = distances[found] / self._divisor
-        targets, totals = groups.totals[at, 0], np.empty((len(at), 0))
-        entries = Entries(apart, groups.rows[at], groups.counts[at], targets, totals)
+        totals = groups.totals[at] if reach.weighted else np.empty((len(at), 0))
+        entries = Entries(apart, groups.rows[at], groups.counts[at], groups.targets[at], totals)
         offsets = np.searchsorted(owners, np.arange(len(queries) + 1))
         order = np.lexsort((entries.rows, apart, owners))
         return Neighborhood(reach, queries.slack, offsets, entries.take(order))
 
-    def _search(
-        self, queries: Queries, reach: SearchDepth, width: int
-    ) -> tuple[Neighborhood, Bools]:
+    def _search(self, queries: Queries, reach: SearchDepth, width: int) -> Neighborhood:
+        """Among the `width` nearest points. A query that needs more gets no entries."""
         distances, points = self._index.query(queries.points, width)
         distances /= self._divisor
-        groups = self._grouped(reach)
-        sizes = groups.starts[points + 1] - groups.starts[points]
+        starts = self._grouped(reach).starts
+        sizes = starts[points + 1] - starts[points]
         most = int((sizes.clip(max=reach.depth) if reach.listed else sizes).sum())
-        entries = Entries.empty(most, reach)
-        offsets, whole = np.zeros(len(queries) + 1, np.int64), np.empty(len(queries), bool)
+        return self._gathered(queries, reach, distances, points, np.empty(0), most).compacted()
+
+    def _tally(self, queries: Queries, reach: SearchDepth) -> Neighborhood:
+        distances, unranked = self._distances(queries), np.empty((0, 0), np.int64)
+        edges = self._edges(distances, queries, reach)
+        # Little of this room is ever written to.
+        most = len(queries) * len(self._grouped(reach).rows)
+        near = self._gathered(queries, reach, distances, unranked, edges, most)
+        order = np.lexsort((near.entries.rows, near.entries.distances, near.owners))
+        return replace(near, entries=near.entries.take(order)).compacted()
+
+    def _edges(self, distances: Floats, queries: Queries, reach: SearchDepth) -> Floats:
+        """For each query, a distance that takes in `depth` rows, whichever are hidden from it."""
+        hidden = 0 if queries.units is None else self._largest_unit
+        place = min(reach.depth + hidden, self._points) - 1
+        return np.ascontiguousarray(np.partition(distances, place, axis=1)[:, place])
+
+    @cached_property
+    def _largest_unit(self) -> int:
+        return len(self._rows) - rows_beside_largest_unit(self._rows)
+
+    def _distances(self, queries: Queries) -> Floats:
+        """To every point."""
+        if self._by_pattern is None:
+            return self._index.pairwise(queries.points) / self._divisor
+        patterns = np.zeros((len(queries), self._points), np.uint8)
+        for ours, theirs in zip(queries.points.T, self._coordinates.T, strict=True):
+            patterns += patterns
+            patterns += ours[:, None] != np.ascontiguousarray(theirs, np.float64)
+        return self._by_pattern.take(patterns)
+
+    @cached_property
+    def _by_pattern(self) -> Floats | None:
+        """With a few categories and nothing else, the distance for each set that may differ."""
+        if self._mismatch is None or not self._mismatch.all() or len(self._mismatch) > 8:
+            return None
+        patterns = np.array(list(product((0, 1), repeat=len(self._mismatch))))
+        return np.asarray(self._indexed(patterns).pairwise(patterns[:1])[0] / self._divisor)
+
+    def _gathered(
+        self,
+        queries: Queries,
+        reach: SearchDepth,
+        distances: Floats,
+        points: Ints,
+        edges: Floats,
+        most: int,
+    ) -> Neighborhood:
+        entries, offsets = Entries.empty(most, reach), np.zeros(len(queries) + 1, np.int64)
         units = np.empty(0, np.int64) if queries.units is None else queries.units
-        rule = (reach.depth, reach.listed, reach.tolerance, width == self._points)
-        _gather(distances, points, queries.slack, units, groups, *rule, offsets, entries, whole)
-        near = Neighborhood(reach, queries.slack, offsets, entries.take(slice(offsets[-1])))
-        return near.compacted(), whole
+        found = (distances, points, queries.slack, units, self._grouped(reach))
+        rule = (reach.depth, reach.listed, reach.classes, reach.tolerance)
+        exhaustive, slots = distances.shape[1] == self._points, np.full(self._kinds, -1)
+        gather(*found, rule, exhaustive, edges, offsets, entries, slots)
+        return Neighborhood(reach, queries.slack, offsets, entries.take(slice(offsets[-1])))
 
-    def _grouped(self, reach: SearchDepth) -> _RowGroups:
+    def _grouped(self, reach: SearchDepth) -> RowGroups:
         if (key := (reach.listed, reach.classes)) not in self._groups:
-            self._groups[key] = self._group(reach)
+            self._groups[key] = RowGroups.of(self._rows, self._point_of, self._start, reach)
         return self._groups[key]
-
-    def _group(self, reach: SearchDepth) -> _RowGroups:
-        truth, units, count = self._rows.truth, self._rows.units, len(self._rows)
-        kinds = np.arange(count) if reach.listed else truth if reach.classes else np.zeros(count)
-        if self._points == count:
-            order = np.arange(count)
-        else:
-            order = np.lexsort((truth, units, kinds, self._point_of))
-        points, truth, units = self._point_of[order], truth[order], units[order]
-        opens_group = _changes(points) | _changes(kinds[order])
-        groups, parts = map(np.flatnonzero, (opens_group, opens_group | _changes(units)))
-        totals = run_totals(truth, groups)
-        return _RowGroups(
-            np.searchsorted(points[groups], np.arange(self._points + 1)),
-            order[groups] + self._start,
-            np.diff(groups, append=count),
-            totals,
-            np.searchsorted(parts, np.append(groups, count)),
-            units[parts],
-            np.diff(parts, append=count),
-            totals if len(parts) == len(groups) else run_totals(truth, parts),
-        )
 
 
 ShardSearch: TypeAlias = Callable[[Shard, Queries], Neighborhood]
-
-
-def _changes(values: Floats | Ints) -> Bools:
-    return np.concatenate([[True], values[1:] != values[:-1]])
-
-
-@kernel
-def _gather(
-    distances: Floats,
-    points: Ints,
-    slack: Floats,
-    units: Ints,
-    groups: _RowGroups,
-    depth: int,
-    listed: bool,
-    tolerance: float,
-    exhaustive: bool,
-    offsets: Ints,
-    entries: Entries,
-    whole: Bools,
-) -> None:
-    """Turn points into entries. A query that is not `whole` gets none."""
-    size = 0
-    for query in range(len(distances)):
-        seen, limit = 0, np.inf
-        for place in range(distances.shape[1]):
-            distance, point, before = distances[query, place], points[query, place], size
-            if distance > limit:
-                break
-            for group in range(groups.starts[point], groups.starts[point + 1]):
-                count = groups.counts[group]
-                total, rest = groups.totals[group, 0], groups.totals[group, 1]
-                if len(units):
-                    part = _part_of(groups.parts, groups.part_units, group, units[query])
-                    if part >= 0:
-                        count -= groups.part_counts[part]
-                        own, own_rest = groups.part_totals[part, 0], groups.part_totals[part, 1]
-                        total, rest = add(total, rest, -own, -own_rest)
-                if count:
-                    entries.distances[size], entries.rows[size] = distance, groups.rows[group]
-                    entries.counts[size], entries.targets[size] = count, total / count
-                    if entries.totals.shape[1]:
-                        entries.totals[size, 0], entries.totals[size, 1] = total, rest
-                    size, seen = size + 1, seen + count
-                if listed and size - before == depth:
-                    break
-            if seen >= depth and limit == np.inf:
-                limit = distance * (1 + tolerance) + slack[query]
-        whole[query] = exhaustive or distances[query, -1] > limit
-        if not whole[query]:
-            size = offsets[query]
-        offsets[query + 1] = size
-
-
-@kernel
-def _part_of(parts: Ints, part_units: Ints, group: int, unit: int) -> int:
-    low, high = parts[group], parts[group + 1] - 1
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if part_units[middle] < unit else (low, middle)
-    return int(low) if part_units[low] == unit else -1

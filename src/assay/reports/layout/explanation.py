@@ -102,7 +102,7 @@ def neighbour_pictures(neighbours: Sequence[Neighbor]) -> list[blocks.Picture]:
 def _distance(why: Explanation) -> list[Block]:
     worked, terms = why.worked, why.worked.terms
     if len(terms) > _MOST_TERMS:
-        terms = tuple(sorted(terms, key=lambda term: -term.term)[: _MOST_TERMS // 2])
+        terms = tuple(sorted(terms, key=lambda term: -abs(term.term))[: _MOST_TERMS // 2])
     columns = {
         "Column": [term.column for term in terms],
         "This row": [cell_text(term.query) for term in terms],
@@ -112,16 +112,27 @@ def _distance(why: Explanation) -> list[Block]:
         "Gap": [plain(term.gap, 4) for term in terms],
         _squared(worked.term_name).capitalize(): [plain(term.term, 4) for term in terms],
     }
-    notes = []
+    notes, learned = [], why.settings.scale == "learned"
+    if learned:
+        columns["Share"] = ["" if t.share is None else SHARE.number(t.share) for t in terms]
+        notes.append(
+            "A gap is how far apart that column alone would put the rows. Its term is its part of "
+            "the squared distance, which is negative where it offsets other columns."
+        )
     if any(term.unit not in (None, 1) for term in terms):
         notes.append("A gap is the difference over the unit, so that columns can be compared.")
     else:
         del columns["Unit"]
         if all(t.difference is None or abs(t.difference) == abs(t.gap) for t in terms):
             del columns["Difference"]
-    if hidden := len(worked.terms) - len(terms):
-        notes.append(f"These add most; the other {counted(hidden, 'column')} count too.")
     rows = [Row.of(*cells) for cells in zip(*columns.values(), strict=True)]
+    if (hidden := len(worked.terms) - len(terms)) and learned:
+        rest = worked.total - sum(term.term for term in terms)
+        share = SHARE.number(rest / worked.total) if worked.total > 0 else ""
+        blanks = [""] * (len(columns) - 3)
+        rows.append(Row.of(counted(hidden, "other column"), *blanks, plain(rest, 4), share))
+    elif hidden:
+        notes.append(f"These add most; the other {counted(hidden, 'column')} count too.")
     working = [_squared(worked.formula), *worked.arithmetic.split(" = ")]
     return [
         Table(list(columns), "l" + "r" * (len(columns) - 1), rows),
@@ -184,13 +195,25 @@ def _vote(why: Explanation) -> list[Block]:
             cell_text(vote.label),
             count(vote.neighbors),
             SHARE.number(vote.share),
+            *([SHARE.number(vote.probability)] if why.calibration else []),
             tone="strong" if vote.label == why.prediction else "plain",
             span=_bar(vote.share),
         )
         for vote in why.votes
     ]
     head = [why.target or "Class", "Neighbours", "Share of the vote"]
-    return [Table(head, "lrr", rows, brief_rows=8, span_column=2)]
+    if (calibration := why.calibration) is None:
+        return [Table(head, "lrr", rows, brief_rows=8, span_column=2)]
+    note = (
+        f"Shares become probabilities with a floor of {plain(calibration.floor)} and a power of "
+        f"{plain(calibration.power)}, which fitted held-out rows best."
+    )
+    working = [calibration.formula, *calibration.arithmetic.split(" = ")]
+    return [
+        Table([*head, "Probability"], "lrrr", rows, brief_rows=8, span_column=2),
+        Text(note, quiet=True),
+        blocks.Step(f"Probability of {cell_text(why.votes[0].label)}", working),
+    ]
 
 
 def _influences(why: Explanation) -> Section:

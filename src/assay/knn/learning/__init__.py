@@ -1,0 +1,1 @@
+"""Learning a distance under which neighbours vote right."""

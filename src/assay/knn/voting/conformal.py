@@ -1,0 +1,108 @@
+"""Intervals and sets of classes that hold the truth as often as they say (conformal prediction).
+
+Each held-out row is scored by how far its truth lay from its prediction. A new row's interval or
+set is then every answer that would score no worse than the wanted share of those rows.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from math import ceil
+
+import numpy as np
+
+from assay.base.arrays import Array, Floats, Ints
+from assay.base.errors import InputError
+from assay.base.messages import Message, mention
+from assay.knn.voting.predictor import Predictor
+
+# Cushions to try, in mean errors, and the levels at which their intervals' widths are compared.
+_CUSHIONS = (1000.0, 8.0, 4.0, 2.0, 1.0, 0.5, 0.25, 0.1, 0.03)
+_USUAL_LEVELS = np.linspace(0.8, 0.95, 7)
+
+
+@dataclass(frozen=True, eq=False)
+class Conformal:
+    """The held-out rows' rising `scores`, with their `weights`.
+
+    For classes a score is 1 less the probability of the true class. For numbers it is the size
+    of the error over the sum of the neighbours' spread and `cushion`.
+    """
+
+    scores: Floats
+    weights: Floats
+    cushion: float = 0.0
+
+    @classmethod
+    def of_classes(cls, probabilities: Floats, truth: Ints, weights: Floats) -> Conformal:
+        return cls._sorted(1 - probabilities[np.arange(len(truth)), truth], weights)
+
+    @classmethod
+    def of_numbers(cls, errors: Floats, spreads: Floats, weights: Floats) -> Conformal:
+        """With the cushion that gives the narrowest intervals. The largest makes all as wide."""
+        sizes = np.abs(errors)
+        usual = float(np.sort(sizes).mean() or np.sort(spreads).mean() or 1)
+        tried = [
+            cls._sorted(sizes / (spreads + share * usual), weights, share * usual)
+            for share in _CUSHIONS
+        ]
+        spread = float(np.average(spreads, weights=weights))
+        return min(tried, key=lambda each: each._usual_score * (spread + each.cushion))
+
+    def sets(self, probabilities: Floats, level: float) -> list[list[int] | None]:
+        """Each row's classes, the likeliest first; None where it has no probabilities."""
+        sizes = (1 - probabilities <= self._limit(level) + 1e-12).sum(axis=1)
+        order = np.argsort(-probabilities, axis=1, kind="stable")[:, : sizes.max(initial=0)]
+        rows = zip(order.tolist(), sizes.tolist(), np.isnan(probabilities[:, 0]), strict=True)
+        return [None if blank else classes[:size] for classes, size, blank in rows]
+
+    def half_widths(self, spreads: Floats, level: float) -> Floats:
+        return np.asarray(self._limit(level) * (spreads + self.cushion))
+
+    @classmethod
+    def _sorted(cls, scores: Floats, weights: Floats, cushion: float = 0.0) -> Conformal:
+        order = np.lexsort((weights, scores))
+        return cls(scores[order], weights[order], cushion)
+
+    @property
+    def _usual_score(self) -> float:
+        reached = np.cumsum(self.weights)
+        return float(self.scores[np.searchsorted(reached, _USUAL_LEVELS * reached[-1])].mean())
+
+    def _limit(self, level: float) -> float:
+        """The new row counts as one more, whose score might be the worst."""
+        reached, count = np.cumsum(self.weights), len(self.scores)
+        at = np.searchsorted(reached, level * reached[-1] * (count + 1) / count * (1 - 1e-12))
+        if at == count:
+            raise InputError(
+                Message(
+                    "{level} takes at least {needed:,} held-out rows to vouch for, and this model "
+                    "has {count:,}. Ask for a lower level.",
+                    level=mention("level", level),
+                    needed=ceil(level / (1 - level) - 1e-9),
+                    count=count,
+                )
+            )
+        return float(self.scores[at])
+
+
+class Disagreement:
+    """How far the targets of a row's voters lie from their mean, weighed as in the vote.
+
+    It comes from a second vote, on the squares of the targets, since a neighbourhood keeps only
+    the mean of rows that tie.
+    """
+
+    def __init__(self, model: Predictor) -> None:
+        truth = model.rows.truth
+        self._centre = float(np.median(truth))
+        self._unit = float(np.abs(truth - self._centre).max() or 1)
+        squares = replace(model.rows, targets=np.square((truth - self._centre) / self._unit))
+        self.of_squares = replace(model, finder=replace(model.finder, rows=squares))
+
+    def __call__(self, values: Array, means: Floats) -> Floats:
+        return self.spreads(means, self.of_squares.predict(values)[0])
+
+    def spreads(self, means: Floats, mean_squares: Floats) -> Floats:
+        variances = mean_squares - np.square((means - self._centre) / self._unit)
+        return np.asarray(np.sqrt(variances.clip(0)) * self._unit)
