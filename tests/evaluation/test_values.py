@@ -10,6 +10,7 @@ from sklearn import metrics
 
 import assay
 from assay.catalogue.registry import METRICS
+from tests.tasks import test_bounds
 
 AVERAGED = {
     f"{name}_{average}": partial(function, average=average)
@@ -88,7 +89,7 @@ def check(result, references, truth, said, weight):
 
 def test_every_metric_has_a_reference():
     covered = {*ANY_LABELS, *TWO_LABELS, *TWO_SCORES, *MANY_SCORES, *ERRORS, *VALUES, "roc_auc_ovo"}
-    assert covered == set(METRICS)
+    assert covered | set(test_bounds.NAMES) == set(METRICS)
 
 
 @draws

@@ -19,6 +19,8 @@ CODES = (
     *("identical-predictions", "best-of-several", "uneven-weights"),
     *("truth-guessed", "judged-by-range", "judged-by-value", "subgroup-has-no-weight"),
     *("scale-unseen", "pooled-folds", "stacked-models", "unlabelled-truth"),
+    *("coverage-below-level", "coverage-above-level", "coverage-uneven"),
+    *("infinite-bounds", "level-not-given"),
     # Of k-NN.
     *("test-rows-in-training", "test-clusters-in-training", "repeated-rows", "target-leak"),
     *("cluster-missing", "weight-missing", "unseen-class", "unseen-category"),

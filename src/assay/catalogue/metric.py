@@ -105,6 +105,8 @@ class Metric:
     measures_skill: bool = False
     # No single row can move it far, so it is offered where a few rows decide the others.
     robust: bool = False
+    # Too much of it is a fault too, so a requirement on that side is not backward.
+    may_be_capped: bool = False
     moves_with_base_rate: bool = False
     # A result has it only where it is named, in a requirement, as `metric` or in a lookup.
     on_request: bool = False

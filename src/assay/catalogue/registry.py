@@ -8,13 +8,19 @@ import numpy as np
 
 from assay.base.arrays import Floats
 from assay.base.errors import InputError
-from assay.catalogue import error_metrics, label_metrics, score_metrics, value_metrics
+from assay.catalogue import (
+    bounds_metrics,
+    error_metrics,
+    label_metrics,
+    score_metrics,
+    value_metrics,
+)
 from assay.catalogue.metric import Metric
 
 # A metric is in the catalogue once one of these modules declares it, and is listed in that order.
 BY_TOPIC = {
     module.TOPIC: [each for each in vars(module).values() if isinstance(each, Metric)]
-    for module in (label_metrics, score_metrics, error_metrics, value_metrics)
+    for module in (label_metrics, score_metrics, error_metrics, bounds_metrics, value_metrics)
 }
 METRICS = {metric.name: metric for metrics in BY_TOPIC.values() for metric in metrics}
 

@@ -77,7 +77,8 @@ class Requirement(Selector):
         return -1 if self.operator.startswith(">") else 1
 
     def is_easier_for_worse(self, metric: Metric) -> bool:
-        return bool(metric.better in ("higher", "lower") and metric.merit(self.side) > 0)
+        one_way = metric.better in ("higher", "lower") and not metric.may_be_capped
+        return bool(one_way and metric.merit(self.side) > 0)
 
     def check_can_fail(self, of: str, extent: tuple[float, float], hint: str = "") -> None:
         if all(map(self.met_by, extent)):

@@ -53,6 +53,9 @@ def compare(
     labels: Any = None,
     score_of: str | None = None,
     value: Any = None,
+    lower: Any = None,
+    upper: Any = None,
+    level: float | str | None = None,
     model: Any = None,
     metric: str | None = None,
     task: str | None = None,
@@ -91,6 +94,8 @@ def compare(
         score: The same, for scores.
         logits: The same, for raw outputs.
         value: The same, for a number that each model gets on each row.
+        lower: The same, for the lower bounds of prediction intervals.
+        upper: The same, for their upper bounds.
         model: For a table with a row for each model and case, the column that names the model.
             Rows are paired by `id`, and the other columns are named as for `evaluate`.
         metric: What to compare by. By default the cost if given, else what suits the data.

@@ -38,6 +38,9 @@ def evaluate(
     labels: Any = None,
     score_of: str | None = None,
     value: Any = None,
+    lower: Any = None,
+    upper: Any = None,
+    level: float | str | None = None,
     metric: str | Iterable[str] | None = None,
     task: str | None = None,
     positive: Label | None = None,
@@ -83,6 +86,9 @@ def evaluate(
         score_of: "predicted" where the score is the confidence in each prediction, or "positive".
         value: A number for each row, in place of those three. Its mean is judged.
         metric: Metrics to measure too and to lead with, such as "pass@5" or "calibration_slope".
+        lower: The lower bound of each row's prediction interval, with or without `pred`.
+        upper: Its upper bound.
+        level: The share of values that those bounds are meant to hold, such as 0.9.
         task: "binary", "multiclass", "regression" or "value", where the inferred one is not wanted.
         positive: The class that precision and recall speak of.
         threshold: Scores at or above it are positive; "auto" chooses it.

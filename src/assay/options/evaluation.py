@@ -184,6 +184,24 @@ class Options(OptionTable):
         only_for="the value task",
         variants=_of_each_model("A model's values."),
     )
+    lower: Any = _column(
+        "The lower bound of each prediction interval.",
+        only_for="regression",
+        variants=_of_each_model("A model's lower bounds."),
+    )
+    upper: Any = _column(
+        "The upper bound of each prediction interval.",
+        only_for="regression",
+        variants=_of_each_model("A model's upper bounds."),
+    )
+    level: float | None = _decision(
+        "SHARE",
+        "The share of values that --lower and --upper are meant to hold: 0.9 or 90%.",
+        number("a share such as 0.9 or 90%", 0, 1, kind=str),
+        commands=(*_ON_ROWS, "merge"),
+        panel="Columns",
+        only_for="regression",
+    )
     model: Any = option(
         ["compare"],
         "Models",

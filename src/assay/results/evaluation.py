@@ -154,6 +154,9 @@ class Evaluation(Judged):
 
     bias_by_prediction: tuple[Bin, ...] = ()
     error_share: ErrorShare | None = None
+    # The share of values that the predicted bounds are meant to hold.
+    level: float | None = None
+    coverage_by_prediction: tuple[Bin, ...] = ()
 
     @property
     def confusion(self) -> Floats | Ints | None:
@@ -226,6 +229,8 @@ class Evaluation(Judged):
             ),
             **self._judgement(),
         }
+        if self.coverage_by_prediction or self.level is not None:
+            data |= json_fields(self, "level", "coverage_by_prediction")
         for each in data["classes"]:
             if each["support"].is_integer():
                 each["support"] = int(each["support"])

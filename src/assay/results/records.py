@@ -6,11 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+import numpy as np
+
 from assay.base.arrays import Floats, Ints
 from assay.base.labels import Label
 from assay.base.records import private
 from assay.statistics.estimate import Estimate
 from assay.statistics.gate import Verdict as Verdict
+from assay.summaries.losses import Bounded
 
 
 @dataclass(frozen=True)
@@ -152,7 +155,8 @@ class Restated:
 class Bin:
     """Rows with similar predictions: their mean prediction, and what was observed for them.
 
-    For calibration `observed` is the share of positives; for regression it is the bias.
+    For calibration `observed` is the share of positives; for regression it is the bias, or the
+    coverage.
     """
 
     low: float
@@ -221,3 +225,9 @@ class ScoredRows:
     complete: bool
     # What else the task kept of each row and of the model, by name.
     further: Mapping[str, Floats] = field(default_factory=dict)
+
+    @property
+    def bounded(self) -> Bounded:
+        """For regression with bounds."""
+        columns = (self.actual, self.further["lower"], self.further["upper"])
+        return Bounded(*(np.asarray(each, np.float64) for each in columns))

@@ -53,6 +53,8 @@ class Settings:
         constants = {f"cost_{cell}": price for cell, price in (options.cost or {}).items()}
         if options.beta is not None:
             constants["beta"] = options.beta
+        if options.level is not None:
+            constants["level"] = options.level
         return cls(
             options.confidence, options.interval, options.seed, constants, options.sequential
         )

@@ -12,6 +12,7 @@ import numpy as np
 from assay.base.arrays import Floats
 from assay.base.errors import InputError
 from assay.base.messages import Message
+from assay.catalogue.bounds_metrics import BoundsLoss, CoveredShare
 from assay.catalogue.formula import Terms
 from assay.catalogue.metric import (
     ErrorLoss,
@@ -22,6 +23,7 @@ from assay.catalogue.metric import (
     ProbabilityLoss,
     RankMetric,
 )
+from assay.statistics.coverage import BoundsEvidence, CoverageEvidence
 from assay.statistics.estimate import Estimate
 from assay.statistics.evidence import Evidence, Settings
 from assay.statistics.labels import LabelEvidence
@@ -35,6 +37,8 @@ from assay.summaries.tally import Tally
 
 # The first that fits a metric is its kind.
 _EVIDENCE: dict[type[Metric], Callable[[Summary, Any, Settings], Evidence[Any]]] = {
+    CoveredShare: CoverageEvidence,
+    BoundsLoss: BoundsEvidence,
     LabelMetric: LabelEvidence,
     RankMetric: RankEvidence,
     ProbabilityLoss: LossEvidence,
@@ -58,6 +62,8 @@ class ModelEvidence:
     label_confidence: float | None = None
     # The names of the metrics that were asked for.
     named: frozenset[str] = frozenset()
+    # By part, what the rows must have for it, where the task has its own words for that.
+    needs: Mapping[str, str] = field(default_factory=dict)
     _made: dict[tuple[type, str, float | None], Any] = field(default_factory=dict, init=False)
 
     def at(self, threshold: float | Floats | None) -> ModelEvidence:
@@ -111,6 +117,8 @@ class ModelEvidence:
             return at_base_rate(evidence, prevalence or 0) if moved else evidence
         if evidence := self._evidence(_kind_of(metric), metric.reads, metric.argument):
             lacking = evidence.lacks(metric)
+        elif metric.reads in self.needs:
+            lacking = self.needs[metric.reads]
         elif isinstance(metric, LabelMetric):
             lacking = Message(
                 "a threshold, since the scores are not probabilities. Add {--threshold}"

@@ -20,7 +20,9 @@ def request_of(keywords: Mapping[str, Any], several_models: bool = False) -> Req
     named_metrics(request.metric, ())
     required = [each.subgroup for each in map(parse_requirement, request.require)]
     if task := asked_task(request):
-        task.check_options(request, [*saved_as("column"), "truth_file", "labels", "score_of"], ())
+        task.check_options(
+            request, [*saved_as("column"), "truth_file", "labels", "score_of", "level"], ()
+        )
         request = replace(request, task=task.name, roles=task.roles)
     if request.weight_kind == "counts" and request.weight is None:
         raise InputError(Message("{--weight-kind counts} needs {--weight}, the column of counts."))

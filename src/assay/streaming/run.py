@@ -95,7 +95,7 @@ class Run:
         """What its settings ask for. Any column may have come as an array with each batch."""
         arrays = dict.fromkeys(["weight", self.output] if self.columns else ["weight"], "array")
         if self.columns:
-            arrays |= {each.option: "array" for each in self.columns.models[0].further}
+            arrays |= {each.option: "array" for each in self.columns.as_asked().models[0].further}
         edges = dict(zip(self.columns.by, self.edges, strict=True)) if self.columns else {}
         return replace(request_of({**arrays, **self.settings}), edges=edges)
 
@@ -104,6 +104,8 @@ class Run:
         own = self.columns
         if own is None:
             return
+        if own.models != columns.models:
+            own, columns = own.as_asked(), columns.as_asked()
         alike = replace(columns, scores_found=own.scores_found, measured=own.measured)
         if alike == own and output == self.output:
             return
@@ -210,6 +212,7 @@ def _as_read(columns: Columns, meaning: Meaning) -> Columns:
         model._replace(
             pred=None if read.pred_is_score else model.pred or read.pred_from,
             scores=model.scores if model.width and read.score_classes else (*read.score_classes,),
+            further=tuple(each for each in model.further if each.option in read.further),
         )
         for model, read in zip(columns.models, meaning.models, strict=True)
     )
@@ -217,13 +220,14 @@ def _as_read(columns: Columns, meaning: Meaning) -> Columns:
 
 
 def _roles(columns: Columns, output: str) -> dict[str, str]:
+    further = [each for model in columns.models for each in model.further]
     taken: dict[str, list[str | None]] = {
         "truth": [columns.truth],
         output: [model.pred for model in columns.models],
         "score": [name for model in columns.models for name in model.scores],
         **{
-            each.option: [model.further[at].column for model in columns.models]
-            for at, each in enumerate(columns.models[0].further)
+            option: [each.column for each in further if each.option == option]
+            for option in dict.fromkeys(each.option for each in further)
         },
         "weight": [columns.weight],
         "cluster": [columns.cluster],

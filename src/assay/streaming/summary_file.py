@@ -63,7 +63,7 @@ _LAYOUT: dict[str, tuple[type, str]] = {
         Columns,
         "truth models weight cluster id by score_classes positional scores_found others "
         "measured ties truth_guessed look_alikes labels score_of weight_scale wrapped "
-        "same_classes spares guesses",
+        "same_classes spares guesses further_found",
     ),
     "tie column": (TieColumn, "name kind"),
     "tie": (Tie, "name kind numbers:cells"),
@@ -73,7 +73,10 @@ _LAYOUT: dict[str, tuple[type, str]] = {
     "facts": (InputFacts, "scored:survey subgroups:sketches"),
     "scored facts": (Survey, "rows truth models any_weight echoes"),
     "echo": (Echo, "kind columns spans close_calls"),
-    "model facts": (ModelFacts, "pred scores hits off_one gaps score_sums:sums spares decisions"),
+    "model facts": (
+        ModelFacts,
+        "pred scores hits off_one gaps score_sums:sums spares decisions further",
+    ),
     "decisions": (Decisions, "cells"),
     "moments": (Moments, "rows total squares low high"),
     "column facts": (ColumnFacts, "name counts numeric whole low high first_text"),
@@ -87,7 +90,7 @@ _LAYOUT: dict[str, tuple[type, str]] = {
     "column": (Values, "name labels codes numbers"),
     "plan": (Plan, "meaning edges design find_weak:searched tied by_value"),
     "meaning": (Meaning, "task labels positive positive_guessed models"),
-    "reading": (Reading, "pred_is_score score_classes probabilities pred_from form unit"),
+    "reading": (Reading, "pred_is_score score_classes probabilities pred_from form unit further"),
     "design": (Design, "counts by_unit threshold named"),
     "totals": (Totals, "whole subgroups:groups sample draws worst part_names"),
     "group": (Summary, "labels rows weight units clustered models"),
@@ -106,7 +109,7 @@ _LAYOUT: dict[str, tuple[type, str]] = {
 # The keys that a file may lack.
 _OPTIONAL = {"marks", "ties", "tied", "truth_guessed", "look_alikes", "echoes", "by_value"}
 # Those that are written only where they hold something.
-_IF_ANY = {"further"}
+_IF_ANY = {"further", "further_found"}
 _LATER = {
     "columns": "labels score_of weight_scale wrapped same_classes spares guesses",
     "model columns": "width logits",

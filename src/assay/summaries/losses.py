@@ -9,7 +9,7 @@ from operator import iadd
 
 import numpy as np
 
-from assay.base.arrays import Floats, Ints
+from assay.base.arrays import Bools, Floats, Ints
 
 # A probability of 0 for what happened would make log loss infinite.
 LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
@@ -62,3 +62,39 @@ class Probabilities:
         """Each row's Brier loss."""
         gaps = (scores - (self.truth == code) for code, scores in self.by_class.items())
         return np.asarray(reduce(iadd, (np.square(gap, out=gap) for gap in gaps)))
+
+
+@dataclass(frozen=True, eq=False)
+class Bounded:
+    """Actual numbers with the bounds that were predicted for them, which may be infinite."""
+
+    actual: Floats
+    lower: Floats
+    upper: Floats
+
+    @property
+    def endless(self) -> Bools:
+        return np.isinf(self.lower) | np.isinf(self.upper)
+
+    @property
+    def width(self) -> Floats:
+        """NaN where it is infinite."""
+        with np.errstate(over="ignore"):
+            return np.where(self.endless, np.nan, self.upper - self.lower)
+
+    @cached_property
+    def nearest(self) -> Floats:
+        """The number within the bounds that is nearest to the actual one."""
+        return np.clip(self.actual, self.lower, self.upper)
+
+    @cached_property
+    def outside(self) -> Floats:
+        with np.errstate(over="ignore"):
+            return np.abs(self.nearest - self.actual)
+
+    @property
+    def middle(self) -> Floats:
+        """The finite bound where there is only one, and 0 where there is none."""
+        lower = np.where(np.isinf(self.lower), self.upper, self.lower)
+        upper = np.where(np.isinf(self.upper), lower, self.upper)
+        return np.nan_to_num(lower / 2 + upper / 2, posinf=0.0)

@@ -39,6 +39,7 @@ from assay.tables.names import (
 )
 from assay.tables.request import Columns, Further, ModelColumns, Request, Roles
 from assay.tables.roles.arguments import Arguments
+from assay.tables.roles.bounds import BOUNDS
 from assay.tables.roles.classes import ClassColumns
 from assay.tables.roles.decisions import Decisions, Moments
 from assay.tables.roles.echoes import Echo
@@ -74,6 +75,7 @@ from assay.tables.ties import (
 )
 
 __all__ = [
+    "BOUNDS",
     "CASE",
     "CODE",
     "FOLD",

@@ -197,6 +197,15 @@ class _BatchReader:
         return matrix
 
     def _further(self, chunk: Chunk, columns: Sequence[Further]) -> dict[str, Floats]:
+        if self.columns.further_found:
+            strict = replace(self.request, drop_missing=False)
+            try:
+                return _BatchReader(self.columns.as_asked(), strict)._checked(chunk, columns)
+            except InputError:
+                return {}
+        return self._checked(chunk, columns)
+
+    def _checked(self, chunk: Chunk, columns: Sequence[Further]) -> dict[str, Floats]:
         read, names = {}, {each.option: each.column for each in columns}
         for each in columns:
             numbers = self._bare(chunk, each.column).readable_numbers(each.column)[0]

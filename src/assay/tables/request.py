@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from assay.base.errors import InputError
@@ -131,6 +131,14 @@ class Columns:
     unlabelled: tuple[Label, ...] = field(default=(), compare=False)
     # In sentences, the choices among these columns that could have gone another way.
     guesses: tuple[str, ...] = field(default=(), compare=False)
+    # Whether nobody asked for the further columns, which are then left out if they do not fit.
+    further_found: bool = field(default=False, compare=False)
+
+    def as_asked(self) -> Columns:
+        """Without further columns that nobody asked for."""
+        if not self.further_found:
+            return self
+        return replace(self, models=tuple(model._replace(further=()) for model in self.models))
 
     def read_unlike(self, other: Columns) -> str | Mention | None:
         """What sets the two apart, other than the names of their columns."""

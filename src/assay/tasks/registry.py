@@ -49,6 +49,8 @@ def interpret(survey: Survey, columns: Columns, request: Request) -> Meaning:
     scores_named = not columns.scores_found and any(model.scores for model in survey.models)
     # This also refuses stray text among numbers, whichever task was asked for.
     numbers = is_regression(survey, request, scores_named)
+    # Bounds with no prediction beside them can only be of quantities.
+    numbers |= any(m.further and not (m.pred or m.scores) for m in survey.models)
     if task := asked_task(request) or (REGRESSION if numbers else None):
         return task.interpret(survey, columns, request)
     classes = ClassColumns(survey, columns, request)

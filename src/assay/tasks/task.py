@@ -75,6 +75,8 @@ class Task(ABC):
     implied_by: ClassVar[tuple[str, ...]] = ()
     # The parts of its summary. It has every metric that `reads` one of them.
     parts: ClassVar[tuple[str, ...]]
+    # For a part that some rows do not give, what it needs, as in "rmse needs ...".
+    needs: ClassVar[Mapping[str, str]] = {}
     # The metric to name in an example, and to compare by when nothing suits better.
     usual_metric: ClassVar[Metric]
     # Whether an option can make the best rows the worst, so that both must be kept.
@@ -90,7 +92,7 @@ class Task(ABC):
     # Reading. Unless a task says otherwise, each model gives one number for each row.
 
     def interpret(self, survey: Survey, columns: Columns, request: Request) -> Meaning:
-        return Meaning(self.name, models=tuple(Reading() for _ in survey.models))
+        return Meaning(self.name, models=tuple(Reading(further=m.further) for m in survey.models))
 
     def column(self, values: Values, meaning: Meaning) -> Floats | Ints:
         assert values.numbers is not None
@@ -153,8 +155,10 @@ class Task(ABC):
         return {name: metric for name, metric in METRICS.items() if metric.reads in self.parts}
 
     def evidence(self, summary: Summary, options: Options, model: int = 0) -> ModelEvidence:
-        metrics = self.metrics(summary, options)
-        own = ModelEvidence(summary, Settings.of(options), metrics, self.roles.positive, model)
+        metrics, settings = self.metrics(summary, options), Settings.of(options)
+        own = ModelEvidence(
+            summary, settings, metrics, self.roles.positive, model, needs=self.needs
+        )
         return own.naming(named_metrics(options.metric, options.require))
 
     def threshold(self, model: ModelEvidence, options: Options) -> float | None:
@@ -186,6 +190,12 @@ class Task(ABC):
         """What only this task knows to doubt."""
         return iter(())
 
+    def findings_in(
+        self, result: Evaluation, model: ModelEvidence, options: Options
+    ) -> Iterator[Finding]:
+        """The same, for what only the estimates, subgroups and verdicts show."""
+        return iter(())
+
     def is_thin(self, subgroup: ModelEvidence) -> bool:
         return subgroup.summary.size < _THIN_ROWS
 
@@ -214,6 +224,9 @@ class Task(ABC):
 
     @abstractmethod
     def headline(self, result: Evaluation) -> str: ...
+
+    def main_figures(self, result: Evaluation) -> tuple[str, ...]:
+        return self.figures
 
     def write_measure(self, result: Evaluation, value: float) -> str:
         """A mean of `row_measure`."""

@@ -38,4 +38,6 @@ def weightless_subgroups(context: Context) -> Iterator[Finding]:
 
 
 def of_the_task(context: Context) -> Iterator[Finding]:
-    return context.dataset.task.findings(context.model, context.options)
+    task = context.dataset.task
+    yield from task.findings(context.model, context.options)
+    yield from task.findings_in(context.result, context.model, context.options)

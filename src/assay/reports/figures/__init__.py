@@ -7,7 +7,7 @@ import matplotlib
 from matplotlib.axes import Axes
 
 from assay.reports.blocks import Figure
-from assay.reports.figures import classes, errors, intervals, neighbours, scores, style
+from assay.reports.figures import bounds, classes, errors, intervals, neighbours, scores, style
 
 _DRAWINGS: dict[str, Callable[[Any, Axes], None]] = {
     "confusion": classes.confusion,
@@ -19,6 +19,8 @@ _DRAWINGS: dict[str, Callable[[Any, Axes], None]] = {
     "residuals": errors.residuals,
     "errors": errors.spread,
     "bias": errors.bias,
+    "bounds": bounds.bars,
+    "coverage": bounds.coverage,
     "k": neighbours.k_curve,
     "regions": neighbours.regions,
     "neighbors": neighbours.among,

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from assay.reports.blocks import Report, Section
-from assay.reports.layout import classes, metrics, plots, shared, weaknesses
+from assay.reports.layout import bounds, classes, metrics, plots, shared, weaknesses
 from assay.reports.layout.frequencies import frequencies_section
 from assay.reports.layout.steps import worked_steps
 from assay.results.evaluation import Evaluation
@@ -34,7 +34,7 @@ def evaluation_report(result: Evaluation) -> Report:
         ],
         steps=steps,
         guesses=" ".join(guesses),
-        main_figures=TASKS[result.task].figures,
+        main_figures=TASKS[result.task].main_figures(result),
     )
 
 
@@ -45,6 +45,7 @@ _SECTIONS: dict[str, Callable[[Evaluation], Section | Iterable[Section]]] = {
     "restated": metrics.restated_section,
     "classes": classes.classes_section,
     "scores": plots.scores_section,
+    "bounds": bounds.bounds_section,
     "residuals": plots.errors_section,
     "subgroups": weaknesses.subgroup_sections,
     "segments": weaknesses.segments_section,

@@ -4,6 +4,7 @@ import math
 
 from assay.base.labels import Label
 from assay.base.text import quoted
+from assay.catalogue.bounds_metrics import COVERAGE
 from assay.catalogue.error_metrics import MEDIAN_ERROR
 from assay.catalogue.label_metrics import ACCURACY, PRECISION, RECALL, SPECIFICITY
 from assay.reports import blocks
@@ -57,7 +58,11 @@ def _with_note(result: Evaluation, items: list[blocks.Frequency]) -> list[blocks
 
 
 def _typical_error(result: Evaluation) -> list[blocks.Block]:
-    if (median := result[MEDIAN_ERROR.name]).value is None:
+    if COVERAGE.name in result.leading:
+        outcomes = ("within their bounds", "outside them")
+        item = _frequency(float(result[COVERAGE.name]), None, "actual values", *outcomes)
+        return [blocks.Frequencies([item])]
+    if (median := result.metrics.get(MEDIAN_ERROR.name)) is None or median.value is None:
         return []
     written = notation(result, MEDIAN_ERROR.name)
     text = f"Of 100 predictions, about 50 are within {written.value(median)} of the actual value."

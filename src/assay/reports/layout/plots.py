@@ -49,7 +49,7 @@ def scores_section(result: Evaluation) -> Section:
 
 def errors_section(result: Evaluation) -> Section:
     # Errors too large to square are too large for an axis.
-    if result[MSE.name].value is None:
+    if MSE.name not in result.metrics or result[MSE.name].value is None:
         return Section("", [])
     rows = result.scored_rows
     offered = [

@@ -16,6 +16,7 @@ from assay.results.evaluation import Comparison, Evaluation, Judged, notation, w
 from assay.results.records import Origin, RequirementResult, RowCounts
 from assay.statistics.estimate import Estimate
 
+_MOST_WORKED = 12
 _OPERATORS = {">=": "at least", ">": "above", "<=": "at most", "<": "below"}
 
 
@@ -117,6 +118,11 @@ def _standing(finding: Finding) -> str:
     return f"Withheld by this ({finding.code}). " if finding.withholds else ""
 
 
+def shortened(rows: int) -> Sequence[int | None]:
+    """Every index, or the first and last few with None between."""
+    return range(rows) if rows <= _MOST_WORKED else [*range(6), None, *range(rows - 3, rows)]
+
+
 def a_few(notes: Sequence[Text], most: int = 3) -> list[Text]:
     if len(notes) <= most:
         return list(notes)
@@ -167,6 +173,8 @@ def threshold_facts(result: Evaluation) -> list[tuple[str, str]]:
     if result.threshold is not None:
         chosen = ", chosen on these rows" if result.threshold_choice else ""
         facts.append(("Threshold", f"score >= {threshold_text(result.threshold)}{chosen}"))
+    if result.level is not None:
+        facts.append(("Level", f"the bounds are meant to hold {SHARE.exact(result.level)}"))
     if FLAGGED.name in result.metrics:
         facts.append((FLAGGED.title, f"{written(result, FLAGGED.name)} of cases"))
     return facts

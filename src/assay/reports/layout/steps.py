@@ -1,19 +1,17 @@
 """The arithmetic behind an evaluation, for someone who wants to follow it by hand."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from assay.base.numbers import count, plain
 from assay.base.text import label_text, quoted
 from assay.catalogue.steps import work_out
 from assay.reports.blocks import CELL_NAMES, Block, Row, Step, Table, Text
+from assay.reports.layout.bounds import bounds_table
 from assay.reports.layout.metrics import relevant_names
+from assay.reports.layout.shared import shortened
 from assay.results.evaluation import Evaluation, notation
 from assay.tasks.binary import four_counts
 from assay.tasks.registry import TASKS
-
-_MOST_ROWS = 12
 
 
 def worked_steps(result: Evaluation) -> list[Block]:
@@ -56,7 +54,7 @@ def _class_counts(result: Evaluation) -> list[Block]:
         Row.of(*["..."] * 5)
         if index is None
         else Row.of(label_text(result.labels[index]), *(count(each[index]) for each in counts))
-        for index in _shortened(len(result.labels))
+        for index in shortened(len(result.labels))
     ]
     note = Text(
         "Each class in turn is the positive one. sum() adds over the classes; n is all cases; "
@@ -75,7 +73,7 @@ def _error_table(result: Evaluation) -> list[Block]:
     if weighted:
         head.append("Weight")
     rows = []
-    for index in _shortened(len(scored.actual)):
+    for index in shortened(len(scored.actual)):
         if index is None:
             rows.append(Row.of(*["..."] * len(head)))
             continue
@@ -98,9 +96,8 @@ def _error_table(result: Evaluation) -> list[Block]:
     return [Table(head, "r" * len(head), rows), Text(note, quiet=True)]
 
 
-_WORKINGS = {"four counts": _four_counts, "class counts": _class_counts, "errors": _error_table}
+def _number_tables(result: Evaluation) -> list[Block]:
+    return [*_error_table(result), *bounds_table(result)]
 
 
-def _shortened(rows: int) -> Sequence[int | None]:
-    """Every index, or the first and last few with None between."""
-    return range(rows) if rows <= _MOST_ROWS else [*range(6), None, *range(rows - 3, rows)]
+_WORKINGS = {"four counts": _four_counts, "class counts": _class_counts, "errors": _number_tables}

@@ -5,6 +5,7 @@ from functools import partial
 
 from assay.base.numbers import SHARE, Notation, alike, count, counted, p_value_text
 from assay.base.text import label_text, quoted, sentence
+from assay.catalogue.bounds_metrics import COVERAGE
 from assay.catalogue.metric import Metric
 from assay.reports.blocks import Block, Figure, Figures, Row, Section, Table, Text
 from assay.reports.layout import shared
@@ -39,6 +40,9 @@ def _subgroups(
         parts = sorted(parts, key=lambda part: _weakest_first(part, lead))
     listed = parts[:_MOST_SUBGROUPS]
     overall = result.metrics[lead.name].value if lead.name in result.metrics else None
+    mark_title = "all rows"
+    if lead.name == COVERAGE.name and result.level is not None:
+        overall, mark_title = result.level, "intended"
     # A thin subgroup's interval may be huge, and should not squeeze the others.
     scaled = [part.metrics[lead.name] for part in listed if not part.thin or lead.unit == "share"]
     points = [part.metrics[lead.name].value for part in listed]
@@ -61,7 +65,7 @@ def _subgroups(
         unlisted=len(parts) - len(listed),
         spare_columns=len(names) - 1,
         span_column=2,
-        mark_title="all rows",
+        mark_title=mark_title,
     )
     notes = [
         note
@@ -128,6 +132,8 @@ def worst_rows_section(result: Evaluation) -> Section:
     if actual := [float(row.actual) for row in worst if row.actual is not None]:
         errors = [ours - true for ours, true in zip(predicted, actual, strict=True)]
         numbers = {"Actual": actual, "Predicted": predicted, "Error": errors}
+        if result.scored_rows and result.scored_rows.predicted is None:
+            numbers = {"Actual": actual, "Nearest bound": predicted, "Error": errors}
     detail = max(map(abs, numbers.get("Error", predicted)))
     columns = {title: ("r", alike(values, detail)) for title, values in numbers.items()}
     blocks: list[Block] = [_rows_table(worst, columns)]

@@ -12,6 +12,7 @@ from assay.base.text import label_text, sentence
 from assay.reports.layout.metrics import caveats, main_names, relevant_names
 from assay.reports.layout.shared import interval_title, worded
 from assay.reports.workbook import styles, sums
+from assay.reports.workbook.bounds import add_bounds
 from assay.reports.workbook.chart import add_scatter
 from assay.reports.workbook.classes import Classes
 from assay.reports.workbook.data import Column, DataSheet
@@ -45,7 +46,10 @@ class LiveModel:
         if data and data.weights:
             work.check_numbers(data.weights, 0)
         task = TASKS[result.task]
-        self.predicted = sums.add_errors(work, data) if data and "errors" in task.parts else None
+        parts = {result.catalogue[name].reads for name in result.metrics}
+        self.predicted = sums.add_errors(work, data) if data and "errors" in parts else None
+        if data and "bounds" in parts:
+            add_bounds(work, data)
         if data and not task.roles.truth:
             sums.add_output(work, data, task.roles.output)
         scores = self._add_scores() if data else []

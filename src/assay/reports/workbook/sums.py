@@ -27,18 +27,18 @@ def add_errors(work: Workings, data: DataSheet) -> Column:
         errors = np.asarray(rows.predicted) - rows.actual
         squares = errors**2
         centre = float(np.average(rows.actual, weights=rows.weights))
-    look = _suited_to(errors)
+    look = suited_to(errors)
     error = work.add_column("Error", errors, lambda: f"{predicted.here}-{actual.here}", look)
     squared = work.add_column(
-        "Squared error", squares, lambda: f"{error.here}^2", _suited_to(squares)
+        "Squared error", squares, lambda: f"{error.here}^2", suited_to(squares)
     )
     size = work.add_column("Absolute error", abs(errors), lambda: f"ABS({error.here})", look)
 
-    n = _add_total(work, "n", lambda: f"SUM({weights})" if weights else f"ROWS({actual})")
-    _add_total(work, "error", lambda: data.total(error))
-    _add_total(work, "squared_error", lambda: data.total(squared))
-    _add_total(work, "absolute_error", lambda: data.total(size))
-    mean = work.guarded(centre, lambda: f"{data.total(actual)}/{n}", _suited_to(centre))
+    n = add_total(work, "n", lambda: f"SUM({weights})" if weights else f"ROWS({actual})")
+    add_total(work, "error", lambda: data.total(error))
+    add_total(work, "squared_error", lambda: data.total(squared))
+    add_total(work, "absolute_error", lambda: data.total(size))
+    mean = work.guarded(centre, lambda: f"{data.total(actual)}/{n}", suited_to(centre))
     work.totals["mean of actual"] = mean
 
     def weighted(expression: str) -> str:
@@ -49,8 +49,8 @@ def add_errors(work: Workings, data: DataSheet) -> Column:
         constant = f"MAX({data.counted(actual)})=MIN({data.counted(actual)})"
         return f"IF({constant},0,{weighted(f'({actual}-{mean})^2')})"
 
-    _add_total(work, "variation", variation, over_ranges=True)
-    _add_total(work, "relative_error", lambda: weighted(f"{size}/ABS({actual})"), over_ranges=True)
+    add_total(work, "variation", variation, over_ranges=True)
+    add_total(work, "relative_error", lambda: weighted(f"{size}/ABS({actual})"), over_ranges=True)
     work.sizes = size
     return predicted
 
@@ -60,9 +60,9 @@ def add_output(work: Workings, data: DataSheet, title: str) -> None:
     result, weights = work.result, data.weights
     output = work.add_input_column(sentence(title), work.rows.predicted)
     work.check_numbers(output)
-    _add_total(work, "n", lambda: f"SUM({weights})" if weights else f"ROWS({output})")
+    add_total(work, "n", lambda: f"SUM({weights})" if weights else f"ROWS({output})")
     (total,) = result.catalogue[TASKS[result.task].usual_metric.name].terms.keys() - {"n"}
-    _add_total(work, total, lambda: data.total(output))
+    add_total(work, total, lambda: data.total(output))
 
 
 def over_rows(work: Workings, metric: Metric) -> Callable[[], str] | None:
@@ -99,20 +99,20 @@ def add_losses(work: Workings, data: DataSheet, scores: Sequence[Column]) -> Non
     chance = work.add_column("Chance given to the truth", given.of_truth, of_truth, _LOSS)
     surprise = work.add_column("Log loss", given.surprise, clipped_log, _LOSS)
     gap = work.add_column("Brier loss", given.squared_gap, squared_gap, _LOSS)
-    _add_total(work, "surprise", lambda: data.total(surprise))
-    _add_total(work, "squared_gap", lambda: data.total(gap))
+    add_total(work, "surprise", lambda: data.total(surprise))
+    add_total(work, "squared_gap", lambda: data.total(gap))
 
 
-def _add_total(
+def add_total(
     work: Workings, name: str, expression: Callable[[], str], over_ranges: bool = False
 ) -> Cell:
     value = work.saved(name)
-    cell = work.guarded(value, expression, _suited_to(value, most=1e15), over_ranges)
+    cell = work.guarded(value, expression, suited_to(value, most=1e15), over_ranges)
     work.cells[name] = work.totals[name] = cell
     return cell
 
 
-def _suited_to(values: object, most: float = 1e9) -> Style:
+def suited_to(values: object, most: float = 1e9) -> Style:
     """Four digits of a typical value; whole or extreme numbers are left to the spreadsheet."""
     sizes = np.abs(np.asarray(values, dtype=np.float64))
     typical = sizes.mean()

@@ -14,6 +14,7 @@ from assay.tables import names
 from assay.tables.cells.labels import fold
 from assay.tables.request import Columns, ModelColumns, Request
 from assay.tables.roles.arguments import Arguments
+from assay.tables.roles.bounds import bounds_at, unmistakable_bounds
 from assay.tables.roles.glance import Glance, holds_cells, rows_sum_to_one
 from assay.tables.roles.guessing import (
     Truth,
@@ -53,6 +54,7 @@ class Chooser:
         self.in_one_table = self.side_by_side and len(tables) == 1
         self.notes: list[str] = []
         self.guesses: list[str] = []
+        self.further_found = False
 
     def columns(self) -> Columns:
         single = self.given.single
@@ -85,6 +87,7 @@ class Chooser:
             look_alikes=names.look_alikes(by, [c for table in self.all for c in table.columns]),
             labels=self.given.labels,
             score_of=self.request.score_of,
+            further_found=self.further_found,
         )
         if self.all[1:] and not self.request.by_position:
             self.notes.append(f"Joined {listing(t.name for t in self.all)} by {id!r}.")
@@ -105,14 +108,20 @@ class Chooser:
     def _truth_and_models(self, taken: set[str | None]) -> tuple[str, list[ModelColumns]]:
         main, given = self.tables[0], [] if self.tables[1:] else self.given.models
         models = [self._found(main, model) for model in given]
-        further = self._further()
-        taken = taken | {each.column for model in further for each in model.further}
-        truth = self._truth(taken, models) if self.request.roles.truth else ""
+        said = {*taken, *(name for model in models for name in (model.pred, *model.scores))}
+        further = self._further() or self._bounds(said)
+        unasked = [] if further else self._unasked_bounds(said)
+        beside = {each.column for model in further or unasked for each in model.further}
+        truth = self._truth(taken | beside, models) if self.request.roles.truth else ""
+        if unasked and not models:
+            models = self._guessed_beside(unasked[0], {*taken, truth}, truth)
+            further, unasked = ([], unasked) if models else (unasked, [])
+        taken = taken | (beside if further else set())
         taken = taken | {truth}
         if self.tables[1:]:
             models = self._model_per_file(taken, truth, further)
         elif further and not models:
-            models = further if self.side_by_side else [_with_usual_pred(main, taken, further[0])]
+            models = [_with_own_pred(main, taken, each, self.side_by_side) for each in further]
         elif further:
             models = _with_further(models, further)
         elif not models:
@@ -121,6 +130,8 @@ class Chooser:
                 models = [self._guessed(main, free, truth)]
             elif truth:
                 models = guess_models(self.glances[main], free, self._truth_of(truth))
+        if unasked and beside.isdisjoint([models[0].pred, *models[0].scores]):
+            models, self.further_found = _with_further(models, unasked), True
         models = [self._completed(self._table(at), m, taken, truth) for at, m in enumerate(models)]
         self._check(truth, models)
         return truth, models
@@ -140,6 +151,42 @@ class Chooser:
             )
             for at, model in enumerate(given)
         ]
+
+    def _bounds(self, taken: set[str | None]) -> list[ModelColumns]:
+        """Those that a level asks for: one pair in each table, or one for each model."""
+        if (level := self.request.level) is None:
+            return []
+        found = []
+        for table in self.tables:
+            pairs = bounds_at(level, self.glances[table], _columns_except(table, taken))
+            if len(pairs) != 1 and not (pairs and self.in_one_table):
+                raise InputError(
+                    f"Cannot tell which columns of {table.name} hold the bounds. "
+                    + Message("Name them with {--lower COLUMN} and {--upper COLUMN}. ")
+                    + f"Its columns are {listing(table.columns, 30)}."
+                )
+            found += pairs
+        return found
+
+    def _unasked_bounds(self, taken: set[str | None]) -> list[ModelColumns]:
+        roles, main = self.request.roles, self.tables[0]
+        if self.request.several_models or (self.request.task and not roles.further):
+            return []
+        free = _columns_except(main, [*taken, self.given.single.get("truth")])
+        return unmistakable_bounds(self.glances[main], free)
+
+    def _guessed_beside(
+        self, bounds: ModelColumns, taken: set[str | None], truth: str
+    ) -> list[ModelColumns]:
+        """The model that stands beside bounds which nobody asked for, if there is any."""
+        main, free = self.tables[0], _columns_except(self.tables[0], taken)
+        try:
+            return [self._guessed(main, free, truth)]
+        except InputError:
+            rest = _columns_except(main, [*taken, *(each.column for each in bounds.further)])
+            if names.usual("pred", rest) or names.usual("score", rest):
+                return [self._guessed(main, rest, truth)]
+            return []
 
     def _table(self, model: int) -> InputTable:
         return self.tables[model % len(self.tables)]
@@ -293,7 +340,7 @@ class Chooser:
             if given:
                 model = self._found(table, given[at % len(given)])
             elif further:
-                model = _with_usual_pred(table, taken, further[at])
+                model = _with_own_pred(table, taken, further[at])
             else:
                 model = self._guessed(table, _columns_except(table, taken), truth)
             models.append(model._replace(name=stem, further=further[at].further if further else ()))
@@ -344,7 +391,9 @@ class Chooser:
             return ()
         others: list[str] = []
         for table in self.all:
-            rest = _columns_except(table, [*replace(columns, spares=()).needed(), *others])
+            rest = _columns_except(
+                table, [*replace(columns.as_asked(), spares=()).needed(), *others]
+            )
             glance = self.glances[table]
             glance.read(rest)
             others += [
@@ -365,11 +414,17 @@ def _check_one_or_each(given: Sequence[ModelColumns], files: int) -> None:
         raise InputError(f"Name one column for all {files} files, or one for each in order.")
 
 
-def _with_usual_pred(
-    table: InputTable, taken: Iterable[str | None], model: ModelColumns
+def _with_own_pred(
+    table: InputTable, taken: Iterable[str | None], model: ModelColumns, among_others: bool = False
 ) -> ModelColumns:
     """Beside further columns a prediction is not needed, so only its name can speak for one."""
-    called = names.usual("pred", _columns_except(table, taken))
+    free = _columns_except(table, taken)
+    called = [
+        name for name in free if fold(model.name) in (fold(name), names.without_role_words(name))
+    ]
+    if among_others:
+        return model._replace(pred=called[0]) if len(called) == 1 else model
+    called = called or names.usual("pred", free)
     return model._replace(name=called[0], pred=called[0]) if len(called) == 1 else model
 
 

@@ -27,6 +27,8 @@ class Reading:
     form: str = ""
     # What certainty is, for a confidence.
     unit: float = 1.0
+    # The further columns that are used, by their options.
+    further: tuple[str, ...] = ()
 
     def converted(
         self, pred: Ints | None, columns: Mapping[str, Floats], labels: Sequence[Label]

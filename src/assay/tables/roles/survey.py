@@ -108,6 +108,8 @@ class ModelFacts:
     spares: tuple[ColumnFacts, ...] = ()
     # For those and for the prediction, by name.
     decisions: Mapping[str, Decisions] = field(default_factory=dict, compare=False)
+    # The further columns that every batch had, by their options.
+    further: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, output: Output, truth: Values, whole_truth: bool) -> ModelFacts:
@@ -133,7 +135,9 @@ class ModelFacts:
             if scores and said and said.codes is not None and truth.codes is not None
         }
         spares = tuple(map(ColumnFacts.of, output.spares.values()))
-        return cls(pred, scores, hits, off_one, gaps, sums, spares, decisions)
+        return cls(
+            pred, scores, hits, off_one, gaps, sums, spares, decisions, tuple(output.further)
+        )
 
     def merge(self, other: ModelFacts) -> ModelFacts:
         ours, theirs, spares = self.sums, other.sums, {each.name: each for each in other.spares}
@@ -150,6 +154,7 @@ class ModelFacts:
                 for name, each in self.decisions.items()
                 if name in other.decisions
             },
+            tuple(name for name in self.further if name in other.further),
         )
 
 
