@@ -114,7 +114,10 @@ def test_replaced_rows_of_a_delta_table_are_not_read(put):
 def test_only_some_of_an_object_is_fetched_at_once(put, monkeypatch):
     draw, fetched = np.random.default_rng(0), []
     wide = pl.DataFrame({"truth": [1, 0] * 15_000, "pred": 1, "unused": draw.random(30_000)})
-    text, columnar = wide.write_csv().encode(), parquet(wide)
+    text, columnar = (
+        wide.write_csv().encode(),
+        parquet(wide, data_page_size=1 << 13, use_dictionary=False),
+    )
     fetch = stores._Ranges.readinto
 
     def counting(self, buffer):
@@ -124,6 +127,7 @@ def test_only_some_of_an_object_is_fetched_at_once(put, monkeypatch):
     monkeypatch.setattr(stores._Ranges, "readinto", counting)
     monkeypatch.setattr(files, "_REMOTE_BUFFER", 1 << 14)
     monkeypatch.setattr(limits, "CHUNK_BYTES", 1 << 17)
+    monkeypatch.setattr("assay.tables.formats.parquet._PAGE_BYTES", 1 << 14)
     assert figures(put("wide.csv", text)) == (30_000, 0.5)
     assert 0 < max(fetched) < len(text) / 4
     fetched.clear()

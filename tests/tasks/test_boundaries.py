@@ -63,9 +63,9 @@ def test_no_other_module_asks_which_task_it_is():
 
 
 def test_no_other_module_keeps_a_list_of_metrics():
-    # Its words are those that people type under a table, whatever Assay calls its metrics.
-    footers = "tables/formats/totals.py"
-    assert places(lists_metrics, outside=("catalogue/", footers, *LIKE_SCIKIT_LEARN)) == []
+    # Their words are those printed around a table, whatever Assay calls its metrics.
+    printed = ("tables/formats/totals.py", "tables/formats/matrix_")
+    assert places(lists_metrics, outside=("catalogue/", *printed, *LIKE_SCIKIT_LEARN)) == []
 
 
 @pytest.mark.parametrize(

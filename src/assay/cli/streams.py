@@ -41,10 +41,10 @@ def is_closed_pipe(error: BaseException | None) -> bool:
 
 def rows_output() -> BinaryIO:
     """Stdout, for UTF-8 rows. A terminal is shown their escape codes, and a program gets them."""
-    return cast(BinaryIO, _Shown()) if sys.stdout.isatty() else sys.stdout.buffer
+    return cast(BinaryIO, _PrintableOutput()) if sys.stdout.isatty() else sys.stdout.buffer
 
 
-class _Shown(io.RawIOBase):
+class _PrintableOutput(io.RawIOBase):
     def write(self, rows: Any) -> int:
         from assay.base.text import printable
 

@@ -20,7 +20,7 @@ _DRAWINGS: dict[str, Callable[[Any, Axes], None]] = {
     "errors": errors.spread,
     "bias": errors.bias,
     "bounds": bounds.bars,
-    "coverage": bounds.coverage,
+    "coverage_by_prediction": bounds.coverage,
     "k": neighbours.k_curve,
     "regions": neighbours.regions,
     "neighbors": neighbours.among,

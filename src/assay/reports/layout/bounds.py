@@ -25,7 +25,7 @@ def bounds_section(result: Evaluation) -> Section:
             "Cases are grouped by where their bounds lie. Bounds can hold on average, and still "
             "miss too often at one end."
         )
-        figures.append(Figure("coverage", result, "Coverage by prediction", how))
+        figures.append(Figure("coverage_by_prediction", result, "Coverage by prediction", how))
     return Section("How the bounds hold", [Figures(figures)], "page")
 
 

@@ -48,7 +48,7 @@ class _Line:
         return len(self.stub) + len(self.counts) < len(self.words)
 
 
-class _Row(NamedTuple):
+class _PrintedRow(NamedTuple):
     name: str
     # What stands before the name, such as "Actual".
     prefix: str
@@ -91,9 +91,11 @@ def _is_figure(word: str) -> bool:
     return word == "%" or bool(_FIGURES.intersection(name_words(word)))
 
 
-def _rows(lines: list[_Line], first: int, heading: _Line, numbered: bool) -> tuple[list[_Row], int]:
+def _rows(
+    lines: list[_Line], first: int, heading: _Line, numbered: bool
+) -> tuple[list[_PrintedRow], int]:
     """With `numbered`, the name of each class ends in a number that looks like a count."""
-    headings, rows = f" {' '.join(heading.words)} ", dict[str, _Row]()
+    headings, rows = f" {' '.join(heading.words)} ", dict[str, _PrintedRow]()
     for at in range(first, len(lines)):
         line = lines[at]
         stub, counts = line.stub, line.counts
@@ -119,7 +121,7 @@ def _rows(lines: list[_Line], first: int, heading: _Line, numbered: bool) -> tup
             return [], at
         if name in rows:
             return list(rows.values()), at
-        rows[name] = _Row(name, " ".join(stub[:start]), counts, line.goes_on)
+        rows[name] = _PrintedRow(name, " ".join(stub[:start]), counts, line.goes_on)
     return list(rows.values()), len(lines)
 
 
@@ -152,7 +154,9 @@ def _tiled(words: list[str], names: set[str], has_figures: bool) -> tuple[list[s
     return tiles, words[at:]
 
 
-def _headed(heading: _Line, rows: list[_Row], above: list[str], under: list[str]) -> Layout | None:
+def _headed(
+    heading: _Line, rows: list[_PrintedRow], above: list[str], under: list[str]
+) -> Layout | None:
     names = {row.name for row in rows}
     # Figures are not whole numbers, but for the errors of a perfect model.
     has_figures = any(row.goes_on for row in rows) or {row.counts[-1] for row in rows} == {"0"}

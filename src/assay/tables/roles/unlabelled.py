@@ -69,7 +69,7 @@ def _marks(survey: Survey, columns: Columns, request: Request) -> Iterator[tuple
     if request.missing is not None or not truth.name:
         return
     preds = [model.pred for model in survey.models if model.pred]
-    quantities = request.task == "regression" or truth.counts is None
+    quantities = request.roles.numeric or truth.counts is None
     quantities |= any(isinstance(label, float) for label in truth.labels)
     quantities |= any(pred.fractional and not pred.within_unit for pred in preds)
     if quantities:
