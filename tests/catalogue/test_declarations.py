@@ -11,7 +11,8 @@ from assay.catalogue.label_metrics import label_terms
 from assay.catalogue.metric import ErrorMetric, LabelMetric, Proportion, RankMetric, TruthSpread
 from assay.catalogue.registry import BY_TOPIC, METRICS, find_metric
 
-CONSTANTS = {"beta": 2, "cost_fp": 5, "cost_fn": 9, "cost_tp": 1, "cost_tn": -1, "level": 0.9}
+CONSTANTS = {"beta": 2, "level": 0.9, "T": 0.2}
+CONSTANTS |= {"cost_fp": 5, "cost_fn": 9, "cost_tp": 1, "cost_tn": -1}
 # TP, FN, FP and TN of every small table, and of those with no empty cell.
 TABLES = np.array(list(product(range(5), repeat=4)), dtype=float)[1:]
 FULL = TABLES[TABLES.all(axis=1)]

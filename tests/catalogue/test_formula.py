@@ -94,7 +94,7 @@ def test_the_steps_of_f1_show_both_forms_and_end_in_numbers():
 @pytest.mark.parametrize("name", [n for n, metric in METRICS.items() if metric.reads == "labels"])
 def test_every_line_of_numbers_comes_to_the_value(name, matrix):
     prices = {"cost_fp": 5, "cost_fn": 100, "cost_tp": -2, "cost_tn": 0}
-    terms, metric = terms_of(matrix, beta=2, **prices), METRICS[name]
+    terms, metric = terms_of(matrix, beta=2, T=0.2, **prices), METRICS[name]
     _, *lines = work_out(metric, terms, {"precision": None, "recall": None})
     assert lines
     for line in lines:

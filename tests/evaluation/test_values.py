@@ -10,7 +10,7 @@ from sklearn import metrics
 
 import assay
 from assay.catalogue.registry import METRICS
-from tests.tasks import test_bounds
+from tests.tasks import test_bounds, test_clinical
 
 AVERAGED = {
     f"{name}_{average}": partial(function, average=average)
@@ -89,7 +89,7 @@ def check(result, references, truth, said, weight):
 
 def test_every_metric_has_a_reference():
     covered = {*ANY_LABELS, *TWO_LABELS, *TWO_SCORES, *MANY_SCORES, *ERRORS, *VALUES, "roc_auc_ovo"}
-    assert covered | set(test_bounds.NAMES) == set(METRICS)
+    assert covered | {*test_bounds.NAMES, *test_clinical.NAMES} == set(METRICS)
 
 
 @draws

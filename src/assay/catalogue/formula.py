@@ -117,6 +117,10 @@ def row_sum(name: str, words: str, per_row: PerRow) -> Formula:
 n = term("n")
 
 
+def number(value: float) -> Formula:
+    return Formula("number", symbol=str(value))
+
+
 def sqrt(operand: Formula) -> Formula:
     return Formula("sqrt", (operand,))
 
@@ -132,7 +136,7 @@ def or_zero(operand: Formula) -> Formula:
 
 
 def _lift(value: Formula | int) -> Formula:
-    return value if isinstance(value, Formula) else Formula("number", symbol=str(value))
+    return value if isinstance(value, Formula) else number(value)
 
 
 _PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2}

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from math import inf
 
 from assay.base.errors import InputError
+from assay.catalogue.gaps import GAP_NAME
 from assay.catalogue.metric import Metric
 from assay.catalogue.registry import BY_TOPIC, find_metric
 from assay.catalogue.steps import formula_text
@@ -26,6 +27,7 @@ _DIRECTIONS = {
     "higher": "higher is better",
     "lower": "lower is better",
     "zero": "0 is best",
+    "one": "1 is best",
     "neither": "neither end is better",
 }
 
@@ -112,16 +114,16 @@ _EVALUATION = {
     "equally good models. A large one means that the rows cannot tell, not that the models are "
     "equal.",
     "calibration, reliability": "Whether probabilities mean what they say: of the cases given 0.8, "
-    "about 80% should be positive. A model can rank well and still be badly calibrated.",
+    "about 80% should be positive. A model can rank well and still be badly calibrated. "
+    "calibration_error, calibration_slope and observed_expected measure it.",
     "ROC curve, roc": "Recall against the false alarm rate, at every threshold. Nearer the top "
     "left is better, and the diagonal is chance. The area under it is roc_auc.",
     "precision-recall curve, pr curve": "Precision against recall, at every threshold. When "
     "positives are rare it shows false alarms that the ROC curve hides. average_precision sums "
     "it up.",
-    "false alarm rate, false positive rate, fpr": "The share of negative cases that are flagged: "
-    "FP / (FP + TN), or 1 minus specificity. Put a requirement on specificity to limit it.",
-    "miss rate, false negative rate, fnr": "The share of positive cases that are missed: "
-    "FN / (TP + FN), or 1 minus recall. Put a requirement on recall to limit it.",
+    "gap, fairness, disparity, equal opportunity, demographic parity": "The largest difference in "
+    "a metric between subgroups, as in recall_gap[sex] (equal opportunity) or flagged_gap[sex] "
+    "(demographic parity). Chance alone opens some gap, which its interval allows for.",
     "error, residual": "In regression, predicted minus actual, so above 0 is too high. Squaring "
     "errors stops them cancelling and makes the large ones count most.",
     "cluster": "Rows that are not independent, such as the visits of one patient. They hold less "
@@ -239,6 +241,9 @@ def look_up(name: str) -> Entry:
     for spelling in (name, _PADDING.sub("", name)):
         if entry := _BY_KEY.get(search_key(spelling)):
             return entry
+    if gap := GAP_NAME.fullmatch(name.strip()):
+        metric = find_metric(name if gap["scope"] else f"{name}[COLUMN]")
+        return _metric_entry(metric, "Evaluation")
     if "@" in name:
         metric = find_metric(name)
         return _metric_entry(metric, _BY_KEY[search_key(metric.family or metric.name)].topic)

@@ -101,6 +101,32 @@ SPECIFICITY = Proportion(
     threshold_slope=1,
     aliases=("tnr", "true negative rate", "selectivity"),
 )
+FPR = replace(
+    SPECIFICITY,
+    name="fpr",
+    title="False positive rate",
+    answers="Of the cases that really are negative, what share were flagged?",
+    use_when="You limit false alarms, or compare them between groups. It is 1 minus specificity.",
+    formula=fp / (fp + tn),
+    better="lower",
+    shown=Shown(0),
+    on_request=True,
+    threshold_slope=-1,
+    aliases=("false alarm rate", "fall-out"),
+)
+FNR = replace(
+    RECALL,
+    name="fnr",
+    title="False negative rate",
+    answers="Of the cases that really are positive, what share were missed?",
+    use_when="You limit misses, or compare them between groups. It is 1 minus recall.",
+    formula=fn / (tp + fn),
+    better="lower",
+    shown=Shown(0),
+    on_request=True,
+    threshold_slope=1,
+    aliases=("miss rate",),
+)
 NPV = Proportion(
     "npv",
     "NPV",

@@ -16,7 +16,7 @@ from assay.catalogue.formula import Formula, PerRow
 from assay.catalogue.ranking import Ranked, Scored
 from assay.summaries.ranks import Ranks
 
-Direction: TypeAlias = Literal["higher", "lower", "zero", "neither"]
+Direction: TypeAlias = Literal["higher", "lower", "zero", "one", "neither"]
 Unit: TypeAlias = Literal["share", "number", "data", "squared data"]
 
 
@@ -168,10 +168,15 @@ class Metric:
         landmarks = (*filter(isfinite, self.range), *targets)
         return Notation(self.unit == "share", landmarks, total=self.total_of is not None)
 
+    @property
+    def ideal(self) -> float | None:
+        """The best value, where that is at neither end."""
+        return {"zero": 0.0, "one": 1.0}.get(self.better)
+
     def merit(self, value: Any) -> Any:
         """The value turned so that more is better."""
-        if self.better == "zero":
-            return -abs(value)
+        if self.ideal is not None:
+            return -abs(value - self.ideal)
         return value * {"higher": 1, "lower": -1, "neither": 0}[self.better]
 
 
@@ -192,6 +197,44 @@ class LabelMetric(Metric):
 @dataclass(frozen=True, kw_only=True)
 class Proportion(LabelMetric):
     """A count over a count that includes it, which has binomial bounds."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetBenefit(LabelMetric):
+    """Probabilities are flagged from its `argument`, whichever threshold is in use."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CalibrationMetric(Metric):
+    """A function of probabilities and their outcomes. Each subclass has its own evidence."""
+
+    reads: str = "ranks"
+    moves_with_base_rate: bool = True
+    unit: Unit = "number"
+    shown: Shown = Shown.RESTATED
+    on_request: bool = True
+
+
+class CalibrationGap(CalibrationMetric):
+    pass
+
+
+class CalibrationSlope(CalibrationMetric):
+    pass
+
+
+class CalibrationRatio(CalibrationMetric):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gap(Metric):
+    """The largest difference in another metric between the subgroups of a column."""
+
+    of: Metric
+    column: str
+    # The class, as it was typed.
+    label: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

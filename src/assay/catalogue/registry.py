@@ -10,23 +10,34 @@ from assay.base.arrays import Floats
 from assay.base.errors import InputError
 from assay.catalogue import (
     bounds_metrics,
+    calibration_metrics,
     error_metrics,
     label_metrics,
     score_metrics,
     value_metrics,
 )
+from assay.catalogue.gaps import GAP_NAME, gap_named
 from assay.catalogue.metric import Metric
 
 # A metric is in the catalogue once one of these modules declares it, and is listed in that order.
 BY_TOPIC = {
     module.TOPIC: [each for each in vars(module).values() if isinstance(each, Metric)]
-    for module in (label_metrics, score_metrics, error_metrics, bounds_metrics, value_metrics)
+    for module in (
+        label_metrics,
+        score_metrics,
+        calibration_metrics,
+        error_metrics,
+        bounds_metrics,
+        value_metrics,
+    )
 }
 METRICS = {metric.name: metric for metrics in BY_TOPIC.values() for metric in metrics}
 
 
 def find_metric(name: str) -> Metric:
-    """By any spelling of its name, its title or an alias, with any parameter after an @."""
+    """By any spelling of its name, its title or an alias, with any parameter, or its gap."""
+    if gap := GAP_NAME.fullmatch(name.strip()):
+        return gap_named(find_metric(gap["of"]), (gap["scope"] or "").split("]["))
     stem, at, given = name.partition("@")
     metric = METRICS.get(name) or _declared(name, stem, bool(at))
     if not (at or metric.needs_argument):

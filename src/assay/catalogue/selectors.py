@@ -9,7 +9,8 @@ from math import isfinite
 from typing import Literal
 
 from assay.base.errors import InputError
-from assay.catalogue.metric import Metric
+from assay.catalogue.gaps import GAP_NAME
+from assay.catalogue.metric import Gap, Metric
 from assay.catalogue.registry import find_metric
 
 EVERY = "*"
@@ -47,6 +48,11 @@ class Selector:
         """A column and a value."""
         found = next(filter(None, map(_SUBGROUP.fullmatch, self.scopes)), None)
         return None if found is None else (found["column"].strip(), found["value"].strip())
+
+    @property
+    def splits(self) -> tuple[str, str] | None:
+        """The column whose subgroups it needs, and which of them. A gap needs every one."""
+        return (self.metric.column, EVERY) if isinstance(self.metric, Gap) else self.subgroup
 
     @property
     def names_every(self) -> bool:
@@ -102,6 +108,8 @@ def parse_selector(text: str) -> Selector:
     found = re.fullmatch(_SELECTOR, text.strip(), re.DOTALL)
     if found is None:
         raise InputError(f"Cannot read {text!r}. Write it as 'recall' or 'recall[spam][sex=f]'.")
+    if GAP_NAME.fullmatch(found["name"]):
+        return Selector(text.strip(), find_metric(text))
     metric = None if found["name"].lower() == DIFFERENCE else find_metric(found["name"])
     scopes = () if found["scope"] is None else tuple(found["scope"].split("]["))
     return Selector(text.strip(), metric, scopes)
@@ -133,9 +141,17 @@ def parse_requirement(text: str) -> Requirement:
 
 
 def named_metrics(metrics: Iterable[str], requirements: Iterable[str]) -> list[Metric]:
-    """Those that the options `metric` and `require` name, each once."""
+    """Those that the options `metric` and `require` name, and those that any gaps are of."""
     named = [*map(find_metric, metrics), *(parse_requirement(r).metric for r in requirements)]
+    named += [each.of for each in named if isinstance(each, Gap)]
     return list({metric.name: metric for metric in named if metric}.values())
+
+
+def named_subgroups(metrics: Iterable[str], requirements: Iterable[str]) -> list[tuple[str, str]]:
+    """The columns, and the values of them, that those options need."""
+    selectors = [Selector(name, find_metric(name)) for name in metrics]
+    selectors += map(parse_requirement, requirements)
+    return [each.splits for each in selectors if each.splits]
 
 
 def check_target(text: str, metric: Metric, target: float) -> None:

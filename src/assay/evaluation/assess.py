@@ -9,7 +9,7 @@ from assay.base.errors import InputError
 from assay.base.findings import Conclusion
 from assay.base.labels import Label, natural_order
 from assay.base.messages import Message, mention
-from assay.catalogue.metric import LabelMetric, Metric, Shown
+from assay.catalogue.metric import Gap, Metric, Shown
 from assay.catalogue.registry import METRICS, find_metric
 from assay.catalogue.selectors import Requirement
 from assay.evaluation.conclusions import described, verdict_conclusion
@@ -28,13 +28,16 @@ from assay.results.records import RequirementResult, RowCounts, ScoredRows, Slic
 from assay.statistics.estimate import Estimate
 from assay.statistics.evidence import finite
 from assay.statistics.model import ModelEvidence
-from assay.statistics.scopes import Subgroups
+from assay.statistics.scopes import Subgroups, with_gaps
 from assay.streaming.run import Dataset
 from assay.streaming.subgroups import range_names
+from assay.summaries.parts import held
 from assay.summaries.summary import EXACT_ENTRIES, Summary
+from assay.summaries.tally import Tally
 from assay.tasks.task import KeptRows
 
 _MOST_LEADING = 6
+_MOST_KEPT_ENTRIES = 2**18
 
 
 def assess(
@@ -61,7 +64,10 @@ def assess(
     if label_risk < options.risk:
         # Labels at a threshold picked from several get intervals that hold for all of those.
         whole = replace(whole, label_confidence=1 - label_risk)
-    preferred = task.leading(whole, options, [each.metric for each in requirements if each.metric])
+    whole = with_gaps(whole, groups)
+    required = [each.metric for each in requirements if each.metric]
+    required += [each.of for each in (*named, *required) if isinstance(each, Gap)]
+    preferred = task.leading(whole, options, required)
     for metric in named:
         whole.needed_for(whole.metrics[metric.name])
     offered, names = {m.name for m in whole.offered}, (m.name for m in (*named, *preferred))
@@ -83,6 +89,9 @@ def assess(
         baseline_p_value=baseline.p_value,
         training=_estimates(replace(fixed, summary=training), leading) if training else None,
         terms=whole.known_terms(),
+        own_terms={
+            m.name: whole.needed_for(m).known_terms() for m in whole.offered if m.on_request
+        },
         slices=tuple(
             Slice(column, name, part.summary.size, _of_subgroup(part, leading), task.is_thin(part))
             for column, found in groups.items()
@@ -96,7 +105,7 @@ def assess(
     within = list(claims_within_ranges(dataset, options, fixed))
 
     def verdict(claim: Claim) -> RequirementResult:
-        risk = label_risk if isinstance(claim.metric, LabelMetric) else options.risk
+        risk = label_risk if claim.follows_threshold else options.risk
         targets = (each.target for each in requirements if each.metric is claim.metric)
         notation = claim.metric.notation(*targets)
         return judged(claim, task, risk, dropped, notation, len(asked) + len(within))
@@ -133,8 +142,14 @@ def check_metric(metric: Metric, dataset: Dataset, model: ModelEvidence) -> None
         raise InputError(
             f"{metric.name} is of one class. With {len(labels)}, use an average such as f1_macro."
         )
-    if metric.per_class and dataset.meaning.positive_guessed:
+    if _is_of_positive(metric) and dataset.meaning.positive_guessed:
         raise needs_positive(Message.of(mention("metric", metric.name)), labels)
+
+
+def _is_of_positive(metric: Metric | None) -> bool:
+    if isinstance(metric, Gap):
+        return metric.of.per_class and metric.label is None
+    return metric is not None and metric.per_class
 
 
 def _check_options(dataset: Dataset, options: Options, requirements: Sequence[Requirement]) -> None:
@@ -142,7 +157,7 @@ def _check_options(dataset: Dataset, options: Options, requirements: Sequence[Re
     dataset.task.check_options(options, saved_as("decision"), labels)
     stated = {"cost": options.cost, "prevalence": options.prevalence}
     of_positive: list[str] = [Message.of(mention(name)) for name in stated if stated[name]]
-    of_positive += [r.text for r in requirements if r.metric and r.metric.per_class and not r.label]
+    of_positive += [r.text for r in requirements if _is_of_positive(r.metric) and not r.label]
     if of_positive and dataset.meaning.positive_guessed:
         raise needs_positive(of_positive[0], labels)
 
@@ -164,8 +179,9 @@ def _for_lookups(whole: ModelEvidence, groups: Subgroups) -> tuple[ModelEvidence
     summary = replace(whole.summary, models=(whole.parts,))
     if summary.rows > EXACT_ENTRIES:
         # The result lists what the other parts give for the whole, and by class.
-        labels = {name: part for name, part in whole.parts.items() if name == "labels"}
-        summary = replace(summary, models=(labels,))
+        sizes = {name: sum(map(len, held(part, Tally))) for name, part in whole.parts.items()}
+        kept = [name for name in sizes if name == "labels" or sizes[name] <= _MOST_KEPT_ENTRIES]
+        summary = replace(summary, models=({name: whole.parts[name] for name in kept},))
 
     def small(part: ModelEvidence, among: int) -> ModelEvidence:
         large = summary.rows > EXACT_ENTRIES
@@ -173,7 +189,7 @@ def _for_lookups(whole: ModelEvidence, groups: Subgroups) -> tuple[ModelEvidence
             part, summary=part.summary.compact(EXACT_ENTRIES // among) if large else part.summary
         )
 
-    return replace(whole, summary=summary, model=0, threshold=None), {
+    return replace(whole, summary=summary, model=0, threshold=None, compared={}), {
         column: {name: small(part, len(found)) for name, part in found.items()}
         for column, found in groups.items()
     }

@@ -68,13 +68,13 @@ def doubts_about_margins(
         )
         yield replace(backward(message), shakes=(each.text,))
     gaps = list(rivals.values())
-    further = max(abs(gap.a.value(metric)) - abs(gap.b.value(metric)) for gap in gaps)
-    for each in margins if metric.better == "zero" else ():
+    further = max(-gap.lead() for gap in gaps)
+    for each in margins if metric.ideal is not None else ():
         if further > abs(each.target):
             message = (
                 f"{each.text} is about the signed {metric.in_sentence}, and {pair.a!r} is further "
-                "from 0 than its rival by more than that. Bound the difference on both sides, or "
-                f"require {metric.name} itself."
+                f"from {metric.ideal:g} than its rival by more than that. Bound the difference on "
+                f"both sides, or require {metric.name} itself."
             )
             yield replace(backward(message), shakes=(each.text,))
     shaken = tuple(

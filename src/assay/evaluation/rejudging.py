@@ -16,6 +16,7 @@ from assay.base.findings import Finding
 from assay.base.hashing import mix
 from assay.base.messages import Message, mention
 from assay.base.numbers import count, counted
+from assay.catalogue.metric import Gap
 from assay.distributed.choice import executor_for
 from assay.evaluation.copies import copied_rows
 from assay.evaluation.doubts import Result, doubted, passes, rankings
@@ -80,7 +81,9 @@ def _with_bounds_of(result: Result, again: Judged) -> Result:
         else ours
         for ours, theirs in zip(result.requirements, again.requirements, strict=True)
     )
-    return replace(result, metrics=again.metrics, requirements=requirements)
+    return replace(
+        result, metrics=again.metrics, evidence=again.evidence, requirements=requirements
+    )
 
 
 def rereading(data: Any, request: Request, run: Run) -> Callable[[str], Dataset]:
@@ -311,6 +314,8 @@ class _Rejudging:
 
         def pulls(place: int, name: str, focus: int = 0) -> Floats:
             metric = result.catalogue[name]
+            if isinstance(metric, Gap):
+                focus, metric = place_of.get(metric.label or "", 0), metric.of
             if not metric.estimates or models[place].about(metric) is None:
                 return np.zeros(len(index))
             with np.errstate(all="ignore"):

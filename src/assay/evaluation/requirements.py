@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from math import isfinite, isnan, nan
+from math import inf, isfinite, isnan, nan
 from typing import Any
 
 from assay.base.errors import InputError
 from assay.base.labels import Label
 from assay.base.messages import Message
 from assay.base.numbers import SHARE, Notation
-from assay.base.text import listing, sentence
-from assay.catalogue.metric import Metric
+from assay.base.text import label_text, listing, sentence
+from assay.catalogue.metric import LabelMetric, Metric, NetBenefit
 from assay.catalogue.selectors import EVERY, Requirement, check_target, parse_requirement
 from assay.options.evaluation import Options
 from assay.results.records import RequirementResult
@@ -20,6 +20,7 @@ from assay.statistics.bounds import Tail, is_narrow
 from assay.statistics.constants import POWER
 from assay.statistics.estimate import Estimate
 from assay.statistics.evidence import Dropped, Evidence, finite
+from assay.statistics.gaps import GapEvidence
 from assay.statistics.gate import Decision, judge, more_rows
 from assay.statistics.model import ModelEvidence
 from assay.statistics.scopes import Scope, Subgroups, select
@@ -35,6 +36,11 @@ class Claim:
     scope: Scope
     # The base rate at which it is judged, if not that of the rows.
     prevalence: float | None
+
+    @property
+    def follows_threshold(self) -> bool:
+        has_its_own = isinstance(self.metric, NetBenefit) and self.scope.rows.losses is not None
+        return isinstance(self.metric, LabelMetric) and not has_its_own
 
     def evidence(self, threshold: float | None = None) -> Evidence[Any]:
         rows = self.scope.rows if threshold is None else self.scope.rows.at(threshold)
@@ -103,7 +109,11 @@ def judged(
             return bounded(metric, tail, scope.focus, dropped)
 
         value = evidence.value(metric, scope.focus)
-        decision = judge(requirement, value, bound, risk, metric.range, dropped, checks)
+        # The margin of a sum of gaps does not close in faster near 0, as that of a share does.
+        extent = metric.range if evidence.is_smooth else (-inf, inf)
+        decision = judge(requirement, value, bound, risk, extent, dropped, checks)
+        if isinstance(evidence, GapEvidence) and evidence.undefined:
+            decision = replace(decision, growth=None)
     elif task.misfit(metric, scope.rows.summary.labels):
         estimate = Estimate(None, undefined=f"these predictions are {task.noun}")
         decision = Decision("unproven", nan, nan)
@@ -124,8 +134,22 @@ def judged(
         text = f"{metric.name}{brackets}{requirement.operator}{requirement.target:g}"
         requirement = replace(requirement, text=text, scopes=scope.names)
     verdict = explained(requirement, metric, subject, decision, estimate, notation, scope.rows)
+    if isinstance(evidence, GapEvidence) and not isnan(decision.value):
+        verdict = replace(verdict, reason=verdict.reason + _about_gap(evidence, decision, risk))
     heavy = evidence is not None and is_narrow_pass(verdict) and evidence.has_heavy_tails(metric)
     return replace(verdict, rests_on_few=heavy)
+
+
+def _about_gap(evidence: GapEvidence, decision: Decision, risk: float) -> str:
+    highest, lowest = map(label_text, evidence.extremes)
+    said = f" The highest is {highest!r} and the lowest {lowest!r}."
+    if decision.verdict != "unproven" or decision.held_by_dropped_rows:
+        return said
+    if evidence.undefined:
+        names = listing(map(label_text, evidence.undefined))
+        of = evidence.of.in_sentence
+        return f"{said} Nothing limits the gap while {of} is undefined for {names}."
+    return f"{said} The least is known of {label_text(evidence.vaguest(risk))!r}."
 
 
 def explained(

@@ -39,7 +39,7 @@ def choose(
     constraints = [
         _constraint(claim, claim.metric, dropped, options.risk / len(claims))
         for claim in claims
-        if isinstance(claim.metric, LabelMetric)
+        if isinstance(claim.metric, LabelMetric) and claim.follows_threshold
     ]
     cost = COST if options.cost else None
     if constraints:

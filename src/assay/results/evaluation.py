@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from operator import attrgetter
@@ -13,11 +14,12 @@ from assay.base.errors import InputError
 from assay.base.findings import Conclusion, Finding
 from assay.base.labels import Label
 from assay.base.lazy import pl
+from assay.base.messages import Message
 from assay.base.numbers import Notation
 from assay.base.records import PRIVATE, json_data, json_fields, private
 from assay.base.version import __version__
 from assay.catalogue.formula import Terms
-from assay.catalogue.metric import Metric
+from assay.catalogue.metric import Metric, NetBenefit
 from assay.catalogue.registry import METRICS
 from assay.catalogue.selectors import DIFFERENCE, Selector, parse_selector
 from assay.results.records import (
@@ -26,6 +28,7 @@ from assay.results.records import (
     ClassResult,
     ConfusedPair,
     Curve,
+    DecisionCurve,
     ErrorShare,
     Origin,
     RequirementResult,
@@ -42,8 +45,9 @@ from assay.results.reportable import Reportable
 from assay.statistics.estimate import Estimate
 from assay.statistics.gate import Verdict
 from assay.statistics.model import ModelEvidence
-from assay.statistics.scopes import Subgroups, select
+from assay.statistics.scopes import Subgroups, select, with_gaps
 from assay.summaries.confusion import Confusion
+from assay.summaries.summary import EXACT_ENTRIES
 
 # The keys of the JSON are public, and stay as they are.
 JSON_FORMAT = 1
@@ -126,6 +130,8 @@ class Evaluation(Judged):
     training: Mapping[str, Estimate] | None = None
     # What the formulas were given, for the worked steps and the workbook.
     terms: Terms = field(metadata=PRIVATE)
+    # The same by name, for each metric on request, whose terms may be its own.
+    own_terms: Mapping[str, Terms] = field(default_factory=dict, metadata=PRIVATE)
     # What an estimate is worked out from when it is looked up, if no field holds it.
     evidence: tuple[ModelEvidence, Subgroups] = field(metadata=PRIVATE)
     slices: tuple[Slice, ...] = ()
@@ -151,6 +157,7 @@ class Evaluation(Judged):
     curves: Mapping[str, tuple[Curve, ...]] = field(default_factory=dict)
     sweep: Sweep | None = None
     calibration: Calibration | None = None
+    decision_curve: DecisionCurve | None = None
 
     bias_by_prediction: tuple[Bin, ...] = ()
     error_share: ErrorShare | None = None
@@ -185,8 +192,27 @@ class Evaluation(Judged):
         if selector.names_every:
             raise InputError(f"{selector.text!r} names several. Name one, or use to_frame().")
         selector.check()
-        (scope,) = select(selector, whole.naming([metric]), groups)
+        (scope,) = select(selector, with_gaps(whole.naming([metric]), groups), groups)
+        # Else net benefit would be read from the labels, which are kept, at another threshold.
+        lost_scores = self.decision_curve is not None and not (whole.ranks and whole.losses)
+        lost = not scope.rows.about(metric) or (lost_scores and isinstance(metric, NetBenefit))
+        if lost and whole.summary.rows > EXACT_ENTRIES and scope.rows.summary is whole.summary:
+            raise InputError(
+                f"There were too many rows to keep what {selector.text!r} needs. "
+                + Message("Name it with {--metric} when they are read.")
+            )
         return scope.rows.estimate(metric, scope.focus)
+
+    @cached_property
+    def unasked(self) -> dict[str, Estimate]:
+        """The metrics on request that these rows give, though none named them."""
+        whole = self.evidence[0]
+        names = (m.name for m in whole.metrics.values() if m.on_request and not m.needs_argument)
+        found = {}
+        for name in (name for name in names if name not in self.metrics):
+            with suppress(KeyError):
+                found[name] = self[name]
+        return found
 
     @cached_property
     def _listed(self) -> dict[tuple[str, ...], Mapping[str, Estimate]]:
@@ -231,6 +257,9 @@ class Evaluation(Judged):
         }
         if self.coverage_by_prediction or self.level is not None:
             data |= json_fields(self, "level", "coverage_by_prediction")
+        data["metrics"] |= json_data(self.unasked)
+        if any(isinstance(self.catalogue[name], NetBenefit) for name in self.metrics):
+            data |= json_fields(self, "decision_curve")
         for each in data["classes"]:
             if each["support"].is_integer():
                 each["support"] = int(each["support"])

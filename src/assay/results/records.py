@@ -199,6 +199,15 @@ class Sweep:
     metrics: Mapping[str, Floats]
 
 
+@dataclass(frozen=True, eq=False)
+class DecisionCurve:
+    """Net benefit when acting from each probability. That of treating no one is 0."""
+
+    thresholds: Floats
+    model: Floats
+    treat_all: Floats
+
+
 @dataclass(frozen=True)
 class ErrorShare:
     """The worst `rows` cause this share of the squared error."""

@@ -58,7 +58,7 @@ def most_surely_off(forecasts: Forecasts) -> Bools | None:
         total, seen, expected, variance, of_seen, of_rest, more, fewer = sums[:, bins].sum(axis=1)
         expected = float(np.clip(seen, expected - fewer, expected + more))
         share, wanted = seen / total, expected / total
-        if not _matters(*(_among_the_rows(np.array(x), down, up) for x in (share, wanted))):
+        if not _matters(*(among_the_rows(np.array(x), down, up) for x in (share, wanted))):
             continue
         # The weight of one event: as the probabilities promise, or as those in excess show.
         promised = variance / (expected * (1 - wanted)) if 0 < wanted < 1 else 0.0
@@ -81,7 +81,7 @@ def most_surely_off(forecasts: Forecasts) -> Bools | None:
 def _sums_by_bin(forecasts: Forecasts, place: Ints, squares: Floats) -> Floats:
     """A row for each sum that the test of a range needs, and a column for each bin."""
     said, weights, (up, down) = forecasts.said, forecasts.weights, forecasts.scales
-    chance, cell = _among_the_rows(said, up, down), 2 * place + forecasts.happened
+    chance, cell = among_the_rows(said, up, down), 2 * place + forecasts.happened
     (rest, seen), (of_rest, of_seen) = (
         sum_at(cell, each, 2 * _BINS).reshape(_BINS, 2).T for each in (weights, squares)
     )
@@ -89,14 +89,19 @@ def _sums_by_bin(forecasts: Forecasts, place: Ints, squares: Floats) -> Floats:
     variance = sum_at(place, squares * chance * (1 - chance), _BINS)
     more, fewer, never, always = np.zeros(_BINS), np.zeros(_BINS), said == 0, said == 1
     if never.any() or always.any():
-        nearest = np.minimum(said, 1 - said).min(where=~(never | always), initial=1)
-        slack = np.array(min(_ROUNDED_AWAY, nearest / 2))
-        more[0] = weights[never].sum() * _among_the_rows(slack, up, down)
-        fewer[-1] = weights[always].sum() * (1 - _among_the_rows(1 - slack, up, down))
+        slack = np.array(rounded_away(said))
+        more[0] = weights[never].sum() * among_the_rows(slack, up, down)
+        fewer[-1] = weights[always].sum() * (1 - among_the_rows(1 - slack, up, down))
     return np.array([rest + seen, seen, expected, variance, of_seen, of_rest, more, fewer])
 
 
-def _among_the_rows(said: Floats, up: float, down: float) -> Floats:
+def rounded_away(said: Floats) -> float:
+    """What a probability of exactly 0 may have been, to judge by the others."""
+    nearest = np.minimum(said, 1 - said)
+    return min(_ROUNDED_AWAY, float(nearest.min(where=nearest > 0, initial=1)) / 2)
+
+
+def among_the_rows(said: Floats, up: float, down: float) -> Floats:
     """Probabilities for the stated base rate, as they would be at that of the rows (Bayes)."""
     return said if up == down else np.asarray(said * down / (said * down + (1 - said) * up))
 

@@ -81,5 +81,12 @@ SEQUENTIAL_ROWS, SEQUENTIAL_CLUSTERS = 100, 10
 # as badly as it could, unseen. At 0.1, average precision at a base rate of 1% falsely passed 17%.
 UNSEEN_ALARM = 0.4
 
+# A bin's noise adds nothing to the calibration error once its true gap is large. That gap is taken
+# to be the one seen less this many standard errors, which keeps false fails under 5%.
+CLEAR_GAP = 1.5
+# Subgroups that share clusters get credit for no more correlation than this, since part of each
+# margin is for cases that were not seen.
+MOST_PAIRING_CREDIT = 0.8
+
 # The chance that the rows asked for will settle a requirement.
 POWER = 0.8

@@ -63,6 +63,9 @@ class Settings:
 class Evidence(ABC, Generic[Kind]):
     """There is one for each kind of metric. `focus` is the class taken as positive."""
 
+    # False where noise biases the value, as with a maximum. Its residuals then give no variance.
+    is_smooth = True
+
     def __init__(self, summary: Summary, settings: Settings) -> None:
         self.summary, self.settings = summary, settings
         self.unit_count = len(summary.units) if summary.units else 0

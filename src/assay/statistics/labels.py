@@ -11,7 +11,7 @@ import numpy as np
 from assay.base.arrays import Floats
 from assay.catalogue.formula import Formula, Terms
 from assay.catalogue.label_metrics import COST, label_terms
-from assay.catalogue.metric import LabelMetric, Proportion
+from assay.catalogue.metric import LabelMetric, NetBenefit, Proportion
 from assay.statistics import bootstrap, bounds
 from assay.statistics.bootstrap import Counts, Statistic
 from assay.statistics.bounds import Tail
@@ -27,6 +27,7 @@ from assay.statistics.evidence import Dropped, Evidence, Settings, followed, jac
 from assay.statistics.weights import typical_weights, unseen_miss_weights
 from assay.summaries.confusion import Confusion
 from assay.summaries.grouping import sum_at
+from assay.summaries.ranks import Ranks
 from assay.summaries.summary import Summary
 from assay.summaries.tally import Tally
 
@@ -70,6 +71,8 @@ class LabelEvidence(Evidence[LabelMetric]):
         return self.terms(self.counts)
 
     def lacks(self, metric: LabelMetric) -> str | None:
+        if isinstance(metric, NetBenefit) and self.classes > 2:
+            return "two classes"
         known = {*_COUNTED_TERMS, *self.settings.constants}
         return None if metric.terms.keys() <= known else metric.needs
 
@@ -371,3 +374,10 @@ class LabelEvidence(Evidence[LabelMetric]):
         if not self.summary.clustered:
             return self._row_weights
         return typical_weights(self.support, (self.unit_counts[:2].sum(axis=0) ** 2).sum(axis=0))
+
+
+def decided(ranks: Ranks, threshold: float | Floats) -> Tally:
+    """The label pairs of two classes, flagging scores at or above one threshold or one an entry."""
+    keys = dict(ranks.tally.keys)
+    cleared = ranks.values[keys.pop("level")] < threshold
+    return Tally({"pred": cleared.view(np.int8), **keys}, ranks.tally.sums).grouped()

@@ -23,6 +23,8 @@ from assay.summaries.parts import Errors
 from assay.summaries.summary import Summary
 from assay.summaries.tally import Tally
 
+MADE_WITHOUT = "a sum that these summaries were made without. Summarise the rows again"
+
 
 class MeanEvidence(Evidence[MeanMetric]):
     def __init__(self, summary: Summary, tally: Tally, settings: Settings) -> None:
@@ -44,7 +46,7 @@ class MeanEvidence(Evidence[MeanMetric]):
     def lacks(self, metric: MeanMetric) -> str | None:
         if metric.row_sums.keys() <= self.totals.keys():
             return None
-        return "a sum that these summaries were made without. Summarise the rows again"
+        return MADE_WITHOUT
 
     def scale(self, metric: MeanMetric) -> float:
         """The size of the do-nothing model's loss, for when the rows show no spread at all."""

@@ -5,35 +5,48 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, cast
-
-import numpy as np
+from typing import Any, NamedTuple, cast
 
 from assay.base.arrays import Floats
 from assay.base.errors import InputError
+from assay.base.labels import Label
 from assay.base.messages import Message
 from assay.catalogue.bounds_metrics import BoundsLoss, CoveredShare
 from assay.catalogue.formula import Terms
+from assay.catalogue.gaps import gap_of
 from assay.catalogue.metric import (
+    CalibrationGap,
+    CalibrationMetric,
+    CalibrationRatio,
+    CalibrationSlope,
     ErrorLoss,
     ErrorQuantile,
+    Gap,
     LabelMetric,
     MeanMetric,
     Metric,
+    NetBenefit,
     ProbabilityLoss,
     RankMetric,
 )
+from assay.statistics.benefit import BenefitEvidence
 from assay.statistics.coverage import BoundsEvidence, CoverageEvidence
 from assay.statistics.estimate import Estimate
 from assay.statistics.evidence import Evidence, Settings
-from assay.statistics.labels import LabelEvidence
-from assay.statistics.means import ErrorEvidence, LossEvidence, QuantileEvidence, ValueEvidence
+from assay.statistics.gaps import GapEvidence
+from assay.statistics.labels import LabelEvidence, decided
+from assay.statistics.means import (
+    MADE_WITHOUT,
+    ErrorEvidence,
+    LossEvidence,
+    QuantileEvidence,
+    ValueEvidence,
+)
 from assay.statistics.prevalence import at_base_rate
+from assay.statistics.reliability import BinnedEvidence, RatioEvidence, SlopeEvidence
 from assay.statistics.scores import RankEvidence
 from assay.summaries.parts import ModelSummary, Parametric
-from assay.summaries.ranks import Ranks
 from assay.summaries.summary import Summary
-from assay.summaries.tally import Tally
 
 # The first that fits a metric is its kind.
 _EVIDENCE: dict[type[Metric], Callable[[Summary, Any, Settings], Evidence[Any]]] = {
@@ -41,11 +54,21 @@ _EVIDENCE: dict[type[Metric], Callable[[Summary, Any, Settings], Evidence[Any]]]
     BoundsLoss: BoundsEvidence,
     LabelMetric: LabelEvidence,
     RankMetric: RankEvidence,
+    CalibrationGap: BinnedEvidence,
+    CalibrationSlope: SlopeEvidence,
+    CalibrationRatio: RatioEvidence,
     ProbabilityLoss: LossEvidence,
     ErrorLoss: ErrorEvidence,
     ErrorQuantile: QuantileEvidence,
     MeanMetric: ValueEvidence,
 }
+
+
+class Compared(NamedTuple):
+    """What a gap is between: one class in each subgroup."""
+
+    focus: int
+    subgroups: Mapping[Label | None, ModelEvidence]
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +87,8 @@ class ModelEvidence:
     named: frozenset[str] = frozenset()
     # By part, what the rows must have for it, where the task has its own words for that.
     needs: Mapping[str, str] = field(default_factory=dict)
+    # By the name of each gap.
+    compared: Mapping[str, Compared] = field(default_factory=dict)
     _made: dict[tuple[type, str, float | None], Any] = field(default_factory=dict, init=False)
 
     def at(self, threshold: float | Floats | None) -> ModelEvidence:
@@ -71,6 +96,9 @@ class ModelEvidence:
 
     def own(self, metric: Metric) -> Metric | None:
         """The metric as this task declares it, for any argument. None if it is another task's."""
+        if isinstance(metric, Gap) and metric.name not in self.metrics:
+            of = self.own(metric.of)
+            return of and gap_of(of, metric.column, metric.label)
         if metric.name in self.metrics or metric.family is None or metric.argument is None:
             return self.metrics.get(metric.name)
         family = self.metrics.get(metric.family)
@@ -87,7 +115,7 @@ class ModelEvidence:
         if self.threshold is None:
             return own
         ranks = own["ranks"].by_class[self.summary.labels[0]]
-        return {**own, "labels": _decided(ranks, self.threshold)}
+        return {**own, "labels": decided(ranks, self.threshold)}
 
     @property
     def labels(self) -> LabelEvidence | None:
@@ -107,18 +135,22 @@ class ModelEvidence:
 
     def about(self, metric: Metric) -> Evidence[Any] | None:
         """The evidence that the metric is read from, if these predictions give it."""
-        evidence = self._evidence(_kind_of(metric), metric.reads, metric.argument)
+        evidence = self._for(metric)
         return evidence if evidence and evidence.lacks(metric) is None else None
 
     def needed_for(self, metric: Metric, prevalence: float | None = None) -> Evidence[Any]:
         """As `about`, at a base rate if one is given, or an error that says what is lacking."""
+        if isinstance(metric, Gap):
+            return self._gap(metric, prevalence)
         if evidence := self.about(metric):
             moved = prevalence is not None and metric.moves_with_base_rate
             return at_base_rate(evidence, prevalence or 0) if moved else evidence
-        if evidence := self._evidence(_kind_of(metric), metric.reads, metric.argument):
+        if evidence := self._for(metric):
             lacking = evidence.lacks(metric)
         elif metric.reads in self.needs:
             lacking = self.needs[metric.reads]
+        elif isinstance(metric, CalibrationMetric) and self.losses:
+            lacking = MADE_WITHOUT
         elif isinstance(metric, LabelMetric):
             lacking = Message(
                 "a threshold, since the scores are not probabilities. Add {--threshold}"
@@ -152,6 +184,28 @@ class ModelEvidence:
             per_class.update(terms.per_class)
         return Terms(values, per_class)
 
+    def _for(self, metric: Metric) -> Evidence[Any] | None:
+        if isinstance(metric, Gap):
+            found = self.compared.get(metric.name)
+            parts = (self, *found.subgroups.values()) if found else ()
+            return self._gap(metric) if parts and all(p.about(metric.of) for p in parts) else None
+        if isinstance(metric, CalibrationMetric) and "losses" not in self.parts:
+            return None
+        if isinstance(metric, NetBenefit) and metric.argument and self.has_positive and self.losses:
+            if (key := (NetBenefit, metric.reads, metric.argument)) not in self._made:
+                ranks = self.parts["ranks"].by_class[self.summary.labels[0]]
+                self._made[key] = BenefitEvidence(self.summary, ranks, self.settings, key[2])
+            return self._made.get(key)
+        return self._evidence(_kind_of(metric), metric.reads, metric.argument)
+
+    def _gap(self, metric: Gap, prevalence: float | None = None) -> GapEvidence:
+        if (key := (Gap, metric.name, prevalence)) not in self._made:
+            of, (focus, subgroups) = metric.of, self.compared[metric.name]
+            whole = self.needed_for(of, prevalence)
+            parts = {name: part.needed_for(of, prevalence) for name, part in subgroups.items()}
+            self._made[key] = GapEvidence(of, focus, whole, parts)
+        return cast("GapEvidence", self._made[key])
+
     def _evidence(
         self, kind: type[Metric], reads: str, argument: float | None = None
     ) -> Evidence[Any] | None:
@@ -169,10 +223,3 @@ class ModelEvidence:
 
 def _kind_of(metric: Metric) -> type[Metric]:
     return next(kind for kind in _EVIDENCE if isinstance(metric, kind))
-
-
-def _decided(ranks: Ranks, threshold: float | Floats) -> Tally:
-    """The label pairs of two classes, flagging scores at or above one threshold or one an entry."""
-    keys = dict(ranks.tally.keys)
-    cleared = ranks.values[keys.pop("level")] < threshold
-    return Tally({"pred": cleared.view(np.int8), **keys}, ranks.tally.sums).grouped()

@@ -102,13 +102,14 @@ class Difference:
         if self._is_delong and not self.a.settings.published:
             method = "paired skew-corrected t, agreeing with delong"
         method = self._name if self.identical else self.a.qualified(method)
-        return Estimate(self.value, low, high, method, standard_error=self.error)
+        error = self.error if self.a.is_smooth else None
+        return Estimate(self.value, low, high, method, standard_error=error)
 
     def test(self) -> Significance | None:
         """A two-sided test that the metric is equally good for both."""
         if isnan(self.value) or not self.metric.estimates:
             return None
-        z = self.value / self.error if self.error and not self._signs else None
+        z = self.value / self.error if self.error and self.a.is_smooth and not self._signs else None
         if self.identical or self.value == 0:
             return Significance(self._name, 1.0, z)
         side: Literal[-1, 1] = -1 if self.value > 0 else 1
@@ -120,7 +121,7 @@ class Difference:
             risk = float(special.stdtr(self._delong_freedom, beyond))
         else:
             risk = _least_risk(lambda risk: self._margin(Tail(side, risk)) < abs(self.value))
-        if self.metric.better == "zero":
+        if self.metric.ideal is not None:
             risk = max(risk, self._risk_of_sum())
         if self.a.nominal(Tail(side, 0.25)).risk < 0.25:
             nominal = risk
@@ -133,6 +134,8 @@ class Difference:
             return self.a.sign_test_name()
         if self.identical:
             return "identical predictions"
+        if not self.a.is_smooth:
+            return "each model's bounds"
         if self._is_delong:
             return "delong" if self._delong_freedom == inf else "delong t"
         return "paired t" if self.a.settings.published else "paired skew-corrected t"
@@ -183,6 +186,9 @@ class Difference:
         summary, published = self.a.summary, self.a.settings.published
         if self.a.unit_count < 2:
             return inf
+        if not self.a.is_smooth:
+            # Each margin holds a bias, and those need not cancel.
+            return sum(self._own_margins(tail))
         if self._signs:
             size, up, down = self._signs
             units = (
@@ -208,14 +214,19 @@ class Difference:
 
         It is the tighter where one model's large errors would carry the paired margin past 0.
         """
-        a, b, metric = self.a, self.b, self.metric
-        if not isinstance(metric, MeanMetric):
+        if not isinstance(self.metric, MeanMetric):
             return inf
-        first = abs(a.nominal_bound(metric, tail) - a.value(metric))
-        second = abs(b.nominal_bound(metric, tail.opposite) - b.value(metric))
+        first, second = self._own_margins(tail)
         if not math.isfinite(first + second):
             return inf
         return math.sqrt(first * first + second * second + 2 * self._opposition * first * second)
+
+    def _own_margins(self, tail: Tail) -> tuple[float, float]:
+        a, b, metric = self.a, self.b, self.metric
+        return (
+            abs(a.nominal_bound(metric, tail) - a.value(metric)),
+            abs(b.nominal_bound(metric, tail.opposite) - b.value(metric)),
+        )
 
     @cached_property
     def _opposition(self) -> float:
@@ -228,7 +239,7 @@ class Difference:
         """Two biases differ in size only if neither their difference nor their sum is 0."""
         a, b, metric = self.a, self.b, self.metric
         error = float(np.linalg.norm(a.residuals(metric) + b.residuals(metric)))
-        t = abs(a.value(metric) + b.value(metric)) / max(error, 1e-150)
+        t = abs(a.value(metric) + b.value(metric) - 2 * (metric.ideal or 0)) / max(error, 1e-150)
         return float(special.stdtr(self._freedom, -t))
 
 

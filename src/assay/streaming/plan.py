@@ -9,7 +9,7 @@ import numpy as np
 
 from assay.base.errors import InputError
 from assay.base.findings import Finding
-from assay.catalogue.selectors import EVERY, named_metrics, parse_requirement
+from assay.catalogue.selectors import EVERY, named_metrics, named_subgroups
 from assay.options.declaration import AUTO
 from assay.streaming import subgroups
 from assay.streaming.subgroups import Edges
@@ -115,9 +115,7 @@ class Planner:
         """For each subgroup column: what the requirements name of it."""
         by = self.columns.by
         found: dict[str, set[str]] = {column: set() for column in (*by, *self.columns.look_alikes)}
-        for name, value in filter(
-            None, (parse_requirement(r).subgroup for r in self.request.require)
-        ):
+        for name, value in named_subgroups(self.request.metric, self.request.require):
             for column in matches(name, list(found)):
                 found[column].add(value)
         return found

@@ -8,7 +8,7 @@ from typing import Any
 
 from assay.base.errors import InputError
 from assay.base.messages import Message
-from assay.catalogue.selectors import named_metrics, parse_requirement
+from assay.catalogue.selectors import named_subgroups
 from assay.options.evaluation import Options, saved_as
 from assay.streaming.subgroups import split_by_flag
 from assay.tables import Request, parse_label
@@ -17,8 +17,7 @@ from assay.tasks.registry import asked_task
 
 def request_of(keywords: Mapping[str, Any], several_models: bool = False) -> Request:
     request = Request.of(keywords)
-    named_metrics(request.metric, ())
-    required = [each.subgroup for each in map(parse_requirement, request.require)]
+    required = named_subgroups(request.metric, request.require)
     if task := asked_task(request):
         task.check_options(
             request, [*saved_as("column"), "truth_file", "labels", "score_of", "level"], ()
@@ -32,7 +31,7 @@ def request_of(keywords: Mapping[str, Any], several_models: bool = False) -> Req
     if by is None or _are_names(by):
         # A requirement on a subgroup brings in its column.
         edges: dict[str, Any] = {}
-        for column, asked in [*map(split_by_flag, by or ()), *((r[0], "") for r in required if r)]:
+        for column, asked in [*map(split_by_flag, by or ()), *((r[0], "") for r in required)]:
             edges.setdefault(column, asked)
         request = replace(request, by=list(edges) or None, edges=edges)
     return replace(request, several_models=several_models)

@@ -14,6 +14,7 @@ from assay.base.labels import Label, natural_order
 from assay.base.messages import Message
 from assay.base.numbers import SHARE, count
 from assay.base.text import listing, of_class
+from assay.catalogue.calibration_metrics import NET_BENEFIT
 from assay.catalogue.label_metrics import ACCURACY, COST, F1, PRECISION, RECALL
 from assay.catalogue.metric import Metric
 from assay.catalogue.score_metrics import AVERAGE_PRECISION, ROC_AUC
@@ -24,6 +25,7 @@ from assay.statistics.evidence import finite
 from assay.statistics.model import ModelEvidence
 from assay.statistics.prevalence import can_restate
 from assay.summaries.rows import Predictions, Rows
+from assay.summaries.summary import Summary
 from assay.tables import (
     ClassColumns,
     Meaning,
@@ -35,6 +37,7 @@ from assay.tables import (
     parse_label,
     rarer_class,
 )
+from assay.tasks.benefit import decision_curve
 from assay.tasks.classification import Classification, class_support, is_imbalanced
 from assay.tasks.curves import sweep
 from assay.tasks.task import KeptRows, RowMeasure
@@ -48,7 +51,16 @@ class Binary(Classification):
     roles = Roles(positive=True)
     options = (*Classification.options, "cost", "prevalence")
     overview, workings = "rates", "four counts"
-    sections = ("matrix", "threshold", "restated", "scores", "subgroups", "segments", "mistakes")
+    sections = (
+        "matrix",
+        "threshold",
+        "restated",
+        "benefit",
+        "scores",
+        "subgroups",
+        "segments",
+        "mistakes",
+    )
     by_worse_error: ClassVar = {
         "misses": (RECALL, PRECISION, F1),
         "false-alarms": (PRECISION, RECALL, F1),
@@ -79,6 +91,17 @@ class Binary(Classification):
                 1 - model.scores[negative] if model.probabilities else 0 - model.scores[negative]
             )
         return replace(model, scores={positive: scores})
+
+    def metrics(self, summary: Summary, options: Options) -> dict[str, Metric]:
+        """Net benefit with no argument is at the threshold in use, if that is a probability."""
+        metrics, threshold = super().metrics(summary, options), options.threshold
+        if threshold is None and not any("labels" in parts for parts in summary.models):
+            threshold = DEFAULT_THRESHOLD
+        probabilities = all("losses" in parts for parts in summary.models)
+        if probabilities and isinstance(threshold, float) and 0 < threshold < 1:
+            name, title = NET_BENEFIT.name, NET_BENEFIT.title
+            metrics[name] = replace(NET_BENEFIT.at(threshold), name=name, title=title)
+        return metrics
 
     def threshold(self, model: ModelEvidence, options: Options) -> float | None:
         """The one given, or the default for probabilities that come with no predicted labels."""
@@ -119,6 +142,7 @@ class Binary(Classification):
             if options.prevalence is None
             else self._restated(model, options.prevalence),
             sweep=sweep(model, result.threshold),
+            decision_curve=decision_curve(model, options.prevalence),
         )
 
     def _restated(self, model: ModelEvidence, prevalence: float) -> Restated:
@@ -130,7 +154,7 @@ class Binary(Classification):
         idle = self._idle(
             model, class_support(model).sum() * np.array([prevalence, 1 - prevalence])
         )
-        values = {name: finite(idle.values[name]) for name in estimates}
+        values = {name: finite(idle.values[name]) for name in estimates if name in idle.values}
         return Restated(prevalence, estimates, idle.description, values)
 
     def predicted(self, rows: Rows, threshold: float | None) -> Floats | Ints | None:

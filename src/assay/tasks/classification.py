@@ -19,7 +19,14 @@ from assay.base.messages import Message
 from assay.base.numbers import SHARE
 from assay.catalogue.formula import Terms
 from assay.catalogue.label_metrics import ACCURACY, COST, FBETA
-from assay.catalogue.metric import ErrorMetric, LabelMetric, Metric, RankMetric, Shown
+from assay.catalogue.metric import (
+    ErrorMetric,
+    LabelMetric,
+    Metric,
+    ProbabilityLoss,
+    RankMetric,
+    Shown,
+)
 from assay.catalogue.registry import row_sums
 from assay.options.evaluation import Options
 from assay.results.evaluation import Evaluation
@@ -168,7 +175,7 @@ class Classification(Task):
                 values[metric.name] = metric.chance(shares) if np.count_nonzero(shares) > 1 else nan
             elif isinstance(metric, LabelMetric) and labels:
                 values[metric.name] = float(labels.statistic(metric)(_always(answer, support)))
-            elif model.ranks:
+            elif isinstance(metric, ProbabilityLoss) and model.ranks:
                 values[metric.name] = _loss_of_shares(metric, shares, model.ranks.ranks)
         return Baseline(f"always predicting {model.summary.labels[answer]!r}", values)
 

@@ -7,7 +7,7 @@ from math import ceil
 import numpy as np
 
 from assay.base.arrays import Floats, Ints
-from assay.catalogue.metric import LabelMetric
+from assay.catalogue.metric import LabelMetric, NetBenefit
 from assay.catalogue.ranking import at_or_above
 from assay.results.records import Curve, Sweep
 from assay.statistics.model import ModelEvidence
@@ -48,7 +48,8 @@ def sweep(model: ModelEvidence, threshold: float | None) -> Sweep | None:
     thresholds = np.unique(stops if threshold is None else [*stops, threshold])
     terms = terms_at_levels(ranks, model.settings, at=np.searchsorted(ranks.values, thresholds))
     labelled = model.at(float(thresholds[0]))
-    formulas = {m.name: m.formula_for(2) for m in labelled.offered if isinstance(m, LabelMetric)}
+    swept = (m for m in labelled.offered if not isinstance(m, NetBenefit))
+    formulas = {m.name: m.formula_for(2) for m in swept if isinstance(m, LabelMetric)}
     return Sweep(
         thresholds,
         {cell: np.asarray(terms.values[cell]) for cell in ("tp", "fn", "fp", "tn")},

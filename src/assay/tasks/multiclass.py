@@ -12,6 +12,7 @@ from assay.base.errors import InputError
 from assay.base.labels import Label
 from assay.base.messages import Message
 from assay.base.text import listing
+from assay.catalogue.calibration_metrics import CALIBRATION_ERROR
 from assay.catalogue.label_metrics import (
     ACCURACY,
     BALANCED_ACCURACY,
@@ -25,7 +26,11 @@ from assay.catalogue.score_metrics import ROC_AUC_OVR
 from assay.options.evaluation import Options
 from assay.results.evaluation import Evaluation, written
 from assay.statistics.model import ModelEvidence
+from assay.statistics.reliability import bin_of
+from assay.summaries.parts import ModelSummary
 from assay.summaries.rows import Predictions, places
+from assay.summaries.summarise import Tallier
+from assay.summaries.summary import Summary
 from assay.tables import ClassColumns, Meaning
 from assay.tasks.binary import BINARY
 from assay.tasks.classification import Classification, is_imbalanced
@@ -68,6 +73,21 @@ class Multiclass(Classification):
         scored = [label for label in labels if label in model.scores]
         top = np.argmax([model.scores[label] for label in scored], axis=0)
         return replace(model, pred=places(scored, labels)[top])
+
+    def tallies(self, tallier: Tallier, model: Predictions) -> ModelSummary:
+        parts, rows = super().tallies(tallier, model), tallier.rows
+        if not model.probabilities:
+            return parts
+        highest, missed = np.full(len(rows), -1.0), np.ones(len(rows), np.bool_)
+        for code, scores in sorted(rows.probabilities(model).by_class.items()):
+            missed ^= (scores > highest) & (missed ^ (rows.truth != code))
+            np.maximum(highest, scores, out=highest)
+        keys = {"bin": bin_of(highest).astype(np.int8), "missed": missed.view(np.int8)}
+        return {**parts, "confidence": tallier.sums({"said": highest}, **keys)}
+
+    def metrics(self, summary: Summary, options: Options) -> dict[str, Metric]:
+        of_highest = replace(CALIBRATION_ERROR, reads="confidence")
+        return super().metrics(summary, options) | {of_highest.name: of_highest}
 
     def judged_as(self, labels: Sequence[Label]) -> Task:
         return BINARY if len(labels) == 2 else self

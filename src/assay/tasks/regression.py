@@ -19,6 +19,7 @@ from assay.base.text import listing
 from assay.catalogue.bounds_metrics import COVERAGE, INTERVAL_SCORE, INTERVAL_WIDTH
 from assay.catalogue.error_metrics import BIAS, MAE, R2, RMSE
 from assay.catalogue.metric import (
+    CalibrationMetric,
     ErrorMetric,
     LabelMetric,
     Metric,
@@ -152,7 +153,7 @@ class Regression(Task):
         return bounds.findings(result, model, options) if model.about(COVERAGE) else iter(())
 
     def misfit(self, metric: Metric, labels: Sequence[Label]) -> Finding | None:
-        if not isinstance(metric, LabelMetric | RankMetric | ProbabilityLoss):
+        if not isinstance(metric, LabelMetric | RankMetric | ProbabilityLoss | CalibrationMetric):
             return None
         return Finding(
             "class-metric-on-numbers",
@@ -183,7 +184,8 @@ class Regression(Task):
 
     def _values(self, model: ModelEvidence, kept: KeptRows, flat: Predictions) -> dict[str, float]:
         rows = replace(kept.sample, models=(flat,), clusters=None)
-        idle = replace(model, summary=self.summarise(rows, Design(), bits=0), model=0)
+        summary = self.summarise(rows, Design(), bits=0)
+        idle = replace(model, summary=summary, model=0, compared={})
         return {each.name: idle.needed_for(each).value(each) for each in idle.offered}
 
     def _at_mean(self, model: ModelEvidence, kept: KeptRows | None) -> Baseline:

@@ -16,6 +16,7 @@ _CHECKS = (
     of_request.of_the_task,
     of_model.accuracy_misleads,
     of_model.no_better_than_nothing,
+    of_model.no_better_than_treating_all,
     of_model.flags_nearly_all,
     of_model.overfitting,
     of_evidence.dropped_rows,

@@ -12,12 +12,13 @@ from assay.base.numbers import SHARE, count, counted
 from assay.base.text import listing, of_class
 from assay.catalogue.error_metrics import BIAS, RMSE
 from assay.catalogue.label_metrics import ACCURACY, COST, FLAGGED, PRECISION, RECALL
-from assay.catalogue.metric import RankMetric
+from assay.catalogue.metric import NetBenefit, RankMetric
 from assay.evaluation.findings.context import FEW_CASES, Context
 from assay.results.evaluation import notation, written
 from assay.results.records import ClassResult
 from assay.statistics.bounds import independent_difference
 from assay.tables import SCORE_OF_CLASS
+from assay.tasks.benefit import treating_all
 from assay.tasks.binary import four_counts
 from assay.tasks.classification import is_imbalanced
 
@@ -106,6 +107,25 @@ def no_better_than_nothing(context: Context) -> Iterator[Finding]:
                 caution="Check that the requirement asks enough before signing it off.",
             )
             return
+
+
+def no_better_than_treating_all(context: Context) -> Iterator[Finding]:
+    result = context.result
+    for metric in context.model.offered:
+        if not isinstance(metric, NetBenefit) or metric.argument is None:
+            continue
+        estimate = (result.restated or result).metrics[metric.name]
+        idle = max(treating_all(result, metric.argument), 0.0)
+        if estimate.low is not None and estimate.low <= idle:
+            numbers = notation(result, metric.name)
+            yield Finding(
+                "no-better-than-baseline",
+                f"Acting from {SHARE.exact(metric.argument)}, the model "
+                f"{'is' if float(estimate) <= idle else 'may be'} no better than treating "
+                f"{'everyone' if idle else 'no one'}: its net benefit is "
+                f"{numbers.value(estimate)}, against {numbers.number(idle, estimate)}.",
+                caution="Check that the requirement asks enough before signing it off.",
+            )
 
 
 def flags_nearly_all(context: Context) -> Iterator[Finding]:

@@ -19,8 +19,8 @@ def weightless_subgroups(context: Context) -> Iterator[Finding]:
         of_every = {
             each.metric.name
             for each in context.requirements
-            if each.metric and each.subgroup and each.subgroup[1] == EVERY
-            if column in matches(each.subgroup[0], list(weightless))
+            if each.metric and each.splits and each.splits[1] == EVERY
+            if column in matches(each.splits[0], list(weightless))
         }
         shown = listing(natural_order(weightless[column]))
         yield Finding(
@@ -32,7 +32,8 @@ def weightless_subgroups(context: Context) -> Iterator[Finding]:
             shakes=tuple(
                 each.requirement
                 for each in context.result.requirements
-                if each.metric in of_every and f"[{column}=" in each.requirement
+                if each.metric in of_every
+                if f"[{column}=" in each.requirement or each.metric in context.model.compared
             ),
         )
 

@@ -14,6 +14,7 @@ _DRAWINGS: dict[str, Callable[[Any, Axes], None]] = {
     "roc": scores.roc,
     "precision_recall": scores.precision_recall,
     "calibration": scores.calibration,
+    "decision": scores.decision,
     "threshold": scores.threshold,
     "predicted": errors.predicted,
     "residuals": errors.residuals,

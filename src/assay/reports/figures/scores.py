@@ -78,6 +78,22 @@ def calibration(result: Evaluation, ax: Axes) -> None:
         style.title_axes(ax, "Predicted probability", f"Share that were {quoted(label)}")
 
 
+def decision(result: Evaluation, ax: Axes) -> None:
+    curve = result.decision_curve
+    assert curve is not None
+    (model,) = ax.plot(curve.thresholds, curve.model, **style.series(0))
+    (everyone,) = ax.plot(curve.thresholds, curve.treat_all, **style.series(1))
+    no_one = ax.axhline(0, **style.REFERENCE)
+    # Treating everyone plunges, and past the last threshold at which the model helps is nothing.
+    top = max(float(curve.model.max()), float(curve.treat_all.max()), 1e-4)
+    helps = curve.thresholds[curve.model > 0.01 * top]
+    ax.set(xlim=(0, min(1.0, 1.2 * helps.max(initial=0.1))), ylim=(-0.25 * top, 1.1 * top))
+    style.number_ticks(ax.xaxis, percent=True)
+    style.number_ticks(ax.yaxis)
+    style.legend(ax, [(model, "Model"), (everyone, "Treat all"), (no_one, "Treat none")])
+    style.title_axes(ax, "Probability from which you would act", "Net benefit")
+
+
 def threshold(result: Evaluation, ax: Axes) -> None:
     sweep = result.sweep
     assert sweep is not None

@@ -16,7 +16,12 @@ _TEST_NAMES = {
     "delong t": "DeLong with Student's t",
     "exact mcnemar": "exact McNemar",
 }
-_DIRECTIONS = {"higher": "Higher is better.", "lower": "Lower is better.", "zero": "Zero is best."}
+_DIRECTIONS = {
+    "higher": "Higher is better.",
+    "lower": "Lower is better.",
+    "zero": "Zero is best.",
+    "one": "One is best.",
+}
 
 
 def comparison_report(result: Comparison) -> Report:

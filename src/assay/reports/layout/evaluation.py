@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from assay.reports.blocks import Report, Section
-from assay.reports.layout import bounds, classes, metrics, plots, shared, weaknesses
+from assay.reports.layout import benefit, bounds, classes, metrics, plots, shared, weaknesses
 from assay.reports.layout.frequencies import frequencies_section
 from assay.reports.layout.steps import worked_steps
 from assay.results.evaluation import Evaluation
@@ -43,6 +43,7 @@ _SECTIONS: dict[str, Callable[[Evaluation], Section | Iterable[Section]]] = {
     "matrix": classes.matrix_sections,
     "threshold": metrics.threshold_section,
     "restated": metrics.restated_section,
+    "benefit": benefit.benefit_section,
     "classes": classes.classes_section,
     "scores": plots.scores_section,
     "bounds": bounds.bounds_section,

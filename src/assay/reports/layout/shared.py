@@ -28,7 +28,7 @@ def badness(estimate: Estimate, metric: Metric, undefined: float = -math.inf) ->
     """A sort key that rises as a metric gets worse."""
     if (value := estimate.value) is None:
         return undefined
-    return {"higher": -value, "zero": abs(value)}.get(metric.better, value)
+    return value if metric.better == "neither" else float(-metric.merit(value))
 
 
 def interval_title(confidence: float) -> str:

@@ -30,7 +30,7 @@ def metric_step(result: Evaluation, name: str, title: str | None = None) -> Step
         # A result that is exact in fewer digits is written in those: 3.4, not 3.40.
         if answer[-1] == "0" and abs(float(answer.replace(",", "")) - estimate.value) < 1e-12:
             answer = plain(estimate.value)
-    lines = work_out(result.catalogue[name], result.terms, values)
+    lines = work_out(result.catalogue[name], result.own_terms.get(name, result.terms), values)
     return Step(title or result.catalogue[name].title, list(dict.fromkeys((*lines, answer))))
 
 

@@ -27,7 +27,7 @@ def subgroup_sections(result: Evaluation) -> Iterator[Section]:
     for index, (column, parts) in enumerate(by_column.items()):
         required = [need.metric for need in result.requirements]
         wanted = dict.fromkeys((*required, *main_names(result)))
-        if names := [name for name in wanted if name in parts[0].metrics][:2]:
+        if names := [name for name in wanted if all(name in part.metrics for part in parts)][:2]:
             figure = f"subgroups[{column}]" if index else "subgroups"
             yield _subgroups(result, column, parts, names, figure)
 

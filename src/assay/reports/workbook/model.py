@@ -90,6 +90,10 @@ class LiveModel:
             return work.guarded(value, over_rows, look, over_ranges=True)
         if (formula := metric.formula_for(len(self.result.labels))) is None:
             return None
+        own, shared = self.result.own_terms.get(name, self.result.terms), self.result.terms
+        if own is not shared and not np.array_equal(formula(own), formula(shared), equal_nan=True):
+            # Its terms are not those in the sheet, as when it has a threshold of its own.
+            return None
         cell = work.metric(formula, value, look)
         if cell and metric.reads == "labels":
             # After an automatic threshold the reported value is of held-out rows, and differs.
