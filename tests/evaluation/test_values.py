@@ -10,6 +10,7 @@ from sklearn import metrics
 
 import assay
 from assay.catalogue.registry import METRICS
+from tests.ranking.worlds import TREC_NAMES
 from tests.tasks import test_bounds, test_clinical
 
 AVERAGED = {
@@ -89,6 +90,7 @@ def check(result, references, truth, said, weight):
 
 def test_every_metric_has_a_reference():
     covered = {*ANY_LABELS, *TWO_LABELS, *TWO_SCORES, *MANY_SCORES, *ERRORS, *VALUES, "roc_auc_ovo"}
+    covered |= {name.replace("@10", "@K") for name in TREC_NAMES} & set(METRICS)
     assert covered | {*test_bounds.NAMES, *test_clinical.NAMES} == set(METRICS)
 
 

@@ -21,6 +21,7 @@ CODES = (
     *("scale-unseen", "pooled-folds", "stacked-models", "unlabelled-truth"),
     *("coverage-below-level", "coverage-above-level", "coverage-uneven"),
     *("infinite-bounds", "level-not-given"),
+    *("queries-unjudged", "no-results", "nothing-relevant", "ties-by-id", "blanks-in-ranking"),
     # Of k-NN.
     *("test-rows-in-training", "test-clusters-in-training", "repeated-rows", "target-leak"),
     *("cluster-missing", "weight-missing", "unseen-class", "unseen-category"),

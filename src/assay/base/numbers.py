@@ -122,7 +122,13 @@ def count(value: float) -> str:
 
 
 def counted(value: float, noun: str) -> str:
-    return f"{count(value)} {noun}{'' if value == 1 else 'es' if noun.endswith('s') else 's'}"
+    return f"{count(value)} {noun if value == 1 else plural(noun)}"
+
+
+def plural(noun: str) -> str:
+    if noun.endswith("y") and noun[-2:-1] not in "aeiou":
+        return noun[:-1] + "ies"
+    return noun + ("es" if noun.endswith("s") else "s")
 
 
 def plain(value: float, digits: int = 6) -> str:

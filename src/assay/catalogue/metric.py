@@ -12,8 +12,8 @@ from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 from assay.base.arrays import Floats
 from assay.base.numbers import Notation
+from assay.catalogue.areas import Ranked, Scored
 from assay.catalogue.formula import Formula, PerRow
-from assay.catalogue.ranking import Ranked, Scored
 from assay.summaries.ranks import Ranks
 
 Direction: TypeAlias = Literal["higher", "lower", "zero", "one", "neither"]
@@ -270,6 +270,22 @@ class ProbabilityLoss(MeanMetric):
     better: Direction = "lower"
     range: tuple[float, float] = (0.0, inf)
     unit: Unit = "number"
+
+
+@dataclass(frozen=True, kw_only=True)
+class QueryMean(MeanMetric):
+    """The mean of a score from 0 to 1 for each query. Its row sum is given `Steps`."""
+
+    reads: str = "by rank"
+    unit: Unit = "number"
+
+
+@dataclass(frozen=True, kw_only=True)
+class HitShare(Proportion):
+    """The share of queries that have a relevant result by some rank."""
+
+    reads: str = "first hits"
+    moves_with_base_rate: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

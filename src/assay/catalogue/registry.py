@@ -13,6 +13,7 @@ from assay.catalogue import (
     calibration_metrics,
     error_metrics,
     label_metrics,
+    ranking_metrics,
     score_metrics,
     value_metrics,
 )
@@ -29,6 +30,7 @@ BY_TOPIC = {
         error_metrics,
         bounds_metrics,
         value_metrics,
+        ranking_metrics,
     )
 }
 METRICS = {metric.name: metric for metrics in BY_TOPIC.values() for metric in metrics}

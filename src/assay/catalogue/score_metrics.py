@@ -4,7 +4,7 @@ from dataclasses import replace
 from operator import attrgetter, itemgetter
 
 from assay.base.arrays import Floats
-from assay.catalogue import ranking
+from assay.catalogue import areas
 from assay.catalogue.formula import n, row_sum
 from assay.catalogue.metric import ProbabilityLoss, RankMetric, Shown
 
@@ -22,7 +22,7 @@ ROC_AUC = RankMetric(
     "ROC AUC",
     answers="How often does a positive case get a higher score than a negative one?",
     use_when="You judge the ranking before choosing a threshold. 0.5 is chance.",
-    function=ranking.roc_auc,
+    function=areas.roc_auc,
     definition="pairs of a positive and a negative row in the right order, ties counting "
     "half, over all such pairs",
     chance=_half,
@@ -39,7 +39,7 @@ ROC_AUC_OVR = RankMetric(
     "ROC AUC (one vs rest)",
     answers="How well does each class's score set it apart from all the rest, on average?",
     use_when="You judge the ranking with more than two classes.",
-    function=ranking.roc_auc_ovr,
+    function=areas.roc_auc_ovr,
     definition="the mean of each class's ROC AUC against the rest",
     chance=_half,
     of_pairs=True,
@@ -54,7 +54,7 @@ ROC_AUC_OVO = replace(
     title="ROC AUC (one vs one)",
     answers="How well is each pair of classes told apart, on average?",
     use_when="You want a ranking measure that the classes' sizes do not affect.",
-    function=ranking.roc_auc_ovo,
+    function=areas.roc_auc_ovo,
     definition="the mean ROC AUC over every ordered pair of classes",
     shown=Shown.ASIDE,
 )
@@ -63,10 +63,10 @@ AVERAGE_PRECISION = RankMetric(
     "Average precision",
     answers="How precise is the model, on average, on the way to catching every positive?",
     use_when="Positives are rare and the top of the ranking matters. Chance is their share.",
-    function=ranking.average_precision,
+    function=areas.average_precision,
     definition="the mean, over the positive rows, of the precision at that row's score",
     chance=itemgetter(0),
-    worst_case=ranking.least_average_precision,
+    worst_case=areas.least_average_precision,
     undefined_when=_BOTH_CLASSES,
     per_class=True,
     shown=Shown.ASIDE | Shown.CLASSES | Shown.RESTATED,

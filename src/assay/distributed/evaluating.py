@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from assay.distributed.cluster import Delayed, compute, connected, merged, task
-from assay.distributed.shuffling import joined
+from assay.distributed.shuffling import by_query, joined
 from assay.distributed.spreading import Spread, spread
-from assay.streaming.accumulator import Accumulator, fold, scan
+from assay.streaming.accumulator import Accumulator, accumulate, fold, scan
 from assay.streaming.executor import labelled_rows
 from assay.streaming.plan import InputFacts, Plan, Planner
 from assay.streaming.run import Run
-from assay.tables import Batch, Part, Request, Source, read_part
+from assay.tables import Batch, Part, RankingSource, Request, Source, read_part
 
 # A part to read, or rows that a join has read already.
 Share = Part | list[Batch]
@@ -44,6 +44,12 @@ class DaskExecutor:
             parts = spread(data, request, client)
             source, before = parts.source, earlier.accumulated
             earlier.check_columns(source.columns, request.roles.output)
+            if isinstance(source, RankingSource):
+                # What is left of each query is small, so the rest is done here.
+                source = replace(source, read=compute(client, merged(by_query(parts)))[0])
+                planner = Planner(source.columns, source.request)
+                rows = accumulate(source.batches, planner, before.facts, before.plan)
+                return Run.of(source, rows, parts.count)
 
             def rows_of(source: Source) -> Accumulator:
                 planner = Planner(source.columns, source.request)

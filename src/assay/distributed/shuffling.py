@@ -20,6 +20,8 @@ from assay.tables import (
     Mismatch,
     Part,
     Place,
+    Queries,
+    RankingSource,
     Source,
     id_keys,
     stable_hashes,
@@ -48,26 +50,34 @@ class Mismatches:
 
 def joined(spread: Spread) -> tuple[list[Delayed], list[Delayed]]:
     """Tasks that give each share's batches, and tasks that give its `Mismatches`."""
+    results = [task(_join, spread.source, after=[share]) for share in _shares(spread)]
+    return [result[0] for result in results], [result[1] for result in results]
+
+
+def by_query(spread: Spread) -> list[Delayed]:
+    """Tasks that give each share's `Queries`."""
+    return [task(_queries, spread.source, after=[share]) for share in _shares(spread)]
+
+
+def _shares(spread: Spread) -> list[Delayed]:
     count = 2 * sum(map(len, spread.parts))
     split = [
         task(_split, spread.source, at, count, after=[part])
         for at, parts in enumerate(spread.parts)
         for part in parts
     ]
-    shares = (
+    return list(
         import_module("dask.bag")
         .from_delayed(split)
         .groupby(itemgetter(0), shuffle="tasks")
         .to_delayed()
     )
-    results = [task(_join, spread.source, after=[share]) for share in shares]
-    return [result[0] for result in results], [result[1] for result in results]
 
 
 def _split(source: Source, at: int, count: int, part: Part) -> list[_Lot]:
-    id = source.columns.id or ""
+    id = source.key(at)
     wanted = list(dict.fromkeys([id, *source.wanted(at)]))
-    chunks = [chunk for chunk in part.chunks(wanted, source.columns.numeric()) if len(chunk)]
+    chunks = [chunk for chunk in part.chunks(wanted, source.numeric(at)) if len(chunk)]
     if not chunks:
         return []
     rows = Chunk.end_to_end(chunks)
@@ -80,17 +90,27 @@ def _join(
     source: Source, share: Iterable[tuple[int, list[_Lot]]]
 ) -> tuple[list[Batch], Mismatches]:
     tables, id = source.every_table, source.columns.id or ""
-    chunks: list[list[Chunk]] = [[] for _ in tables]
-    for _, lots in share:
-        for _, at, chunk in lots:
-            chunks[at].append(chunk)
+    chunks = _by_table(source, share)
     main = _by_part(chunks[0])
     joins = [
-        Join(Lookup.over(table.name, _pooled(rows, id), id))
+        Join(Lookup.over(table.name, _pooled(rows, [id]), id))
         for table, rows in zip(tables[1:], chunks[1:], strict=True)
     ]
     batches = [batch for chunk in main if (batch := source.batch(chunk, joins)) is not None]
     return batches, Mismatches(tuple(join.mismatch() for join in joins))
+
+
+def _queries(source: RankingSource, share: Iterable[tuple[int, list[_Lot]]]) -> Queries:
+    chunks = enumerate(_by_table(source, share))
+    return source.queries_in([_pooled(_by_part(rows), source.wanted(at)) for at, rows in chunks])
+
+
+def _by_table(source: Source, share: Iterable[tuple[int, list[_Lot]]]) -> list[list[Chunk]]:
+    chunks: list[list[Chunk]] = [[] for _ in source.every_table]
+    for _, lots in share:
+        for _, at, chunk in lots:
+            chunks[at].append(chunk)
+    return chunks
 
 
 def _by_part(chunks: Sequence[Chunk]) -> list[Chunk]:
@@ -109,9 +129,9 @@ class _Pooled(Chunk):
         return replace(super().place(name, index), part_name=self.frame[_PART][index])
 
 
-def _pooled(chunks: Sequence[Chunk], id: str) -> Chunk:
+def _pooled(chunks: Sequence[Chunk], columns: Sequence[str]) -> Chunk:
     if not chunks:
-        return Chunk(pl.DataFrame(schema={id: pl.Int64}), np.zeros(0, np.int64))
+        return Chunk(pl.DataFrame(schema=dict.fromkeys(columns, pl.Int64)), np.zeros(0, np.int64))
     rows = Chunk.end_to_end(chunks)
     names = pl.Series(_PART, [chunk.part_name for chunk in chunks])
     owners = np.repeat(np.arange(len(chunks)), [len(chunk) for chunk in chunks])

@@ -25,9 +25,9 @@ from assay.tables import (
     holds_dask,
     is_dask,
     memory_part,
-    open_predictions,
     open_table,
 )
+from assay.tasks.registry import open_source
 
 _ROLES = saved_as("column")
 
@@ -57,10 +57,10 @@ def spread(data: Any, request: Request, client: Any) -> Spread:
         data, request = main.head(client)
     if truth:
         request = replace(request, truth_file=truth.head(client)[0])
-    source = open_predictions(data, request)
+    source = open_source(data, request)
 
     def wanted(at: int) -> list[str]:
-        return list(dict.fromkeys([*source.wanted(at), *filter(None, [source.columns.id])]))
+        return list(dict.fromkeys([*source.wanted(at), *filter(None, [source.key(at)])]))
 
     lazies = [main, *[None] * (len(source.tables) - 1), truth]
     parts = [

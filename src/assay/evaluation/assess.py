@@ -246,7 +246,14 @@ def _with_rows(
     outputs = (task.predicted(rows, threshold), rows.models[0].scores)
     further = {**rows.further, **rows.models[0].further}
     scored = ScoredRows(
-        rows.row_numbers, rows.ids, rows.truth, *outputs, rows.weights, kept.complete, further
+        rows.row_numbers,
+        rows.ids,
+        rows.truth,
+        *outputs,
+        rows.weights,
+        kept.complete,
+        further,
+        rows.models[0].lists,
     )
     segments = None
     if options.find_weak:

@@ -56,6 +56,8 @@ def compare(
     lower: Any = None,
     upper: Any = None,
     level: float | str | None = None,
+    query: Any = None,
+    item: Any = None,
     model: Any = None,
     metric: str | None = None,
     task: str | None = None,
@@ -112,7 +114,7 @@ def compare(
     """
     keywords = dict(locals())
     del keywords["data"]
-    request = request_of(keywords, several_models=True)
+    request = request_of(keywords, several_models=True, data=data)
     if not isinstance(metric, str | None):
         raise refusal("metric", "the name of the one metric to compare by", metric)
     chosen = find_metric(request.metric[0]) if request.metric else None

@@ -41,6 +41,8 @@ def evaluate(
     lower: Any = None,
     upper: Any = None,
     level: float | str | None = None,
+    query: Any = None,
+    item: Any = None,
     metric: str | Iterable[str] | None = None,
     task: str | None = None,
     positive: Label | None = None,
@@ -89,7 +91,9 @@ def evaluate(
         lower: The lower bound of each row's prediction interval, with or without `pred`.
         upper: Its upper bound.
         level: The share of values that those bounds are meant to hold, such as 0.9.
-        task: "binary", "multiclass", "regression" or "value", where the inferred one is not wanted.
+        query: For rankings, what each row is a result for, such as a search or a user.
+        item: What was ranked. `score` orders a query's items, and `truth` is their relevance.
+        task: "binary", "multiclass", "regression", "value" or "ranking", if not the inferred one.
         positive: The class that precision and recall speak of.
         threshold: Scores at or above it are positive; "auto" chooses it.
         truth_file: A file or frame that holds the truth, joined by `id`.
@@ -132,7 +136,7 @@ def evaluate(
     """
     keywords = dict(locals())
     del keywords["data"]
-    request = request_of(keywords)
+    request = request_of(keywords, data=data)
     check_not_input("save_summary", save_summary, [data, truth_file, train_predictions])
     run = executor_for(data, request).read(data, request, Run())
     dataset = run.dataset(request)
@@ -176,6 +180,10 @@ def evaluation_of(dataset: Dataset, request: Request) -> Evaluation:
 def _training(request: Request, unseen: Dataset) -> Summary:
     """The training rows, read as the unseen ones were."""
     task, labels, data = unseen.task, unseen.summary.labels, request.train_predictions
+    if unseen.queries and request.truth_file is not None:
+        raise InputError(
+            Message("{--train-predictions} needs its own relevance, and so no {--truth-file}.")
+        )
     # Arrays were the unseen rows' own, so the training table's columns are found by name.
     arrays = [role for role in saved_as("column") if not is_named(role, getattr(request, role))]
     unnamed: dict[str, Any] = dict.fromkeys([*arrays, "by"])

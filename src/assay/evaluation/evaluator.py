@@ -64,12 +64,13 @@ class Evaluator:
         Args:
             data: A frame, a dict of columns or a file: whatever `evaluate` takes.
             scheduler: As in `evaluate`.
-            columns: `truth`, `pred`, `score`, `logits`, `value`, `weight`, `cluster`, `by` and
-                `id`, as arrays or names, and this batch's `truth_file`.
+            columns: `truth`, `pred`, `score`, `logits`, `value`, `query`, `item`, `weight`,
+                `cluster`, `by` and `id`,
+                as arrays or names, and this batch's `truth_file`.
         """
         _check_known("update", columns, [*saved_as("column"), "truth_file"])
         run, given = self._run, {k: v for k, v in columns.items() if v is not None}
-        request = request_of({**run.settings, **given, "scheduler": scheduler})
+        request = request_of({**run.settings, **given, "scheduler": scheduler}, data=data)
         request = replace(request, kept=True, earlier=run.columns)
         new = executor_for(data, request).read(data, request, run)
         if new.sources == (_IN_MEMORY,):

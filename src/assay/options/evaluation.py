@@ -202,6 +202,14 @@ class Options(OptionTable):
         panel="Columns",
         only_for="regression",
     )
+    query: Any = _column(
+        "For rankings: what each row is a result for, such as a search or a user.",
+        only_for="rankings",
+    )
+    item: Any = _column(
+        "What was ranked. --score orders a query's items, and --truth is their relevance.",
+        only_for="rankings",
+    )
     model: Any = option(
         ["compare"],
         "Models",
@@ -226,7 +234,7 @@ class Options(OptionTable):
     )
     task: str | None = _decision(
         "TASK",
-        "binary, multiclass, regression or value, if the inferred one is wrong.",
+        "binary, multiclass, regression, value or ranking, if the inferred one is wrong.",
         NAME,
         commands=(*_ON_ROWS, "merge"),
         panel="Columns",
@@ -307,10 +315,10 @@ class Options(OptionTable):
     )
     better: str | None = _decision(
         "WAY",
-        "Whether a higher (default) or a lower --value is better.",
+        "Whether a higher (default) or a lower --value is better, or --score in a ranking.",
         choice("higher", "lower"),
         commands=(*_ON_ROWS, "merge"),
-        only_for="the value task",
+        only_for="the value task and rankings",
     )
     beta: float | None = _decision(
         "X",

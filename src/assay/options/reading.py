@@ -14,6 +14,8 @@ class ReadOptions(OptionTable):
     no_header: bool = Options.shared("no_header")
     # None stands for the usual spellings.
     missing: tuple[str, ...] | None = Options.shared("missing")
+    # Whether a file that begins as TREC's do is one of them.
+    trec: bool = False
 
     @classmethod
     def within(cls, options: Options) -> Self:

@@ -13,6 +13,8 @@ _BULLETS = {"warning": "- **Warning:** ", "note": "- "}
 _MOST_ROWS = 20
 # Markup anywhere; the starts of links and emoji; the starts of lists, headings and rules.
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~$&#]|:(?=\S)|(?<=www)\.|^[-+=](?![\d.])|(?<=\d)[.)](?= )")
+# Any "@" but that of a metric such as ndcg@10, which is neither a mention nor an address.
+_MENTION = re.compile(r"(?<![A-Za-z0-9])@|@(?![0-9]+(?![\w-]|\.\w))")
 
 
 def markdown_text(report: Report) -> str:
@@ -22,7 +24,7 @@ def markdown_text(report: Report) -> str:
 def _escaped(text: str) -> str:
     escaped = _MARKUP.sub(r"\\\g<0>", one_line(text).strip())
     # No backslash stops GitHub from notifying whoever "@name" is; a word joiner does.
-    return escaped.replace("@", "@&#8288;")
+    return _MENTION.sub("@&#8288;", escaped)
 
 
 def _paragraphs(report: Report) -> Iterator[str]:

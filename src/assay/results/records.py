@@ -14,6 +14,7 @@ from assay.base.records import private
 from assay.statistics.estimate import Estimate
 from assay.statistics.gate import Verdict as Verdict
 from assay.summaries.losses import Bounded
+from assay.tables import RankedLists
 
 
 @dataclass(frozen=True)
@@ -234,6 +235,8 @@ class ScoredRows:
     complete: bool
     # What else the task kept of each row and of the model, by name.
     further: Mapping[str, Floats] = field(default_factory=dict)
+    # Where each row is a query.
+    lists: RankedLists | None = None
 
     @property
     def bounded(self) -> Bounded:

@@ -182,10 +182,10 @@ class LabelEvidence(Evidence[LabelMetric]):
         sums = {"weight": weight, "squares": weight * self._row_weights[actual]}
         extra = Tally(
             {name: np.array([keys[name]]) for name in self.pairs.keys},
-            {name: np.array([sums[name]]) for name in self.pairs.sums},
+            {name: np.array([sums.get(name, 0.0)]) for name in self.pairs.sums},
         )
         pairs = Tally.joined([self.pairs, extra])
-        return LabelEvidence(self.summary, pairs, self.settings, self.prevalence)
+        return type(self)(self.summary, pairs, self.settings, self.prevalence)
 
     @cached_property
     def unit_counts(self) -> Counts:

@@ -22,11 +22,13 @@ from assay.catalogue.metric import (
     ErrorLoss,
     ErrorQuantile,
     Gap,
+    HitShare,
     LabelMetric,
     MeanMetric,
     Metric,
     NetBenefit,
     ProbabilityLoss,
+    QueryMean,
     RankMetric,
 )
 from assay.statistics.benefit import BenefitEvidence
@@ -43,6 +45,7 @@ from assay.statistics.means import (
     ValueEvidence,
 )
 from assay.statistics.prevalence import at_base_rate
+from assay.statistics.queries import HitEvidence, QueryEvidence
 from assay.statistics.reliability import BinnedEvidence, RatioEvidence, SlopeEvidence
 from assay.statistics.scores import RankEvidence
 from assay.summaries.parts import ModelSummary, Parametric
@@ -52,6 +55,7 @@ from assay.summaries.summary import Summary
 _EVIDENCE: dict[type[Metric], Callable[[Summary, Any, Settings], Evidence[Any]]] = {
     CoveredShare: CoverageEvidence,
     BoundsLoss: BoundsEvidence,
+    HitShare: HitEvidence,
     LabelMetric: LabelEvidence,
     RankMetric: RankEvidence,
     CalibrationGap: BinnedEvidence,
@@ -60,6 +64,7 @@ _EVIDENCE: dict[type[Metric], Callable[[Summary, Any, Settings], Evidence[Any]]]
     ProbabilityLoss: LossEvidence,
     ErrorLoss: ErrorEvidence,
     ErrorQuantile: QuantileEvidence,
+    QueryMean: QueryEvidence,
     MeanMetric: ValueEvidence,
 }
 

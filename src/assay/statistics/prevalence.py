@@ -14,8 +14,8 @@ import numpy as np
 from assay.base.arrays import Floats
 from assay.base.errors import InputError
 from assay.base.messages import Message
+from assay.catalogue.areas import Ranked
 from assay.catalogue.metric import MeanMetric, RankMetric
-from assay.catalogue.ranking import Ranked
 from assay.statistics.bounds import Tail
 from assay.statistics.constants import UNSEEN_ALARM
 from assay.statistics.evidence import Dropped, Evidence, Settings

@@ -9,8 +9,8 @@ import numpy as np
 from scipy import special
 
 from assay.base.arrays import Floats
+from assay.catalogue.areas import Ranked, Scored
 from assay.catalogue.metric import RankMetric
-from assay.catalogue.ranking import Ranked, Scored
 from assay.statistics import bounds
 from assay.statistics.bounds import Tail
 from assay.statistics.constants import CASES_TO_FADE_FULLY, TYPICAL_ERRORS_OF_RANKS

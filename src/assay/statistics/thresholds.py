@@ -11,10 +11,10 @@ import numpy as np
 
 from assay.base.arrays import Bools, Floats, Ints
 from assay.base.hashing import mix
+from assay.catalogue.areas import at_or_above
 from assay.catalogue.formula import Terms
 from assay.catalogue.label_metrics import F1, label_terms
 from assay.catalogue.metric import Metric
-from assay.catalogue.ranking import at_or_above
 from assay.statistics.constants import CROSS_FIT_CANDIDATES
 from assay.statistics.evidence import Settings
 from assay.statistics.model import ModelEvidence

@@ -9,7 +9,8 @@ from assay.base.threads import in_background, one_ahead
 from assay.streaming.accumulator import Accumulator, accumulate
 from assay.streaming.plan import Planner
 from assay.streaming.run import Run
-from assay.tables import Request, Source, UnlabelledRows, open_predictions, refuse_unlabelled
+from assay.tables import Request, Source, UnlabelledRows, refuse_unlabelled
+from assay.tasks.registry import open_source
 
 _LARGE_INPUT = 8 << 20
 
@@ -21,7 +22,7 @@ class Executor(Protocol):
 
 class LocalExecutor:
     def read(self, data: Any, request: Request, earlier: Run) -> Run:
-        source, before = open_predictions(data, request), earlier.accumulated
+        source, before = open_source(data, request), earlier.accumulated
         earlier.check_columns(source.columns, request.roles.output)
         # Hashing and parsing let go of the interpreter's lock, so they run beside the arithmetic.
         large = source.size > _LARGE_INPUT

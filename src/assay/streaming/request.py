@@ -15,10 +15,12 @@ from assay.tables import Request, parse_label
 from assay.tasks.registry import asked_task
 
 
-def request_of(keywords: Mapping[str, Any], several_models: bool = False) -> Request:
+def request_of(
+    keywords: Mapping[str, Any], several_models: bool = False, data: Any = None
+) -> Request:
     request = Request.of(keywords)
     required = named_subgroups(request.metric, request.require)
-    if task := asked_task(request):
+    if task := asked_task(request, data):
         task.check_options(
             request, [*saved_as("column"), "truth_file", "labels", "score_of", "level"], ()
         )

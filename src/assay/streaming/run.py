@@ -22,7 +22,7 @@ from assay.streaming.totals import KEPT_ROWS, DroppedRows, Totals, totals_of
 from assay.summaries.rows import Rows, union
 from assay.summaries.summarise import Design
 from assay.summaries.summary import Summary
-from assay.tables import Columns, Meaning, Request, Source, refuse_unlabelled
+from assay.tables import Columns, Meaning, QueryLog, Request, Source, refuse_unlabelled
 from assay.tasks.task import Task
 
 _MOST_NAMED = 20
@@ -49,6 +49,7 @@ class Dataset:
     look_alikes: Sequence[str] = ()
     # The subgroup columns whose ranges Assay chose.
     ranged: Sequence[str] = ()
+    queries: QueryLog | None = None
 
     def of_rows(self, rows: Rows) -> Dataset:
         """As if these, some of its kept rows, were all that had been read."""
@@ -79,6 +80,7 @@ class Run:
     sha256: str | None = None
     # A row for each part, as `marks` lays them out.
     marks: Hashes = field(default_factory=NO_MARKS.copy)
+    queries: QueryLog | None = None
 
     @classmethod
     def of(
@@ -89,13 +91,16 @@ class Run:
         edges = Planner(columns, request).edges
         marks = marks_of(accumulated.heads, parts, source.originals)
         marks, rows = with_checksum(marks, accumulated.rows, sha256), replace(accumulated, heads=())
-        return cls({}, columns, request.roles.output, edges, rows, *read, sha256, marks)
+        known = (sha256, marks, source.query_log)
+        return cls({}, columns, request.roles.output, edges, rows, *read, *known)
 
     def request(self) -> Request:
         """What its settings ask for. Any column may have come as an array with each batch."""
-        arrays = dict.fromkeys(["weight", self.output] if self.columns else ["weight"], "array")
+        given = ["weight"]
         if self.columns:
-            arrays |= {each.option: "array" for each in self.columns.as_asked().models[0].further}
+            given.append("query" if self.columns.ranking else self.output)
+            given += [each.option for each in self.columns.as_asked().models[0].further]
+        arrays = dict.fromkeys(given, "array")
         edges = dict(zip(self.columns.by, self.edges, strict=True)) if self.columns else {}
         return replace(request_of({**arrays, **self.settings}), edges=edges)
 
@@ -151,6 +156,9 @@ class Run:
             repeating=union([self.repeating, other.repeating]),
             sha256=None,
             marks=np.concatenate([self.marks, other.marks]),
+            queries=self.queries.joined(other.queries)
+            if self.queries and other.queries
+            else other.queries,
         )
         added, planner = other.accumulated.after(self.parts), Planner(columns, run.request())
         return replace(run, accumulated=_both(self.accumulated, added, planner))
@@ -178,6 +186,7 @@ class Run:
         refuse_unlabelled(rows.facts.survey, columns, request)
         plan = planner.plan(rows.facts, settled)
         doubts = rows.facts.survey.doubts_of_truth(columns)
+        doubts += tuple(self.queries.findings()) if self.queries else ()
         meaning = replace(plan.meaning, findings=(*plan.meaning.findings, *doubts))
         totals = rows.finished(plan)
         origin = Origin(
@@ -203,11 +212,14 @@ class Run:
             self.marks,
             look_alikes=columns.look_alikes,
             ranged=planner.ranged(plan),
+            queries=self.queries,
         )
 
 
 def _as_read(columns: Columns, meaning: Meaning) -> Columns:
     """With a prediction that proved to be a score among the scores, and unused scores left out."""
+    if columns.ranking:
+        return columns
     models = (
         model._replace(
             pred=None if read.pred_is_score else model.pred or read.pred_from,
@@ -222,6 +234,8 @@ def _as_read(columns: Columns, meaning: Meaning) -> Columns:
 def _roles(columns: Columns, output: str) -> dict[str, str]:
     further = [each for model in columns.models for each in model.further]
     taken: dict[str, list[str | None]] = {
+        "query": [columns.id if columns.ranking else None],
+        "item": [columns.ranking.item if columns.ranking else None],
         "truth": [columns.truth],
         output: [model.pred for model in columns.models],
         "score": [name for model in columns.models for name in model.scores],
@@ -231,7 +245,7 @@ def _roles(columns: Columns, output: str) -> dict[str, str]:
         },
         "weight": [columns.weight],
         "cluster": [columns.cluster],
-        "id": [columns.id],
+        "id": [None if columns.ranking else columns.id],
         "by": list(columns.by),
     }
     named = {role: dict.fromkeys(filter(None, names)) for role, names in taken.items()}

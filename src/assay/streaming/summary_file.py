@@ -21,6 +21,7 @@ from assay.streaming.marks import FEW_ROWS, READING
 from assay.streaming.plan import InputFacts, Plan
 from assay.streaming.run import Run
 from assay.streaming.totals import DroppedRows, Totals
+from assay.summaries.cutoffs import FirstHits, SumsByRank
 from assay.summaries.parts import ClassRanks, Errors
 from assay.summaries.ranks import Ranks
 from assay.summaries.rows import Predictions, Rows
@@ -41,6 +42,9 @@ from assay.tables import (
     Moments,
     Output,
     Place,
+    QueryLog,
+    RankedLists,
+    RankingColumns,
     Reading,
     Survey,
     Tie,
@@ -57,14 +61,18 @@ FORMAT = 2
 _LAYOUT: dict[str, tuple[type, str]] = {
     "run": (
         Run,
-        "settings columns output edges rows:accumulated parts sources notes repeating marks",
+        "settings columns output edges rows:accumulated parts sources notes repeating marks "
+        "queries",
     ),
     "columns": (
         Columns,
         "truth models weight cluster id by score_classes positional scores_found others "
         "measured ties truth_guessed look_alikes labels score_of weight_scale wrapped "
-        "same_classes spares guesses further_found",
+        "same_classes spares guesses further_found ranking",
     ),
+    "ranking columns": (RankingColumns, "item lower_first"),
+    "query log": (QueryLog, "hashes unjudged blanks"),
+    "ranked lists": (RankedLists, "results relevant gains ranks other_ranks items"),
     "tie column": (TieColumn, "name kind"),
     "tie": (Tie, "name kind numbers:cells"),
     "model columns": (ModelColumns, "name pred scores width logits further"),
@@ -86,7 +94,7 @@ _LAYOUT: dict[str, tuple[type, str]] = {
         Batch,
         "truth outputs row_numbers part part_name weights clusters ids by others ties further",
     ),
-    "output": (Output, "name pred scores spares further"),
+    "output": (Output, "name pred scores spares further lists"),
     "column": (Values, "name labels codes numbers"),
     "plan": (Plan, "meaning edges design find_weak:searched tied by_value"),
     "meaning": (Meaning, "task labels positive positive_guessed models"),
@@ -98,18 +106,20 @@ _LAYOUT: dict[str, tuple[type, str]] = {
     "class ranks": (ClassRanks, "by_class"),
     "option": (Mention, "python shell"),
     "errors": (Errors, "tally centre truth_range largest sizes"),
+    "sums by rank": (SumsByRank, "by_query:queries steps reversal"),
+    "first hits": (FirstHits, "tally"),
     "ranks": (Ranks, "values tally cut pin"),
     "tally": (Tally, "keys sums"),
     "kept rows": (
         Rows,
         "labels truth models row_numbers parts weights clusters ids by others ties further",
     ),
-    "kept output": (Predictions, "pred scores probabilities further"),
+    "kept output": (Predictions, "pred scores probabilities further lists"),
 }
 # The keys that a file may lack.
 _OPTIONAL = {"marks", "ties", "tied", "truth_guessed", "look_alikes", "echoes", "by_value"}
 # Those that are written only where they hold something.
-_IF_ANY = {"further", "further_found"}
+_IF_ANY = {"further", "further_found", "queries", "ranking", "lists"}
 _LATER = {
     "columns": "labels score_of weight_scale wrapped same_classes spares guesses",
     "model columns": "width logits",

@@ -14,7 +14,7 @@ from assay.base.arrays import Floats, Hashes, Ints
 from assay.base.hashing import mix_in_place
 from assay.base.labels import Label
 from assay.summaries.losses import Probabilities
-from assay.tables import Tie, Values, join_ids, join_ties, take_ids
+from assay.tables import RankedLists, Tie, Values, join_ids, join_ties, take_ids
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,11 +26,14 @@ class Predictions:
     probabilities: bool = False
     # Whatever else a task keeps of it, by name. Each has one number for each row, or several.
     further: Mapping[str, Floats] = field(default_factory=dict)
+    # Where each row is a query.
+    lists: RankedLists | None = None
 
     def take(self, index: Ints) -> Predictions:
         pred = None if self.pred is None else self.pred[index]
         scores, further = _taken(self.scores, index), _taken(self.further, index)
-        return Predictions(pred, scores, self.probabilities, further)
+        lists = None if self.lists is None else self.lists.take(index)
+        return Predictions(pred, scores, self.probabilities, further, lists)
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,6 +117,7 @@ class Rows:
                 {c: np.concatenate([m.scores[c] for m in same]) for c in same[0].scores},
                 all(m.probabilities for m in same),
                 _joined_further([m.further for m in same]),
+                _joined_lists([m.lists for m in same]),
             )
             for same in zip(*(part.models for part in parts), strict=True)
         )
@@ -155,6 +159,11 @@ def _joined_further(parts: Sequence[Mapping[str, Floats]]) -> dict[str, Floats]:
     """What some rows do not have, the whole does not have."""
     shared = (name for name in parts[0] if all(name in part for part in parts))
     return {name: np.concatenate([part[name] for part in parts]) for name in shared}
+
+
+def _joined_lists(parts: Sequence[RankedLists | None]) -> RankedLists | None:
+    present = [part for part in parts if part is not None]
+    return RankedLists.joined(present) if present else None
 
 
 def _end_to_end(arrays: Sequence[NDArray[Any] | None]) -> NDArray[Any] | None:

@@ -37,7 +37,11 @@ from assay.tables.names import (
     name_words,
     usual_role,
 )
-from assay.tables.request import Columns, Further, ModelColumns, Request, Roles
+from assay.tables.query_log import QueryLog
+from assay.tables.ranked_lists import RankedLists
+from assay.tables.rankings.queries import Queries
+from assay.tables.rankings.source import RankingSource, holds_rankings, open_rankings
+from assay.tables.request import Columns, Further, ModelColumns, RankingColumns, Request, Roles
 from assay.tables.roles.arguments import Arguments
 from assay.tables.roles.bounds import BOUNDS
 from assay.tables.roles.classes import ClassColumns
@@ -108,6 +112,11 @@ __all__ = [
     "Output",
     "Part",
     "Place",
+    "Queries",
+    "QueryLog",
+    "RankedLists",
+    "RankingColumns",
+    "RankingSource",
     "Reading",
     "Request",
     "Roles",
@@ -135,6 +144,7 @@ __all__ = [
     "frame_library",
     "header_names",
     "holds_dask",
+    "holds_rankings",
     "id_keys",
     "is_dask",
     "is_formatted_number",
@@ -155,6 +165,7 @@ __all__ = [
     "not_a_number",
     "numbers_rows",
     "open_predictions",
+    "open_rankings",
     "open_table",
     "other_class",
     "parse_label",

@@ -21,6 +21,7 @@ from assay.tables.chunk import Chunk, Place, Values, not_a_number
 from assay.tables.formats.parts import Part
 from assay.tables.limits import MAX_CLASSES
 from assay.tables.precision import at_thresholds
+from assay.tables.ranked_lists import RankedLists
 from assay.tables.request import Columns, Further, ModelColumns, Request
 from assay.tables.ties import Tie
 
@@ -40,6 +41,8 @@ class Output:
     spares: Mapping[str, Values] = field(default_factory=dict)
     # Whatever else a task reads of it, by name. Each has one number for each row, or several.
     further: Mapping[str, Floats] = field(default_factory=dict)
+    # Where each row is a query.
+    lists: RankedLists | None = None
 
 
 @dataclass(frozen=True)
@@ -287,7 +290,7 @@ class _BatchReader:
         if not fault:
             place = chunk.place(name, int(rows.argmax()))
             fault, spelled_blank = (
-                _fault(place),
+                cell_fault(place),
                 bool(place.text) and cell_label(place.text) is None,
             )
         if more := int(rows.sum()) - 1:
@@ -298,7 +301,7 @@ class _BatchReader:
         raise InputError(fault)
 
 
-def _fault(place: Place) -> str:
+def cell_fault(place: Place) -> str:
     label = cell_label(place.text)
     if label is None:
         spelled = f" ({listing([place.text])})" if place.text else ""

@@ -95,6 +95,10 @@ class Chunk:
         text = "" if cell is None else str(cell).strip()
         return Place(self.part, int(self.row_numbers[index]), self.part_name, name, text)
 
+    def cells(self, name: str) -> pl.Series:
+        """The column as booleans, integers, float64 or text, with no cell yet read."""
+        return self._series(name)
+
     def text(self, name: str) -> pl.Series:
         """The column as trimmed, composed text; null for a blank."""
         return cells.as_text(self._series(name))

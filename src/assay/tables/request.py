@@ -90,6 +90,14 @@ class ModelColumns(NamedTuple):
         return tuple(f"{self.scores[0]}[{at}]" for at in range(self.width)) or self.scores
 
 
+class RankingColumns(NamedTuple):
+    """What a ranking reads besides. Its query is the `id`, since each query becomes a row."""
+
+    item: str | None
+    # The scores, such as distances, whose lowest comes first.
+    lower_first: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class Columns:
     """The columns that were taken, under the names that the table gives them."""
@@ -133,6 +141,7 @@ class Columns:
     guesses: tuple[str, ...] = field(default=(), compare=False)
     # Whether nobody asked for the further columns, which are then left out if they do not fit.
     further_found: bool = field(default=False, compare=False)
+    ranking: RankingColumns | None = None
 
     def as_asked(self) -> Columns:
         """Without further columns that nobody asked for."""
@@ -145,6 +154,9 @@ class Columns:
         for name in ("labels", "score_of"):
             if getattr(self, name) != getattr(other, name):
                 return mention(name)
+        orders = {bool(each.ranking.lower_first) for each in (self, other) if each.ranking}
+        if len(orders) > 1:
+            return mention("better")
         for ours, theirs in zip(self.models, other.models, strict=False):
             if ours.logits != theirs.logits:
                 return mention("logits")

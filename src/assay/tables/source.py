@@ -25,6 +25,7 @@ from assay.tables.formats.parts import MemoryPart, Part, memory_part
 from assay.tables.formats.totals import refuse_totals
 from assay.tables.joining import Join, JoinByPosition, Lookup, check_same_truth
 from assay.tables.names import is_model_name
+from assay.tables.query_log import QueryLog
 from assay.tables.request import Columns, Request
 from assay.tables.roles.arguments import Arguments
 from assay.tables.roles.chooser import Chooser
@@ -138,6 +139,17 @@ class Source:
             wanted.append(self.columns.truth)
         return list(dict.fromkeys(wanted))
 
+    def key(self, at: int) -> str:
+        """The column by which that table's rows meet those of the others."""
+        return self.columns.id or ""
+
+    def numeric(self, at: int) -> set[str]:
+        return self.columns.numeric()
+
+    @property
+    def query_log(self) -> QueryLog | None:
+        return None
+
     def _numeric(self) -> set[str]:
         """With the truth and predictions too, where the first rows show they are measurements."""
         main, columns = self.tables[0], self.columns
@@ -200,7 +212,7 @@ def open_predictions(data: Any, request: Request) -> Source:
     if arguments.arrays:
         if file_per_model:
             raise InputError("With one file for each model, name columns; do not pass arrays.")
-        tables = [_with_arrays(tables[0] if tables else None, arguments.arrays, request)]
+        tables = [with_arrays(tables[0] if tables else None, arguments.arrays, request)]
     elif not tables:
         raise InputError(Message("{--truth-file} holds only the truth. Give the predictions too."))
     chooser = Chooser(tables, truth_table, arguments, request)
@@ -280,7 +292,7 @@ def _unstacked(source: Source, column: str) -> Source:
     )
 
 
-def _with_arrays(table: InputTable | None, arrays: dict[str, Any], request: Request) -> InputTable:
+def with_arrays(table: InputTable | None, arrays: dict[str, Any], request: Request) -> InputTable:
     held: Mapping[str, Any] = {}
     if table is not None:
         first, *more = table.parts

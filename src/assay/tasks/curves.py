@@ -7,8 +7,8 @@ from math import ceil
 import numpy as np
 
 from assay.base.arrays import Floats, Ints
+from assay.catalogue.areas import at_or_above
 from assay.catalogue.metric import LabelMetric, NetBenefit
-from assay.catalogue.ranking import at_or_above
 from assay.results.records import Curve, Sweep
 from assay.statistics.model import ModelEvidence
 from assay.statistics.thresholds import terms_at_levels, threshold_at

@@ -1,31 +1,50 @@
 """Every task by name, and which one a request or a table calls for."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from assay.base.errors import InputError
 from assay.base.labels import Label
 from assay.options.declaration import checked_value, choice
 from assay.options.evaluation import Options
-from assay.tables import ClassColumns, Columns, Meaning, Request, Roles, Survey, is_regression
+from assay.tables import (
+    ClassColumns,
+    Columns,
+    Meaning,
+    Request,
+    Roles,
+    Source,
+    Survey,
+    is_regression,
+    open_predictions,
+)
 from assay.tasks.binary import BINARY
 from assay.tasks.classification import Classification
 from assay.tasks.multiclass import MULTICLASS
+from assay.tasks.ranking import RANKING
 from assay.tasks.regression import REGRESSION
 from assay.tasks.task import Task
 from assay.tasks.value import VALUE
 
-TASKS: dict[str, Task] = {task.name: task for task in (BINARY, MULTICLASS, REGRESSION, VALUE)}
+TASKS: dict[str, Task] = {
+    task.name: task for task in (BINARY, MULTICLASS, REGRESSION, VALUE, RANKING)
+}
 
 
-def asked_task(options: Options) -> Task | None:
-    """The task that is named, or else the one whose own column is given."""
+def asked_task(options: Options, data: Any = None) -> Task | None:
+    """The task that is named, or else the one whose own column, or kind of file, is given."""
     if options.task is not None:
         return TASKS[checked_value("task", options.task, choice(*TASKS))]
     for task in TASKS.values():
         own = {task.roles.output, *task.implied_by} - {Roles().output}
         if any(getattr(options, name) is not None for name in own):
             return task
-    return None
+    return next((task for task in TASKS.values() if task.recognises(data, options)), None)
+
+
+def open_source(data: Any, request: Request) -> Source:
+    task = asked_task(request)
+    return task.open(data, request) if task else open_predictions(data, request)
 
 
 def task_for_classes(labels: Sequence[Label]) -> Classification:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -27,7 +27,18 @@ from assay.summaries.rows import Predictions, Rows
 from assay.summaries.summarise import Design, Tallier
 from assay.summaries.summary import Summary
 from assay.summaries.units import UNFOLDED
-from assay.tables import Columns, Meaning, Output, Reading, Request, Roles, Survey, Values
+from assay.tables import (
+    Columns,
+    Meaning,
+    Output,
+    Reading,
+    Request,
+    Roles,
+    Source,
+    Survey,
+    Values,
+    open_predictions,
+)
 
 WORST_ROWS = 10
 # Where rows are not just right or wrong, this share of them counts against a segment.
@@ -68,6 +79,8 @@ class Task(ABC):
     title: ClassVar[str]
     # What it is given, as in "these predictions are classes".
     noun: ClassVar[str]
+    # What its report calls a row.
+    row_noun: ClassVar[str] = "row"
     roles: ClassVar[Roles] = Roles()
     # Of the options that are `only_for` some tasks, those that it takes.
     options: ClassVar[tuple[str, ...]] = ("truth", "truth_file", "pred", "score", "threshold")
@@ -91,6 +104,13 @@ class Task(ABC):
 
     # Reading. Unless a task says otherwise, each model gives one number for each row.
 
+    def recognises(self, data: Any, options: Options) -> bool:
+        """Whether the data can be meant for no other task."""
+        return False
+
+    def open(self, data: Any, request: Request) -> Source:
+        return open_predictions(data, request)
+
     def interpret(self, survey: Survey, columns: Columns, request: Request) -> Meaning:
         return Meaning(self.name, models=tuple(Reading(further=m.further) for m in survey.models))
 
@@ -100,7 +120,7 @@ class Task(ABC):
 
     def predictions(self, output: Output, reading: Reading, meaning: Meaning) -> Predictions:
         pred = None if output.pred is None else self.column(output.pred, meaning)
-        return Predictions(pred, further=output.further)
+        return Predictions(pred, further=output.further, lists=output.lists)
 
     def judged_as(self, labels: Sequence[Label]) -> Task:
         """The task that judges rows which this one has read."""

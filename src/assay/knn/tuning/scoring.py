@@ -12,11 +12,11 @@ from assay.base.arrays import Floats
 from assay.base.errors import InputError
 from assay.base.labels import natural_order
 from assay.base.messages import Message, mention
+from assay.catalogue.areas import Scored
 from assay.catalogue.error_metrics import MAE, RMSE, variation
 from assay.catalogue.formula import Terms
 from assay.catalogue.label_metrics import BALANCED_ACCURACY, COST, F1_MACRO, cost_fp, label_terms
 from assay.catalogue.metric import LabelMetric, Metric, ProbabilityLoss, RankMetric
-from assay.catalogue.ranking import Scored
 from assay.catalogue.registry import METRICS
 from assay.catalogue.score_metrics import BRIER, ROC_AUC_OVR
 from assay.knn.encoding.rows import Schema, TrainingRows

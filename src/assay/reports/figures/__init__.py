@@ -7,7 +7,16 @@ import matplotlib
 from matplotlib.axes import Axes
 
 from assay.reports.blocks import Figure
-from assay.reports.figures import bounds, classes, errors, intervals, neighbours, scores, style
+from assay.reports.figures import (
+    bounds,
+    classes,
+    cutoffs,
+    errors,
+    intervals,
+    neighbours,
+    scores,
+    style,
+)
 
 _DRAWINGS: dict[str, Callable[[Any, Axes], None]] = {
     "confusion": classes.confusion,
@@ -22,6 +31,7 @@ _DRAWINGS: dict[str, Callable[[Any, Axes], None]] = {
     "bias": errors.bias,
     "bounds": bounds.bars,
     "coverage_by_prediction": bounds.coverage,
+    **dict.fromkeys(("ndcg_at_k", "recall_at_k"), cutoffs.by_cutoff),
     "k": neighbours.k_curve,
     "regions": neighbours.regions,
     "neighbors": neighbours.among,

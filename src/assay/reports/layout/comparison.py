@@ -7,6 +7,7 @@ from assay.base.text import joined, quoted
 from assay.reports.blocks import Block, Figure, Figures, Report, Row, Section, Step, Table, Text
 from assay.reports.layout import shared
 from assay.reports.layout.metrics import caveats, main_names
+from assay.reports.layout.rankings import cutoffs_section
 from assay.reports.layout.steps import metric_step
 from assay.results.evaluation import Comparison, Evaluation, Pair, notation
 from assay.statistics.estimate import Estimate
@@ -33,7 +34,7 @@ def comparison_report(result: Comparison) -> Report:
         conclusion=result.conclusion,
         verdict=result.verdict,
         facts=[
-            ("Rows", shared.rows_text(first.rows)),
+            (shared.rows_title(first), shared.rows_text(first.rows)),
             *_standing_facts(result),
             *shared.class_facts(first),
             *_threshold_facts(result),
@@ -46,8 +47,9 @@ def comparison_report(result: Comparison) -> Report:
             shared.findings_section(result.findings),
             _side_by_side(result),
             _curves_section(result),
+            cutoffs_section(result),
             Section("Worked steps", steps, "folded"),
-            shared.origin_section(result.origin, *shared.row_accounting(first.rows)),
+            shared.origin_section(result.origin, *shared.row_accounting(first)),
         ],
         steps=steps,
         guesses=" ".join(guesses),

@@ -3,7 +3,16 @@
 from collections.abc import Callable, Iterable
 
 from assay.reports.blocks import Report, Section
-from assay.reports.layout import benefit, bounds, classes, metrics, plots, shared, weaknesses
+from assay.reports.layout import (
+    benefit,
+    bounds,
+    classes,
+    metrics,
+    plots,
+    rankings,
+    shared,
+    weaknesses,
+)
 from assay.reports.layout.frequencies import frequencies_section
 from assay.reports.layout.steps import worked_steps
 from assay.results.evaluation import Evaluation
@@ -18,7 +27,7 @@ def evaluation_report(result: Evaluation) -> Report:
         conclusion=result.conclusion,
         verdict=result.verdict,
         facts=[
-            ("Rows", shared.rows_text(result.rows)),
+            (shared.rows_title(result), shared.rows_text(result.rows)),
             *shared.class_facts(result),
             *shared.threshold_facts(result),
             *shared.reading_facts(result.origin, guesses),
@@ -30,7 +39,7 @@ def evaluation_report(result: Evaluation) -> Report:
             shared.findings_section(result.findings),
             *detail_sections(result),
             Section("Worked steps", steps, "folded"),
-            shared.origin_section(result.origin, *shared.row_accounting(result.rows)),
+            shared.origin_section(result.origin, *shared.row_accounting(result)),
         ],
         steps=steps,
         guesses=" ".join(guesses),
@@ -48,6 +57,8 @@ _SECTIONS: dict[str, Callable[[Evaluation], Section | Iterable[Section]]] = {
     "scores": plots.scores_section,
     "bounds": bounds.bounds_section,
     "residuals": plots.errors_section,
+    "cutoffs": rankings.cutoffs_section,
+    "worst queries": rankings.worst_queries_section,
     "subgroups": weaknesses.subgroup_sections,
     "segments": weaknesses.segments_section,
     "mistakes": weaknesses.mistakes_section,

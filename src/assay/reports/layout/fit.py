@@ -21,7 +21,7 @@ def fit_report(fit: Fit) -> Report:
     summary, details, accounting = [], [], []
     if evaluation is not None:
         summary = [frequencies_section(evaluation), metrics.main_section(evaluation)]
-        details, accounting = detail_sections(evaluation), shared.row_accounting(evaluation.rows)
+        details, accounting = detail_sections(evaluation), shared.row_accounting(evaluation)
     return Report(
         kind="k-nearest neighbours: fit",
         source=shared.file_name(fit.origin),

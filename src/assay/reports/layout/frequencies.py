@@ -7,6 +7,7 @@ from assay.base.text import quoted
 from assay.catalogue.bounds_metrics import COVERAGE
 from assay.catalogue.error_metrics import MEDIAN_ERROR
 from assay.catalogue.label_metrics import ACCURACY, PRECISION, RECALL, SPECIFICITY
+from assay.catalogue.metric import HitShare
 from assay.reports import blocks
 from assay.reports.blocks import Section
 from assay.results.evaluation import Evaluation, notation
@@ -72,7 +73,27 @@ def _typical_error(result: Evaluation) -> list[blocks.Block]:
     return [blocks.Text(text), blocks.Text(note, quiet=True)]
 
 
-_OVERVIEWS = {"rates": _rates, "class rates": _class_rates, "typical error": _typical_error}
+def _hits(result: Evaluation) -> list[blocks.Block]:
+    items = [
+        _frequency(
+            float(estimate),
+            result.baseline.get(name),
+            "queries",
+            f"answered in the top {metric.argument}",
+            "not",
+        )
+        for name, estimate in result.metrics.items()
+        if isinstance(metric := result.catalogue[name], HitShare)
+    ]
+    return _with_note(result, items) if result.baseline else [blocks.Frequencies(items)]
+
+
+_OVERVIEWS = {
+    "hits": _hits,
+    "rates": _rates,
+    "class rates": _class_rates,
+    "typical error": _typical_error,
+}
 
 
 def _cases(result: Evaluation, label: Label) -> str:

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from assay.base.findings import Finding
 from assay.base.messages import Message, for_shell
-from assay.base.numbers import SHARE, Notation, count, counted, plain, threshold_text
-from assay.base.text import quoted
+from assay.base.numbers import SHARE, Notation, count, counted, plain, plural, threshold_text
+from assay.base.text import quoted, sentence
 from assay.base.version import __version__
 from assay.catalogue.label_metrics import FLAGGED
 from assay.catalogue.metric import Metric
@@ -15,6 +15,7 @@ from assay.reports.blocks import Block, Facts, Findings, Gauge, Section, Span, T
 from assay.results.evaluation import Comparison, Evaluation, Judged, notation, written
 from assay.results.records import Origin, RequirementResult, RowCounts
 from assay.statistics.estimate import Estimate
+from assay.tasks.registry import TASKS
 
 _MOST_WORKED = 12
 _OPERATORS = {">=": "at least", ">": "above", "<=": "at most", "<": "below"}
@@ -203,9 +204,14 @@ def origin_section(origin: Origin, *more: tuple[str, str]) -> Section:
     return Section("Where this came from", [known], "folded")
 
 
-def row_accounting(rows: RowCounts) -> list[tuple[str, str]]:
+def rows_title(result: Evaluation) -> str:
+    return sentence(plural(TASKS[result.task].row_noun))
+
+
+def row_accounting(result: Evaluation) -> list[tuple[str, str]]:
+    rows, title = result.rows, rows_title(result)
     return [
-        ("Rows read", count(rows.read)),
-        ("Rows dropped", count(rows.dropped)),
-        ("Rows used", count(rows.used)),
+        (f"{title} read", count(rows.read)),
+        (f"{title} dropped", count(rows.dropped)),
+        (f"{title} used", count(rows.used)),
     ]

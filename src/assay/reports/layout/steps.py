@@ -8,6 +8,7 @@ from assay.catalogue.steps import work_out
 from assay.reports.blocks import CELL_NAMES, Block, Row, Step, Table, Text
 from assay.reports.layout.bounds import bounds_table
 from assay.reports.layout.metrics import relevant_names
+from assay.reports.layout.rankings import query_workings
 from assay.reports.layout.shared import shortened
 from assay.results.evaluation import Evaluation, notation
 from assay.tasks.binary import four_counts
@@ -100,4 +101,9 @@ def _number_tables(result: Evaluation) -> list[Block]:
     return [*_error_table(result), *bounds_table(result)]
 
 
-_WORKINGS = {"four counts": _four_counts, "class counts": _class_counts, "errors": _number_tables}
+_WORKINGS = {
+    "queries": query_workings,
+    "four counts": _four_counts,
+    "class counts": _class_counts,
+    "errors": _number_tables,
+}

@@ -58,7 +58,7 @@ def _subgroups(
         for part in listed
     ]
     table = Table(
-        [column, "Rows", *(result.catalogue[name].title for name in names)],
+        [column, shared.rows_title(result), *(result.catalogue[name].title for name in names)],
         "lr" + "r" * len(names),
         rows,
         brief_rows=6 if many else None,
@@ -107,7 +107,7 @@ def segments_section(result: Evaluation) -> Section:
         )
         for segment in segments
     ]
-    head = ["Segment", "Rows", sentence(measure), "Elsewhere", "p-value"]
+    head = ["Segment", shared.rows_title(result), sentence(measure), "Elsewhere", "p-value"]
     note = Text("The p-values allow for the number of segments searched.", quiet=True)
     return Section(title, [Table(head, "lrrrr", rows, brief_rows=5), note])
 

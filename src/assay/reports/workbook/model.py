@@ -7,7 +7,7 @@ import numpy as np
 
 from assay.base.arrays import Floats
 from assay.base.messages import Message
-from assay.base.numbers import UNDEFINED
+from assay.base.numbers import UNDEFINED, plural
 from assay.base.text import label_text, sentence
 from assay.reports.layout.metrics import caveats, main_names, relevant_names
 from assay.reports.layout.shared import interval_title, worded
@@ -52,6 +52,8 @@ class LiveModel:
             add_bounds(work, data)
         if data and not task.roles.truth:
             sums.add_output(work, data, task.roles.output)
+        if data and (lists := work.rows.lists) is not None:
+            sums.add_queries(work, data, lists)
         scores = self._add_scores() if data else []
         if result.cells is not None:
             self.classes = Classes(work, scores)
@@ -177,7 +179,7 @@ class LiveModel:
 
     def _title(self, name: str) -> str:
         if name == "n":
-            return "Number of rows (n)"
+            return f"Number of {plural(TASKS[self.result.task].row_noun)} (n)"
         terms = (self.result.catalogue[each].terms.get(name) for each in self.result.metrics)
         return sentence(next((each.words for each in terms if each), name))
 

@@ -1,17 +1,21 @@
 """Live sums over the rows: the errors of predicted numbers, and the losses of probabilities."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
 from assay.base.text import sentence
 from assay.catalogue.metric import ErrorQuantile, Metric
+from assay.reports.layout.rankings import query_term_title
 from assay.reports.workbook import formulas, styles
 from assay.reports.workbook.data import Column, DataSheet
 from assay.reports.workbook.grid import Cell
 from assay.reports.workbook.styles import Style
 from assay.reports.workbook.workings import Workings
 from assay.summaries.losses import LEAST_PROBABILITY, Probabilities
+from assay.tables import RankedLists
+from assay.tasks.ranking import RANKING
 from assay.tasks.registry import TASKS
 
 _LOSS = styles.digits(4)
@@ -63,6 +67,21 @@ def add_output(work: Workings, data: DataSheet, title: str) -> None:
     add_total(work, "n", lambda: f"SUM({weights})" if weights else f"ROWS({output})")
     (total,) = result.catalogue[TASKS[result.task].usual_metric.name].terms.keys() - {"n"}
     add_total(work, total, lambda: data.total(output))
+
+
+def add_queries(work: Workings, data: DataSheet, lists: RankedLists) -> None:
+    """A column of what each query adds to each metric."""
+    result, weights = work.result, data.weights
+    terms = zip(result.metrics, RANKING.row_terms(result, lists).items(), strict=True)
+    columns = {
+        term: work.add_input_column(query_term_title(result.catalogue[name]), values.round(14), 0)
+        for name, (term, values) in terms
+    }
+    first = next(iter(columns.values()))
+    add_total(work, "n", lambda: f"SUM({weights})" if weights else f"ROWS({first})")
+    for term, column in columns.items():
+        work.check_numbers(column, 0)
+        add_total(work, term, partial(data.total, column))
 
 
 def over_rows(work: Workings, metric: Metric) -> Callable[[], str] | None:

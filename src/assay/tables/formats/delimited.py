@@ -180,7 +180,7 @@ class TextPart(Part):
 
 def text_part(file: File, options: ReadOptions) -> TextPart:
     encoding = options.encoding
-    text = _opening(file, encoding)
+    text = opening_text(file, encoding)
     if "\0" in text:
         raise InputError(
             f"{file.name} is not {encoding} text. If it is UTF-16, pass "
@@ -228,7 +228,7 @@ def _without_hash(text: str, options: ReadOptions) -> str:
     return "\n" * (len(lines) - 1) + (names if is_header else "") + "\n" + rest
 
 
-def _opening(file: File, encoding: str) -> str:
+def opening_text(file: File, encoding: str) -> str:
     text, lines = "", 0
     for block, _ in _row_blocks(file, encoding, 0, _SAMPLE_BYTES):
         text, lines = text + block.decode(), lines + block.count(b"\n")

@@ -24,6 +24,7 @@ from assay.tables.formats.packing import PACKED_ENDING
 from assay.tables.formats.parquet import is_parquet, parquet_parts
 from assay.tables.formats.parts import Part, in_partition, memory_part, reading_as
 from assay.tables.formats.signatures import refuse_other_formats
+from assay.tables.formats.trec import trec_part
 from assay.tables.names import matches
 
 _JSON = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*"')
@@ -95,7 +96,8 @@ def _parts(file: File, options: ReadOptions) -> list[Part]:
     refuse_other_formats(start, file.name, options.encoding)
     if _JSON.match(start) or _JSON_ENDING.search(file.name.lower()):
         return [memory_part(_json_columns(file, options.encoding), file.name)]
-    return [text_part(file, options)]
+    trec = trec_part(file, options) if options.trec and not options.no_header else None
+    return [trec or text_part(file, options)]
 
 
 def _json_columns(file: File, encoding: str) -> list[tuple[object, Any]]:

@@ -41,7 +41,7 @@ class Arguments:
             if unread != output and not _is_unset(getattr(request, unread), offered):
                 both = Message.of(mention(unread), " does not go with ", mention(output))
                 raise InputError(both + ". Leave one of them out.")
-        for role in ("truth", "weight", "cluster", "id", "model"):
+        for role in ("truth", "weight", "cluster", "id", "model", "query", "item"):
             if (value := getattr(request, role)) is not None:
                 self.single[role] = self._column(value, role)
         self.by = [self._column(value, name) for name, value in self._several(request.by, "group")]

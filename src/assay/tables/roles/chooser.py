@@ -331,10 +331,7 @@ class Chooser:
     ) -> list[ModelColumns]:
         given, count = self.given.models, len(self.tables)
         _check_one_or_each(given, count)
-        stems = [Path(table.name).name.removesuffix(".gz") for table in self.tables]
-        stems = [os.path.splitext(stem)[0] for stem in stems]
-        if len(set(stems)) < count:
-            stems = [table.name for table in self.tables]
+        stems = file_stems(self.tables)
         models = []
         for at, (table, stem) in enumerate(zip(self.tables, stems, strict=True)):
             if given:
@@ -402,6 +399,13 @@ class Chooser:
                 if (cells := glance.cells(name)) is not None and holds_cells(cells.dtype)
             ]
         return tuple(others)
+
+
+def file_stems(tables: Sequence[InputTable]) -> list[str]:
+    """What to call the model of each file."""
+    stems = [Path(table.name).name.removesuffix(".gz") for table in tables]
+    stems = [os.path.splitext(stem)[0] for stem in stems]
+    return stems if len(set(stems)) == len(tables) else [table.name for table in tables]
 
 
 def _columns_except(table: InputTable, taken: Iterable[str | None]) -> list[str]:

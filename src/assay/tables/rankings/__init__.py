@@ -1,0 +1,1 @@
+"""Rows of queries and items become one row for each query."""
