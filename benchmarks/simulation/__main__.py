@@ -1,4 +1,4 @@
-"""Run every world and rewrite the tables in docs/statistics.md: python -m benchmarks.simulation."""
+"""Run the worlds of docs/statistics.md, or of one group, and rewrite that page's tables."""
 
 import argparse
 import json
@@ -9,17 +9,18 @@ from concurrent.futures import ProcessPoolExecutor, as_completed
 from multiprocessing import get_context
 from pathlib import Path
 
-from benchmarks.simulation import grid, named, samples, tables
+from benchmarks.simulation import grid, groups, named, samples, tables
 from benchmarks.simulation.registry import measure_by_name
 from benchmarks.simulation.running import logged_rates
 
-PAGE = Path(__file__).parents[2] / "docs" / "statistics.md"
-WORKERS = 2
+DOCS = Path(__file__).parents[2] / "docs"
 _THREADS = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "NUMBA_NUM", "POLARS_MAX")
 
 
 def _arguments():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--group", choices=groups.NAMES, help="these worlds, for their own page")
+    parser.add_argument("--workers", type=int, default=2, metavar="N")
     parser.add_argument("--log", type=Path, help="keep each world's rates here, and resume from it")
     parser.add_argument(
         "--only",
@@ -44,9 +45,10 @@ def _measured(names, given):
             del waiting[line["world"]]
             yield line
     os.environ.update({f"{name}_THREADS": "1" for name in _THREADS})
-    pool = ProcessPoolExecutor(WORKERS, get_context("spawn"))
+    pool = ProcessPoolExecutor(given.workers, get_context("spawn"))
     try:
-        jobs = [pool.submit(measure_by_name, name, given.seed, given.trials) for name in waiting]
+        asked = (given.seed, given.trials, given.group)
+        jobs = [pool.submit(measure_by_name, name, *asked) for name in waiting]
         for job in as_completed(jobs):
             line = job.result()
             if log:
@@ -57,11 +59,28 @@ def _measured(names, given):
         pool.shutdown(cancel_futures=True)
 
 
-def main():
-    given = _arguments()
-    worlds, studies = named.available(), grid.studies(given.full)
+def _chosen(given):
+    """The named worlds, the grid's studies, and the page and the mark of their tables."""
+    if given.group:
+        group = groups.group(given.group)
+        return group.WORLDS, (), DOCS / group.PAGE, f"<!-- simulation: {given.group} -->"
+    worlds = named.available()
     if named.AMES not in worlds:
         print(f"Leaving out {named.AMES.name}: there is no {samples.HOUSES}.", file=sys.stderr)
+    return worlds, grid.studies(given.full), DOCS / "statistics.md", "<!-- simulation -->"
+
+
+def _rewrite(page, mark, text):
+    marked = re.compile(rf"(?<={mark}\n).*?(?=<!-- /simulation -->)", re.DOTALL)
+    written, found = marked.subn(lambda _: text, page.read_text("utf-8"))
+    if not found:
+        sys.exit(f"{page} has no {mark}, followed by <!-- /simulation -->, for the table.")
+    page.write_text(written, "utf-8")
+
+
+def main():
+    given = _arguments()
+    worlds, studies, page, mark = _chosen(given)
     names = [each.name for each in (*worlds, *studies)]
     if given.only:
         names = [name for name in names if any(t.lower() in name.lower() for t in given.only)]
@@ -78,8 +97,7 @@ def main():
     text = tables.markdown(worlds, studies, rates)
     print(text)
     if not given.trials:
-        marked = re.compile(r"(?<=<!-- simulation -->\n).*(?=<!-- /simulation -->)", re.DOTALL)
-        PAGE.write_text(marked.sub(lambda _: text, PAGE.read_text("utf-8")), "utf-8")
+        _rewrite(page, mark, text)
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ def is_promised(cell, name):
 
 
 def markdown(worlds, studies, rates):
-    return "\n".join([_named(worlds, rates), *_grid(studies, rates)])
+    return "\n".join([_named(worlds, rates), *(_grid(studies, rates) if studies else ())])
 
 
 def in_full(rates):
