@@ -29,7 +29,10 @@ class Allowance:
         """Take the cost of a search, if it fits."""
         uses_pow = distance.name == "minkowski" and distance.p not in (3, 4)
         width, pairs = rows.shape[1], len(rows) * queries
-        cost = pairs * (width * (20 if uses_pow else 1.2) + 15) + 1000 * width + 50_000
+        return self.take(pairs * (width * (20 if uses_pow else 1.2) + 15) + 1000 * width + 50_000)
+
+    def take(self, cost: float) -> bool:
+        """Take the cost of any work that a kernel would otherwise do, if it fits."""
         self._left = self._left - cost if cost <= self._each else 0
         return self._left > 0
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from assay.base.arrays import Array, Hashes, Ints
 from assay.base.jit import kernel
 from assay.knn.encoding.rows import Schema, TrainingRows, blocks
+from assay.knn.small_jobs import unless_small
 
 
 def first_duplicates(values: Array, columns: Ints | None = None) -> Ints:
@@ -86,6 +87,14 @@ def _same(values: Array, these: Ints, those: Ints, columns: Ints | None) -> NDAr
     return same
 
 
+def _hash_in_numpy(bits: Hashes, salts: Hashes, hashes: Hashes) -> None:
+    mixed = bits + salts
+    mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
+    mixed = (mixed ^ (mixed >> np.uint64(29))) * np.uint64(0x94D049BB133111EB)
+    hashes[:] = (mixed ^ (mixed >> np.uint64(32))).sum(axis=1)
+
+
+@unless_small(_hash_in_numpy, lambda bits, *_: 6 * bits.size)
 @kernel
 def _hash(bits: Hashes, salts: Hashes, hashes: Hashes) -> None:
     for row in range(bits.shape[0]):

@@ -14,6 +14,7 @@ from assay.base.jit import kernel
 from assay.base.messages import Message
 from assay.base.threads import run_on_threads
 from assay.knn.encoding.rows import UNSEEN, Schema, blocks
+from assay.knn.small_jobs import unless_small
 from assay.options.knn import INNER_PRODUCT
 
 _QUANTILES = 65
@@ -300,6 +301,15 @@ def _refuse_overflow(*_: object) -> None:
     )
 
 
+def _project_in_numpy(numbers: Floats, projection: Floats) -> Floats:
+    points = np.zeros((len(numbers), projection.shape[1]))
+    with np.errstate(all="ignore"):
+        for column, direction in zip(numbers.T, projection, strict=True):
+            points += column[:, None] * direction
+    return points
+
+
+@unless_small(_project_in_numpy, lambda numbers, by: (2 * len(numbers) + 500) * by.size)
 @kernel
 def _project(numbers: Floats, projection: Floats) -> Floats:
     # Not BLAS, whose sums depend on the batch: equal rows must land on exactly equal points.

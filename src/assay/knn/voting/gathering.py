@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from assay.base.arrays import Bools, Floats, Ints
+from assay.base.arrays import Floats, Ints
 from assay.base.jit import kernel
 from assay.knn.encoding.rows import TrainingRows
-from assay.knn.voting.neighborhood import Entries, SearchDepth, add, run_totals
+from assay.knn.small_jobs import unless_small
+from assay.knn.voting.neighborhood import Entries, SearchDepth, changes, limits_of
+from assay.knn.voting.totals import add, added, run_totals
 
 
 class RowGroups(NamedTuple):
@@ -43,8 +45,8 @@ class RowGroups(NamedTuple):
             units[order],
             weights[order],
         )
-        opens_group = _changes(point_of) | _changes(kinds[order])
-        groups, parts = map(np.flatnonzero, (opens_group, opens_group | _changes(units)))
+        opens_group = changes(point_of) | changes(kinds[order])
+        groups, parts = map(np.flatnonzero, (opens_group, opens_group | changes(units)))
         summed = (truth * weights, weights) if reach.weighted else (truth,)
         totals = np.hstack([run_totals(each, groups) for each in summed])
         part_totals = totals
@@ -63,10 +65,60 @@ class RowGroups(NamedTuple):
         )
 
 
-def _changes(values: Floats | Ints) -> Bools:
-    return np.concatenate([[True], values[1:] != values[:-1]])
+def members(starts: Ints, runs: Ints) -> tuple[Ints, Ints]:
+    """For each member of the `runs`, the place of its run among them, and its own index."""
+    sizes = starts[runs + 1] - starts[runs]
+    places = np.repeat(np.arange(len(runs)), sizes)
+    return places, np.arange(len(places)) + (starts[runs] - np.cumsum(sizes) + sizes)[places]
 
 
+def _gather_in_numpy(
+    distances: Floats,
+    points: Ints,
+    slack: Floats,
+    units: Ints,
+    groups: RowGroups,
+    reach: tuple[int, bool, bool, float],
+    exhaustive: bool,
+    edges: Floats,
+    offsets: Ints,
+    entries: Entries,
+    _slots: Ints,
+) -> None:
+    """It leaves more for compacting to drop or to join, which ends in the same entries."""
+    depth, listed, classes, tolerance = reach
+    ordered, width = len(points) > 0, distances.shape[1]
+    limits = np.full(len(slack), np.inf) if ordered else edges * (1 + tolerance) + slack
+    cells = np.flatnonzero(~(distances > limits[:, None]))
+    places, at = members(groups.starts, points.ravel()[cells] if ordered else cells % width)
+    owners, apart = cells[places] // width, distances.ravel()[cells[places]]
+    totals = groups.totals[at, : entries.totals.shape[1]]
+    found = Entries(apart, groups.rows[at], groups.counts[at], groups.targets[at], totals)
+    if len(units):
+        wholes, parts = members(groups.parts, at)
+        hidden = groups.part_units[parts] == units[owners[wholes]]
+        wholes, parts = wholes[hidden], parts[hidden]
+        found.counts[wholes] -= groups.part_counts[parts]
+        totals[wholes] = added(totals[wholes], -groups.part_totals[parts, : totals.shape[1]])
+    shown = found.counts > 0
+    if listed:
+        before: Ints = np.cumsum(shown) - shown
+        shown &= before - before[np.searchsorted(places, places)] < depth
+    if ordered and not exhaustive:
+        shown &= (distances[:, -1] > limits_of(owners, found, slack, depth, tolerance))[owners]
+    found = found.take(shown)
+    if not (listed or classes):
+        masses = found.totals[:, 2] if totals.shape[1] > 2 else found.counts
+        found.targets[:] = found.totals[:, 0] / masses
+    entries.fill(offsets, found, owners[shown])
+
+
+def _nanoseconds(distances: Floats, *arguments: Any) -> float:
+    groups: RowGroups = arguments[3]
+    return 100 * distances.size * len(groups.part_units) / (len(groups.starts) - 1) + 100_000
+
+
+@unless_small(_gather_in_numpy, _nanoseconds)
 @kernel(_nrt=False)
 def gather(
     distances: Floats,

@@ -12,15 +12,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from assay.base.arrays import Floats, Ints
+from assay.base.arrays import Array, Bools, Floats, Ints
 from assay.base.jit import kernel
+from assay.knn.small_jobs import unless_small
+from assay.knn.voting.totals import add, added_by_run
 
 
 class Entries(NamedTuple):
     """Each entry stands for `counts` training rows at one distance; `rows` is one's index.
 
-    `targets` is their class, or the mean of their targets. `totals` holds sums as pairs (see
-    `add`): of the weighted targets where that is a mean or rows have weights, then of any weights.
+    `targets` is their class, or the mean of their targets. `totals` holds sums as pairs:
+    of the weighted targets where that is a mean or rows have weights, then of any weights.
     """
 
     distances: Floats
@@ -35,8 +37,14 @@ class Entries(NamedTuple):
         totals = np.empty((size, 4 if reach.weighted else 2 if reach.averages else 0))
         return cls(np.empty(size), whole, np.empty_like(whole), np.empty(size), totals)
 
-    def take(self, which: Ints | slice) -> Entries:
+    def take(self, which: Ints | Bools | slice) -> Entries:
         return Entries._make(field[which] for field in self)
+
+    def fill(self, offsets: Ints, entries: Entries, owners: Ints) -> None:
+        """Write `entries` at the start of these, and the `offsets` of their rising `owners`."""
+        offsets[:] = np.searchsorted(owners, np.arange(len(offsets)))
+        for field, values in zip(self, entries, strict=True):
+            field[: len(owners)] = values
 
 
 @dataclass(frozen=True)
@@ -73,7 +81,7 @@ class Neighborhood:
     @property
     def owners(self) -> Ints:
         """The query of each entry."""
-        return np.repeat(np.arange(len(self)), np.diff(self.offsets))
+        return owners_of(self.offsets)
 
     @property
     def masses(self) -> Floats:
@@ -97,6 +105,29 @@ class Neighborhood:
         if moved and self.reach.listed:
             entries = entries.take(np.lexsort((entries.rows, distances, self.owners)))
         return replace(self, entries=entries)
+
+
+def owners_of(offsets: Ints) -> Ints:
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def changes(values: Array) -> Bools:
+    """Where a run of equal values starts."""
+    opens = np.ones(len(values), bool)
+    opens[1:] = values[1:] != values[:-1]
+    return opens
+
+
+def limits_of(
+    owners: Ints, entries: Entries, slack: Floats, depth: int, tolerance: float
+) -> Floats:
+    """How far each query's ties with its `depth`-th row reach. Entries are nearest first."""
+    before = np.cumsum(entries.counts) - entries.counts
+    before -= before[np.searchsorted(owners, np.arange(len(slack)))[owners]]
+    last = np.flatnonzero((before < depth) & (depth <= before + entries.counts))
+    edges = np.full(len(slack), np.inf)
+    edges[owners[last]] = entries.distances[last]
+    return np.asarray(edges * (1 + tolerance) + slack)
 
 
 def merge(*parts: Neighborhood) -> Neighborhood:
@@ -124,6 +155,41 @@ def _pooled(parts: Sequence[tuple[Ints, Entries]]) -> tuple[Ints, Entries]:
     return np.concatenate([owners for owners, _ in parts]), Entries(*map(np.concatenate, fields))
 
 
+def _compact_in_numpy(
+    offsets: Ints,
+    entries: Entries,
+    slack: Floats,
+    depth: int,
+    listed: bool,
+    classes: bool,
+    tolerance: float,
+    kept_offsets: Ints,
+    kept: Entries,
+) -> None:
+    owners = owners_of(offsets)
+    near = ~(entries.distances > limits_of(owners, entries, slack, depth, tolerance)[owners])
+    owners, entries = owners[near], entries.take(near)
+    opens = changes(owners) | changes(entries.distances)
+    if opens.all():
+        return kept.fill(kept_offsets, entries, owners)
+    runs = np.cumsum(opens) - 1
+    kinds = entries.rows if listed else entries.targets if classes else runs
+    order = np.lexsort((kinds, runs))
+    entries = entries.take(order)
+    if listed:
+        early = np.arange(len(runs)) - np.flatnonzero(opens)[runs] < depth
+        return kept.fill(kept_offsets, entries.take(early), owners[early])
+    starts = np.flatnonzero(opens | changes(kinds[order]))
+    counts, totals = np.add.reduceat(entries.counts, starts), added_by_run(entries.totals, starts)
+    joined = entries.take(starts)._replace(counts=counts, totals=totals)
+    if not classes:
+        several = np.diff(starts, append=len(runs)) > 1
+        means = totals[:, 0] / (totals[:, 2] if totals.shape[1] > 2 else counts)
+        joined.targets[several] = means[several]
+    return kept.fill(kept_offsets, joined.take(np.argsort(order[starts])), owners[starts])
+
+
+@unless_small(_compact_in_numpy, lambda offsets, *_: 100 * offsets[-1] + 100_000)
 @kernel
 def _compact(
     offsets: Ints,
@@ -182,6 +248,19 @@ def _compact(
         kept_offsets[query + 1] = size
 
 
+def _level_in_numpy(offsets: Ints, distances: Floats, slack: Floats, tolerance: float) -> bool:
+    given, sizes, levels = distances.copy(), np.diff(offsets), np.zeros(len(slack))
+    for place in range(sizes.max(initial=0)):
+        queries = np.flatnonzero(sizes > place)
+        level, own = levels[queries], given[at := offsets[queries] + place]
+        ties = (level <= own) & (own <= level * (1 + tolerance) + slack[queries])
+        distances[at] = levels[queries] = np.where(ties, level, own)
+    return bool((distances != given).any())
+
+
+@unless_small(
+    _level_in_numpy, lambda offsets, *_: 15 * offsets[-1] + 10_000 * np.diff(offsets).max(initial=0)
+)
 @kernel
 def _level(offsets: Ints, distances: Floats, slack: Floats, tolerance: float) -> bool:
     moved = False
@@ -194,34 +273,3 @@ def _level(offsets: Ints, distances: Floats, slack: Floats, tolerance: float) ->
             moved |= distances[entry] != level
             distances[entry] = level
     return moved
-
-
-@kernel
-def _two_sum(left: float, right: float) -> tuple[float, float]:
-    """Knuth's: the rounded sum, and exactly what the rounding lost."""
-    total = left + right
-    part = total - left
-    return total, (left - (total - part)) + (right - part)
-
-
-@kernel
-def add(total: float, rest: float, other: float, other_rest: float) -> tuple[float, float]:
-    """The sum of two totals, each a pair: the nearest float, and what that leaves over.
-
-    Its 106 bits hold the sum exactly unless the largest total is some 1e15 times the smallest
-    target, so rows and shards add in any order, and a held-out row is taken away without trace.
-    """
-    total, lost = _two_sum(total, other)
-    return _two_sum(total, lost + (rest + other_rest))
-
-
-@kernel
-def run_totals(values: Floats, starts: Ints) -> Floats:
-    """The total (runs x 2) of each run of values from one of `starts` to the next."""
-    totals = np.empty((len(starts), 2))
-    for run in range(len(starts)):
-        total, rest = 0.0, 0.0
-        for at in range(starts[run], starts[run + 1] if run + 1 < len(starts) else len(values)):
-            total, rest = add(total, rest, values[at], 0.0)
-        totals[run, 0], totals[run, 1] = total, rest
-    return totals

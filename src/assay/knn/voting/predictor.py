@@ -16,8 +16,9 @@ from assay.knn.encoding.space import FeatureSpace, Queries
 from assay.knn.results import ModelSettings, Neighbor
 from assay.knn.voting.calibration import VoteCalibration
 from assay.knn.voting.finder import NeighborFinder
+from assay.knn.voting.levels import LOOKAHEAD
 from assay.knn.voting.neighborhood import Neighborhood
-from assay.knn.voting.votes import LOOKAHEAD, VoteResult, VotingRule, vote
+from assay.knn.voting.votes import VoteResult, VotingRule, vote
 from assay.options.knn import LEARNED, Method
 
 # The neighbourhood of some of a set of queries, to some depth.

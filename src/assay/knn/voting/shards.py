@@ -12,7 +12,7 @@ from assay.base.arrays import Floats, Ints
 from assay.knn.encoding.hashing import first_duplicates, rows_beside_largest_unit
 from assay.knn.encoding.rows import TrainingRows, blocks
 from assay.knn.encoding.space import FeatureSpace, Queries
-from assay.knn.voting.gathering import RowGroups, gather
+from assay.knn.voting.gathering import RowGroups, gather, members
 from assay.knn.voting.neighborhood import (
     Entries,
     Neighborhood,
@@ -94,9 +94,7 @@ class Shard:
         radii = (radius * (1 + reach.tolerance) + queries.slack) * self._divisor
         distances, points, offsets = self._index.query_radius(queries.points, radii)
         groups = self._grouped(reach)
-        sizes = groups.starts[points + 1] - groups.starts[points]
-        found = np.repeat(np.arange(len(points)), sizes)
-        at = np.arange(len(found)) + (groups.starts[points] - np.cumsum(sizes) + sizes)[found]
+        found, at = members(groups.starts, points)
         owners = np.searchsorted(offsets, found, side="right") - 1
         if queries.units is not None:
             shown = groups.part_units[at] != queries.units[owners]
