@@ -31,10 +31,12 @@ def dispatcher(function: Callable[..., Any], options: dict[str, Any]) -> Any:
     return compiled
 
 
-def c_function(function: Callable[..., Any], signature: Any) -> Any:
-    """A function that kernels call by its `.address`, so that it is compiled once for them all."""
+def c_function(function: Callable[..., Any], signature: Any, pipeline: type) -> Any:
+    """A function with C's calling convention, compiled now by this pipeline or loaded."""
     options = _OPTIONS | {"_nrt": False}
-    compiled: Any = ccallback.CFunc(function, sigutils.normalize_signature(signature), {}, options)
+    compiled: Any = ccallback.CFunc(
+        function, sigutils.normalize_signature(signature), {}, options, pipeline
+    )
     compiled._cache = _cache_for(function)
     compiled.compile()
     return compiled

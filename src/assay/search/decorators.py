@@ -1,17 +1,30 @@
-"""How the parts of the search's kernels are declared.
+"""How the search's kernels and their parts are declared, so that they compile quickly.
 
-They allocate nothing, so they count no references. Their loops are written in vectors already,
-so LLVM is told not to unroll or vectorise them, which would double the time to compile.
+They allocate nothing, so they count no references. Their loops are written in vectors already, so
+LLVM is told not to unroll or vectorise them. Numba would optimise and assemble each part alone and
+again inside each caller; here that happens once, in the kernel.
 """
 
 # mypy: disable-error-code="no-untyped-call, attr-defined, no-untyped-def"
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
-from numba.core import compiler, compiler_machinery, lowering, typed_passes
-from numba.extending import intrinsic, register_jitable
+from numba import types
+from numba.core import (
+    cgutils,
+    codegen,
+    compiler,
+    compiler_machinery,
+    lowering,
+    registry,
+    typed_passes,
+    untyped_passes,
+)
+from numba.extending import intrinsic
 
+from assay.base import compiling
 from assay.base.jit import kernel
 
 
@@ -28,32 +41,88 @@ class _CompactLowering(typed_passes.NativeLowering):
 
 compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)(_CompactLowering)
 
+_PASSES = (
+    untyped_passes.TranslateByteCode,
+    untyped_passes.FixupArgs,
+    untyped_passes.IRProcessing,
+    typed_passes.NopythonTypeInference,
+    typed_passes.IRLegalization,
+    typed_passes.AnnotateTypes,
+    _CompactLowering,
+    typed_passes.NoPythonBackend,
+)
+
 
 class _Compact(compiler.CompilerBase):
+    """Only the passes that plain loops over numbers need. A variable keeps one type."""
+
     def define_pipelines(self) -> list[Any]:
-        manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
-        manager.passes = [
-            (_CompactLowering if step is typed_passes.NativeLowering else step, description)
-            for step, description in manager.passes
-        ]
+        manager = compiler_machinery.PassManager("compact")
+        for step in _PASSES:
+            manager.add_pass(step)
         manager.finalize()
         return [manager]
 
 
-_OPTIONS: dict[str, Any] = {"_nrt": False, "pipeline_class": _Compact, "no_rewrites": True}
-_PART = _OPTIONS | {"error_model": "numpy", "no_cfunc_wrapper": True}
+class _PartLibrary(codegen.JITCodeLibrary):
+    """Code that is only ever linked into other code."""
+
+    def _optimize_functions(self, ll_module: Any) -> None:
+        ll_module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+_OPTIONS: dict[str, Any] = {"_nrt": False, "pipeline_class": _Compact}
 
 bare_kernel = kernel(**_OPTIONS)
 
 
+def routine(function: Callable[..., Any], signature: Any) -> Any:
+    """A function that kernels call by its `.address`, so that it is compiled once for them all."""
+    return compiling.c_function(function, signature, _Compact)
+
+
+def _part(function: Callable[..., Any], inline: bool) -> Any:
+    @functools.cache
+    def compiled(arguments: tuple[Any, ...]) -> Any:
+        flags, target = compiler.Flags(), registry.cpu_target
+        flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+        flags.error_model, flags.forceinline = "numpy", inline
+        contexts = target.typing_context, target.target_context
+        library = _PartLibrary(target.target_context.codegen(), function.__qualname__)
+        return compiler.compile_extra(
+            *contexts, function, arguments, None, flags, {}, library, _Compact
+        )
+
+    def define(_: Any, *arguments: Any) -> Any:
+        part = compiled(tuple(map(types.unliteral, arguments)))
+
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            context.add_linking_libs([part.library])
+            values = cgutils.unpack_tuple(builder, args[0])
+            call = context.call_internal_no_propagate
+            return call(builder, part.fndesc, part.signature, values)[1]
+
+        return part.signature.return_type(types.StarArgTuple(part.signature.args)), emit
+
+    declared = intrinsic(define)
+    declared.plain = function
+    return declared
+
+
 def inlined(function: Callable[..., Any]) -> Any:
     """A part that is copied into each caller."""
-    return register_jitable(forceinline=True, **_PART)(function)
+    return _part(function, inline=True)
 
 
 def outlined(function: Callable[..., Any]) -> Any:
     """A larger part, which is called."""
-    return register_jitable(**_PART)(function)
+    return _part(function, inline=False)
 
 
 def instruction(define: Callable[..., Any]) -> Any:

@@ -16,8 +16,7 @@ from llvmlite import ir
 from numba import types
 
 from assay.base.arrays import Array, Bools
-from assay.base.compiling import c_function
-from assay.search.decorators import inlined, instruction, outlined
+from assay.search.decorators import inlined, instruction, outlined, routine
 from assay.search.rows import SMALL_COSINE, SMALLEST_SUM, STORED_TYPES, Distance
 from assay.search.vectors import (
     I8,
@@ -55,9 +54,9 @@ class MetricSpace(NamedTuple):
 def space_of(rows: Array, distance: Distance) -> MetricSpace:
     width, kind = rows.shape[1], STORED_TYPES.index(rows.dtype)
     mismatch = 0 if distance.mismatch is None else distance.mismatch.ctypes.data
-    routine = _compiled(distance.name).address
+    address = _compiled(distance.name).address
     return MetricSpace(
-        rows.ctypes.data, width * rows.itemsize, kind, width, mismatch, distance.p, routine
+        rows.ctypes.data, width * rows.itemsize, kind, width, mismatch, distance.p, address
     )
 
 
@@ -65,7 +64,7 @@ def space_of(rows: Array, distance: Distance) -> MetricSpace:
 def _compiled(name: str) -> Any:
     whole, real = types.int64, types.float64
     signature = real(whole, whole, types.CPointer(real), whole, whole, real)
-    return c_function(_ROUTINES[name], signature)
+    return routine(_ROUTINES[name], signature)
 
 
 @inlined
@@ -278,7 +277,7 @@ def _half_squared_chord(x: int, kind: int, q: Any, width: int, mismatch: int) ->
 _ROUTINES = {
     "euclidean": _euclidean,
     "manhattan": _manhattan,
-    "chebyshev": _chebyshev,
+    "chebyshev": _chebyshev.plain,
     "minkowski": _minkowski,
     "cosine": _cosine,
     "hamming": _hamming,

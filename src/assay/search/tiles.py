@@ -21,8 +21,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils, registry
 
-from assay.base.compiling import c_function
-from assay.search.decorators import instruction
+from assay.search.decorators import instruction, routine
 from assay.search.vectors import (
     I8,
     I16,
@@ -138,8 +137,8 @@ class Tiling(NamedTuple):
 
 def tiling(name: str, segments: int, segment: int) -> Tiling:
     layout, shift = LAYOUTS[name], (segments - 1).bit_length()
-    routine = compiled(name).address
-    return Tiling(routine, layout.group, layout.entry, layout.panel, segments, segment, shift)
+    address = compiled(name).address
+    return Tiling(address, layout.group, layout.entry, layout.panel, segments, segment, shift)
 
 
 def supported(norm: int) -> list[str]:
@@ -229,7 +228,7 @@ def compiled(name: str) -> Any:
                         slot += 1
         return 0.0
 
-    return c_function(score, types.float64(*[types.int64] * 11))
+    return routine(score, types.float64(*[types.int64] * 11))
 
 
 @instruction
