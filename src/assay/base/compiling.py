@@ -49,12 +49,12 @@ def _cache_for(function: Callable[..., Any]) -> Any:
         return _NoCache()
 
 
-def _announce() -> None:
+def _announce(afterwards: str) -> None:
     global _announced
     if not _announced and sys.stderr is not None:
         _announced = True
         with contextlib.suppress(OSError):
-            print("Compiling for this processor; this takes a few seconds.", file=sys.stderr)
+            print(f"Compiling for this processor, for some seconds. {afterwards}", file=sys.stderr)
 
 
 @functools.cache
@@ -65,7 +65,7 @@ def _fingerprint(folder: Path) -> bytes:
 
 class _NoCache(caching.NullCache):
     def load_overload(self, sig: Any, target_context: Any) -> None:
-        _announce()
+        _announce("To keep the code for later runs, set NUMBA_CACHE_DIR to a writable folder.")
 
 
 class _Cache(caching.FunctionCache):
@@ -79,7 +79,7 @@ class _Cache(caching.FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         loaded = super().load_overload(sig, target_context)
         if loaded is None:
-            _announce()
+            _announce("Later runs reuse the code; in CI, set NUMBA_CACHE_DIR to a cached folder.")
         return loaded
 
     def save_overload(self, sig: Any, data: Any) -> None:

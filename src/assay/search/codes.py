@@ -66,7 +66,7 @@ def encode_block(
     zoom = smaller(1 / (extent if extent > 0 else spread), 1e280)
     steps = _MANHATTAN_LIMIT if norm == 1 else _steps(at(points, 0), count, tiles, zoom)
     facts[ZOOM] = zoom * steps
-    offset = splat(_MANHATTAN_LIMIT if norm == 1 else _LIMIT, 8)
+    offset = splat(tiles.raised, 8)
     error = radius = segment_radius = 0.0
     for i in range(count):
         position = (first + i) % tiles.panel
@@ -187,7 +187,7 @@ def encode_query(
             _put(out, j, convert(b, np.uint8), tiles)
         part = total(squares)
         offset = _offset(part, shrink, expand, facts[SEGMENT_RADIUS])
-        terms[s + 1] = (offset - np.int64(_LIMIT * total(sums)) & 0xFFFF) * 0x10001
+        terms[s + 1] = (offset - np.int64(tiles.raised * total(sums)) & 0xFFFF) * 0x10001
         code_square, offsets = code_square + part, offsets + offset
     view[QUERY_ERROR] = (math.sqrt(total(errors)) * expand + length * MARGIN) * (1 + MARGIN)
     view[ROUNDED_SQUARE], view[SQUARE] = code_square * expand * expand, square

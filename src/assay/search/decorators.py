@@ -90,7 +90,8 @@ def routine(function: Callable[..., Any], signature: Any) -> Any:
 def _part(function: Callable[..., Any], inline: bool) -> Any:
     @functools.cache
     def compiled(arguments: tuple[Any, ...]) -> Any:
-        flags, target = compiler.Flags(), registry.cpu_target
+        flags: Any = compiler.Flags()
+        target = registry.cpu_target
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
         flags.error_model, flags.forceinline = "numpy", inline
         contexts = target.typing_context, target.target_context

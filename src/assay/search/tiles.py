@@ -12,23 +12,20 @@ where the comparison is the dot product, or the sum of absolute differences, of 
 
 import functools
 import warnings
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils, registry
+from numba.core import cgutils
 
 from assay.search.decorators import instruction, routine
+from assay.search.layouts import LAYOUTS, TileLayout, supported
 from assay.search.vectors import (
-    I8,
     I16,
     I32,
     I64,
     at,
-    emit_call,
     emit_load,
     emit_splat,
     emit_store,
@@ -37,90 +34,6 @@ from assay.search.vectors import (
 
 SLOTS = 20  # Queries scored in one call: a multiple of every layout's `queries`.
 ROW_LIMITS = {1: 127, 2: 90}  # By norm. 2 * (2 * 90) * 90 cannot saturate 16 bits.
-
-
-@dataclass(frozen=True)
-class TileLayout:
-    """A tile is `queries` by `vectors` registers. A lane holds `group` codes of one row."""
-
-    norm: int
-    feature: str
-    step: Callable[..., Any]
-    lanes: int
-    group: int
-    vectors: int
-    queries: int
-
-    @property
-    def panel(self) -> int:
-        return self.lanes * self.vectors
-
-    @property
-    def entry(self) -> int:
-        """The bytes of a query's group. Pairs are stored twice, as 32 bits broadcast for free."""
-        return max(4, self.group)
-
-
-def _as_bytes(builder: Any, *vectors: Any) -> list[Any]:
-    kind = vectors[0].type
-    return [
-        builder.bitcast(v, ir.VectorType(I8, kind.count * kind.element.width // 8)) for v in vectors
-    ]
-
-
-def _vnni(builder: Any, sums: Any, rows: Any, query: Any) -> Any:
-    name = f"llvm.x86.avx512.vpdpbusd.{32 * sums.type.count}"
-    return emit_call(builder, name, sums.type, sums, *_as_bytes(builder, rows, query))
-
-
-def _added(name: str) -> Callable[..., Any]:
-    def step(builder: Any, sums: Any, rows: Any, query: Any) -> Any:
-        codes = _as_bytes(builder, rows, query)
-        return builder.add(sums, emit_call(builder, f"llvm.x86.{name}", sums.type, *codes))
-
-    return step
-
-
-def _codes(builder: Any, vector: Any, signed: bool) -> list[Any]:
-    """Each byte of a lane, widened to the lane."""
-    bits, count = vector.type.element.width, vector.type.count
-    down = builder.ashr if signed else builder.lshr
-    raised = [builder.shl(vector, vector.type([up] * count)) for up in range(0, bits, 8)]
-    return [down(byte, vector.type([bits - 8] * count)) for byte in raised]
-
-
-def _plain_dot(builder: Any, sums: Any, rows: Any, query: Any) -> Any:
-    for a, b in zip(_codes(builder, rows, False), _codes(builder, query, True), strict=True):
-        sums = builder.add(sums, builder.mul(a, b))
-    return sums
-
-
-def _plain_differences(builder: Any, sums: Any, rows: Any, query: Any) -> Any:
-    a, b = _as_bytes(builder, rows, query)
-    above = builder.icmp_unsigned(">", a, b)
-    gaps = builder.sub(builder.select(above, a, b), builder.select(above, b, a))
-    for gap in _codes(builder, builder.bitcast(gaps, sums.type), False):
-        sums = builder.add(sums, gap)
-    return sums
-
-
-LAYOUTS = {  # The fastest first.
-    "avx512-vnni": TileLayout(2, "+avx512vnni", _vnni, lanes=16, group=4, vectors=4, queries=5),
-    "avx-vnni": TileLayout(2, "+avxvnni", _vnni, lanes=8, group=4, vectors=2, queries=5),
-    "avx512": TileLayout(
-        2, "+avx512bw", _added("avx512.pmaddubs.w.512"), lanes=32, group=2, vectors=4, queries=5
-    ),
-    "avx2": TileLayout(
-        2, "+avx2", _added("avx2.pmadd.ub.sw"), lanes=16, group=2, vectors=2, queries=5
-    ),
-    "portable": TileLayout(2, "", _plain_dot, lanes=8, group=2, vectors=2, queries=4),
-    "avx2-manhattan": TileLayout(
-        1, "+avx2", _added("avx2.psad.bw"), lanes=4, group=8, vectors=2, queries=5
-    ),
-    "portable-manhattan": TileLayout(
-        1, "", _plain_differences, lanes=8, group=2, vectors=2, queries=4
-    ),
-}
 
 
 class Tiling(NamedTuple):
@@ -133,29 +46,27 @@ class Tiling(NamedTuple):
     segments: int
     segment: int  # Columns in each segment: a multiple of 8.
     shift: int
+    raised: float  # What is added to a row's codes.
 
 
 def tiling(name: str, segments: int, segment: int) -> Tiling:
     layout, shift = LAYOUTS[name], (segments - 1).bit_length()
-    address = compiled(name).address
-    return Tiling(address, layout.group, layout.entry, layout.panel, segments, segment, shift)
-
-
-def supported(norm: int) -> list[str]:
-    """The layouts that Numba's target processor can run."""
-    features = ["", *registry.cpu_target.target_context.codegen().magic_tuple()[2].split(",")]
-    return [
-        n for n, layout in LAYOUTS.items() if layout.norm == norm and layout.feature in features
-    ]
+    sizes = layout.group, layout.entry, layout.panel, segments, segment, shift
+    raised = 0 if layout.signed_rows else ROW_LIMITS[layout.norm]
+    return Tiling(compiled(name).address, *sizes, float(raised))
 
 
 @functools.cache
 def best_layout(norm: int) -> str:
     """The fastest layout that gives the right scores on this processor."""
     for name in supported(norm):
-        if scores_are_right(name):
-            return name
-        warnings.warn(f"Assay's {name} search code failed its self-check.", stacklevel=2)
+        try:
+            if scores_are_right(name):
+                return name
+            fault = "failed its self-check"
+        except Exception as error:  # Numba and LLVM raise many kinds.
+            fault = f"could not be compiled ({type(error).__name__})"
+        warnings.warn(f"Assay's {name} search code {fault}, and is not used.", stacklevel=2)
     raise RuntimeError('No screen works on this processor. Use engine="scan".')
 
 
@@ -170,6 +81,8 @@ def scores_are_right(name: str, segments: int = 2, segment: int = 24) -> bool:
     halves, factors, offsets = (
         random.integers(0, 1 << 16, size) for size in ((count, segments), SLOTS, (SLOTS, segments))
     )
+    rows[1] = 0
+    rows -= limit - int(tiles.raised)
     if layout.norm == 1:
         queries += limit
         sums = np.abs(queries[:slots, None] - rows).sum(-1)
@@ -235,12 +148,12 @@ def compiled(name: str) -> Any:
 def _tile(_: Any, name: Any, queries: Any, task: Any, strides: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         values = [cgutils.unpack_tuple(builder, argument) for argument in args[2:]]
-        _emit_tile(builder, LAYOUTS[name.literal_value], queries.literal_value, *values)
+        emit_tile(builder, LAYOUTS[name.literal_value], queries.literal_value, *values)
 
     return types.void(name, queries, task, strides), emit
 
 
-def _emit_tile(builder: Any, layout: TileLayout, count: int, task: Any, strides: Any) -> None:
+def emit_tile(builder: Any, layout: TileLayout, count: int, task: Any, strides: Any) -> None:
     rows, halves, queries, terms, out, columns, segment, shift = task
     kind = ir.VectorType(ir.IntType(8 * layout.group), layout.lanes)
     size = layout.lanes * layout.group
