@@ -76,7 +76,7 @@ def column(kind, codes):
 
 
 @pytest.mark.parametrize("kind", LABELS)
-@settings(max_examples=1)
+@settings(max_examples=3)
 @given(
     seed=st.integers(1, 2**32),
     values=st.lists(st.integers(1, 49), min_size=2, max_size=2, unique=True),
@@ -101,7 +101,7 @@ def test_one_table_of_classes_gives_one_result(kind, seed, values):
 
 
 @pytest.mark.parametrize("kind", NUMBERS)
-@settings(max_examples=1)
+@settings(max_examples=3)
 @given(seed=st.integers(0, 2**32))
 def test_one_table_of_numbers_gives_one_result(kind, seed):
     draw = np.random.default_rng(seed)
@@ -115,6 +115,20 @@ def test_one_table_of_numbers_gives_one_result(kind, seed):
     tolerance = 1e-5 if kind == "float32" else 1e-12
     for route, data in routes(frame).items():
         assert assay.evaluate(data)["mae"].value == pytest.approx(errors.mean(), tolerance), route
+
+
+@settings(max_examples=4)
+@given(seed=st.integers(0, 2**32), kind=st.sampled_from(["text", "category", "padded", "date"]))
+def test_blanks_and_lists_give_one_result(seed, kind):
+    draw = np.random.default_rng(seed)
+    truth, chances = draw.permutation([0, 1, 2] * 8), draw.dirichlet([1] * 3, 24)
+    frame = pd.DataFrame({"truth": column(kind, truth.tolist()), "out": chances.tolist()})
+    kept = np.concatenate([[0], 1 + draw.permutation(23)[:20]])
+    frame["truth"] = frame["truth"].where(np.isin(np.arange(24), kept), None)
+    loss = -np.log(chances[kept, truth[kept]]).mean()
+    for route, data in routes(frame).items():
+        result = assay.evaluate(data, score="out", drop_missing=True)
+        assert (result.rows.used, result["log_loss"].value) == (21, pytest.approx(loss)), route
 
 
 def test_float32_reaches_a_threshold_as_in_numpy(tmp_path):

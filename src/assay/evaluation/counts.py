@@ -82,10 +82,22 @@ def from_counts(
     # A requirement that cannot be read is refused before the matrix is.
     named_metrics(options.metric, options.require)
     table, chosen, findings = _matrix(options)
+    if findings and table.unordered:
+        findings = (_in_either_order(table, findings[0], options),)
     result = _evaluation(table, chosen, findings, options)
     if table.orientation == "known" or np.array_equal(table.counts, table.counts.T):
         return result
     return doubted(result, [_which_way_round(table, result, options)], options.accept)
+
+
+def _in_either_order(table: CountMatrix, finding: Finding, options: Options) -> Finding:
+    """A pass stands if it holds whichever of the two classes is the positive one."""
+    first, second = (
+        passes(_evaluation(replace(table, counts=counts), None, (), options))
+        for counts in (table.counts, table.counts[::-1, ::-1])
+    )
+    doubt = "it is not met if the other class is the positive one"
+    return replace(finding, doubt=doubt, shakes=tuple(sorted(first - second)))
 
 
 def _which_way_round(table: CountMatrix, result: Evaluation, options: Options) -> Finding:

@@ -56,7 +56,7 @@ def scrutinised(
         return result
     rejudging = _Rejudging(dataset, request, judge, reread, result)
     tied = list(rejudging.tied())
-    findings = [*rejudging.doubled(), *tied]
+    findings = [*rejudging.swapped(), *rejudging.doubled(), *tied]
     findings += [
         rejudging.without(np.isin(rejudging.rows.row_numbers, rows), f) for f, rows in leaks
     ]
@@ -110,6 +110,25 @@ class _Rejudging:
         self.claims = passes(self.result) | rankings(self.result)
         self.noted: list[str] = []
         self.in_blocks: Judged | None = None
+
+    def swapped(self) -> Iterator[Finding]:
+        rows, columns = self.rows, self.dataset.origin.columns
+        model, *others = rows.models
+        if not (self.dataset.sides_guessed and self.claims) or others or model.pred is None:
+            return
+        turned = replace(rows, truth=model.pred, models=(replace(model, pred=rows.truth),))
+        if lost := self._lost(turned):
+            truth, pred = columns["truth"], columns["pred"]
+            message = Message(
+                "{truth!r} was taken as the truth and {pred!r} as the prediction, but tools also "
+                "write predictions under that name. Say which is the truth: {same} or {other}.",
+                truth=truth,
+                pred=pred,
+                same=mention("truth", truth, quoted=True),
+                other=mention("truth", pred, quoted=True),
+            )
+            doubt = f"it is not met if {pred!r} is the truth"
+            yield Finding("truth-guessed", message, about="rows", doubt=doubt, shakes=lost)
 
     def doubled(self) -> Iterator[Finding]:
         marks = self.dataset.marks

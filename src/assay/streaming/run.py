@@ -50,6 +50,8 @@ class Dataset:
     # The subgroup columns whose ranges Assay chose.
     ranged: Sequence[str] = ()
     queries: QueryLog | None = None
+    # Whether the truth and the prediction could as well be the other way round.
+    sides_guessed: bool = False
 
     def of_rows(self, rows: Rows) -> Dataset:
         """As if these, some of its kept rows, were all that had been read."""
@@ -213,6 +215,7 @@ class Run:
             look_alikes=columns.look_alikes,
             ranged=planner.ranged(plan),
             queries=self.queries,
+            sides_guessed=columns.sides_guessed,
         )
 
 

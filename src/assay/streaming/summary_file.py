@@ -68,7 +68,7 @@ _LAYOUT: dict[str, tuple[type, str]] = {
         Columns,
         "truth models weight cluster id by score_classes positional scores_found others "
         "measured ties truth_guessed look_alikes labels score_of weight_scale wrapped "
-        "same_classes spares guesses further_found ranking",
+        "same_classes spares guesses further_found ranking recoded sides_guessed",
     ),
     "ranking columns": (RankingColumns, "item lower_first"),
     "query log": (QueryLog, "hashes unjudged blanks"),
@@ -83,7 +83,7 @@ _LAYOUT: dict[str, tuple[type, str]] = {
     "echo": (Echo, "kind columns spans close_calls"),
     "model facts": (
         ModelFacts,
-        "pred scores hits off_one gaps score_sums:sums spares decisions further",
+        "pred scores hits off_one gaps score_sums:sums spares decisions further descending",
     ),
     "decisions": (Decisions, "cells"),
     "moments": (Moments, "rows total squares low high"),
@@ -121,9 +121,10 @@ _OPTIONAL = {"marks", "ties", "tied", "truth_guessed", "look_alikes", "echoes", 
 # Those that are written only where they hold something.
 _IF_ANY = {"further", "further_found", "queries", "ranking", "lists"}
 _LATER = {
-    "columns": "labels score_of weight_scale wrapped same_classes spares guesses",
+    "columns": "labels score_of weight_scale wrapped same_classes spares guesses recoded "
+    "sides_guessed",
     "model columns": "width logits",
-    "model facts": "score_sums spares decisions",
+    "model facts": "score_sums spares decisions descending",
     "design": "named",
     "output": "spares",
     "reading": "pred_from form unit",

@@ -37,6 +37,7 @@ from assay.tables.names import (
     name_words,
     usual_role,
 )
+from assay.tables.precision import complement
 from assay.tables.query_log import QueryLog
 from assay.tables.ranked_lists import RankedLists
 from assay.tables.rankings.queries import Queries
@@ -45,6 +46,7 @@ from assay.tables.request import Columns, Further, ModelColumns, RankingColumns,
 from assay.tables.roles.arguments import Arguments
 from assay.tables.roles.bounds import BOUNDS
 from assay.tables.roles.classes import ClassColumns
+from assay.tables.roles.confidence import certainty
 from assay.tables.roles.decisions import Decisions, Moments
 from assay.tables.roles.echoes import Echo
 from assay.tables.roles.meaning import Meaning, Reading
@@ -130,8 +132,10 @@ __all__ = [
     "as_locations",
     "as_matrix",
     "cell_label",
+    "certainty",
     "check_indexes",
     "checksum",
+    "complement",
     "conventional_positive",
     "date_orders",
     "date_text",

@@ -133,6 +133,10 @@ class Columns:
     wrapped: tuple[str, ...] = field(default=(), compare=False)
     # Columns that were not taken, but hold the same classes.
     same_classes: tuple[str, ...] = field(default=(), compare=False)
+    # Those that follow the guessed truth, under other names for its classes.
+    recoded: tuple[str, ...] = field(default=(), compare=False)
+    # Whether the truth and the prediction could as well be the other way round.
+    sides_guessed: bool = field(default=False, compare=False)
     # For each model, the columns that are read because they may prove to be its predictions.
     spares: tuple[tuple[str, ...], ...] = field(default=(), compare=False)
     # The true values that mean "no label", whose rows are dropped.

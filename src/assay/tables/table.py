@@ -39,6 +39,10 @@ class InputTable:
         return (*counted, *dict.fromkeys(note for part in self.parts for note in part.notes))
 
     @property
+    def guesses(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(guess for part in self.parts for guess in part.guesses))
+
+    @property
     def size(self) -> int:
         """Bytes on disk."""
         return sum(part.size for part in self.parts)

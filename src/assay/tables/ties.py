@@ -32,6 +32,7 @@ _ID_WORDS = {"id", "ids", "uid", "uuid", "guid", "session", "question", "prompt"
 _CODE_WORDS = {
     *("key", "no", "nr", "number", "code", "name", "group", "cluster", "case", "email", "account"),
     *("speaker", "author", "student", "client", "member", "household", "document", "doc"),
+    *("file", "filename", "filepath", "path", "image", "img"),
 }
 _UNIT_WORDS = {"patient", "subject", "participant", "person", "user", "customer", "mrn"}
 _FOLD_WORDS = {"fold", "kfold", "resample"}

@@ -30,6 +30,7 @@ from assay.tables import (
     ClassColumns,
     Meaning,
     Roles,
+    complement,
     conventional_positive,
     find_class,
     named_positive,
@@ -87,9 +88,8 @@ class Binary(Classification):
         """The positive class's score alone."""
         positive, negative = labels
         if (scores := model.scores.get(positive)) is None:
-            scores = (
-                1 - model.scores[negative] if model.probabilities else 0 - model.scores[negative]
-            )
+            other = model.scores[negative]
+            scores = complement(other) if model.probabilities else 0 - other
         return replace(model, scores={positive: scores})
 
     def metrics(self, summary: Summary, options: Options) -> dict[str, Metric]:

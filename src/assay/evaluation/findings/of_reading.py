@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import chain, islice
 
 import numpy as np
 
@@ -12,8 +13,18 @@ from assay.base.messages import Message, mention
 from assay.base.numbers import count
 from assay.catalogue.score_metrics import ROC_AUC
 from assay.evaluation.findings.context import FEW_CASES, Context
+from assay.streaming.totals import Totals
 from assay.summaries.rows import Rows
-from assay.tables import FOLD, MODEL, is_model_name, names_person, names_rows, numbers_rows
+from assay.tables import (
+    FOLD,
+    MODEL,
+    UNIT,
+    certainty,
+    is_model_name,
+    names_person,
+    names_rows,
+    numbers_rows,
+)
 
 # Of the cases that recur, a stack keeps the truth in nearly all, and varies the model in most.
 _SAME_TRUTH, _OTHER_MODEL = 0.98, 0.5
@@ -21,6 +32,9 @@ _FEWEST_CASES = 5
 _FULL_GRID = 0.8
 # Blocks of rows are of one size, but for the few cases that a model failed on.
 _LIKE_SIZES = 0.9
+# By chance, so many true values that rise and fall so often recur under once in a million.
+_FEWEST_IN_A_ROUND, _FEWEST_TURNS = 30, 6
+_MOST_ROUNDS = 200
 
 
 def lone_confidence(context: Context) -> Iterator[Finding]:
@@ -32,7 +46,7 @@ def lone_confidence(context: Context) -> Iterator[Finding]:
     if rows is None or len(rows.scores) != 1 or "pred" in columns or len(rows.actual) < FEW_CASES:
         return
     (scores,), ranking = rows.scores.values(), result.metrics.get(ROC_AUC.name)
-    (reading, *_), top = context.dataset.meaning.models, 1 if scores.max() <= 1 else 100
+    (reading, *_), top = context.dataset.meaning.models, certainty(scores.max())
     name = columns.get("score", "")
     if len(reading.score_classes) > 1 or not top / 2 <= scores.min() < scores.max() <= top:
         return
@@ -51,8 +65,59 @@ def lone_confidence(context: Context) -> Iterator[Finding]:
 
 
 def stacked_models(context: Context) -> Iterator[Finding]:
-    if (totals := context.dataset.totals) is None:
+    if totals := context.dataset.totals:
+        yield from islice(chain(_under_a_column(context, totals), _in_rounds(totals)), 1)
+
+
+def _in_rounds(totals: Totals) -> Iterator[Finding]:
+    """Whatever the columns are called: one run of true values recurs, with other predictions."""
+    rows = totals.sample
+    if not totals.complete or rows.truth.ndim > 1 or rows.clusters is not None:
         return
+    if any(tie.kind == UNIT or (names_rows(tie.name) and not tie.repeats()) for tie in rows.ties):
+        return
+    model = rows.models[0]
+    said = model.pred if model.pred is not None else next(iter(model.scores.values()), rows.truth)
+    for models in range(min(len(rows) // _FEWEST_IN_A_ROUND, _MOST_ROUNDS), 1, -1):
+        if len(rows) % models:
+            continue
+        for truths, outputs in zip(*(_rounds(x, models) for x in (rows.truth, said)), strict=True):
+            if _recur(truths) and _is_irregular(truths[0]) and (outputs != outputs[0]).any():
+                yield Finding(
+                    "stacked-models",
+                    f"The same {count(truths.shape[1])} true values come {models} times with "
+                    "other predictions, as if several models were stacked. The figures pool them. "
+                    + Message(
+                        "Use {assay compare} with {--model COLUMN} and {--by-position True}, or "
+                        "evaluate the rows of one. If one model met each case again, name the "
+                        "cases with {--cluster}."
+                    ),
+                    about="rows",
+                    doubt=f"the same cases seem to come {models} times",
+                    shakes=True,
+                )
+                return
+
+
+def _rounds(values: Floats | Ints, models: int) -> tuple[Floats | Ints, Floats | Ints]:
+    """A row for each model, if they come one after another, and if they take turns."""
+    return values.reshape(models, -1), values.reshape(-1, models).T
+
+
+def _recur(rounds: Floats | Ints) -> bool:
+    # The first cases nearly always say no.
+    return all((part == part[0]).all() for part in (rounds[:, :_FEWEST_IN_A_ROUND], rounds))
+
+
+def _is_irregular(values: Floats | Ints) -> bool:
+    """Unlike sorted classes, or a design that goes through its classes in turn."""
+    steps = values[1:] > values[:-1], values[1:] < values[:-1]
+    periods = range(1, min(len(values) // 2, _FEWEST_IN_A_ROUND) + 1)
+    cyclic = any(np.array_equal(values[period:], values[:-period]) for period in periods)
+    return min(map(np.count_nonzero, steps)) >= _FEWEST_TURNS and not cyclic
+
+
+def _under_a_column(context: Context, totals: Totals) -> Iterator[Finding]:
     rows, columns = totals.sample, context.result.origin.columns
     models = [tie for tie in rows.ties if tie.kind == MODEL]
     if not models:
@@ -76,7 +141,7 @@ def stacked_models(context: Context) -> Iterator[Finding]:
             case for name, case in cases.items() if names_rows(name) or name == columns.get("id")
         ]
         apart = any(case.max() + 1 == len(case) for case in ids)
-        if is_model_name(model.name) and not apart and _are_alike(rows, which):
+        if is_model_name(model.name) and not apart and _are_alike(rows, which, totals.complete):
             yield _stacked(context, model.name, None, None, which)
             return
 
@@ -112,17 +177,20 @@ def _varies(values: Floats | Ints, case: Ints) -> Bools:
     return np.asarray(np.bincount(case, values != one[case]) > 0)
 
 
-def _are_alike(rows: Rows, model: Ints) -> bool:
-    """With no ids: whether each model has the same true values, or a block of rows as long."""
+def _are_alike(rows: Rows, model: Ints, complete: bool) -> bool:
+    """With no ids: whether each model has the true values of the one with the most rows."""
     sizes = np.bincount(model)
     if sizes.min() < _LIKE_SIZES * sizes.max():
         return False
-    if np.count_nonzero(model[1:] != model[:-1]) == len(sizes) - 1:
+    in_blocks = np.count_nonzero(model[1:] != model[:-1]) == len(sizes) - 1
+    if not in_blocks and sizes.min() < sizes.max():
+        return False
+    if rows.truth.ndim > 1 or not complete:
         return True
-    if sizes.min() < sizes.max() or rows.truth.ndim > 1:
-        return bool(sizes.min() == sizes.max())
-    truths = rows.truth[np.lexsort((rows.truth, model))].reshape(len(sizes), -1)
-    return bool((truths == truths[0]).all())
+    truth = _codes(rows.truth)
+    fullest = np.bincount(truth[model == sizes.argmax()], minlength=truth.max() + 1)
+    pairs, counts = np.unique(model * len(fullest) + truth, return_counts=True)
+    return bool((counts <= fullest[pairs % len(fullest)]).all())
 
 
 def _stacked(

@@ -207,6 +207,7 @@ def text_part(file: File, options: ReadOptions) -> TextPart:
         names=layout.names,
         unnamed=layout.unnamed,
         notes=layout.notes,
+        guesses=layout.guesses,
         size=file.size,
         file=file,
         encoding=encoding,

@@ -46,7 +46,9 @@ def workbook_part(file: File, options: ReadOptions) -> Part:
     chunk = with_decimal_points(chunk, layout.marks)
     refuse_totals(chunk)
     part = memory_part(list(chunk.frame.to_dict().items()), file.name)
-    return replace(part, unnamed=layout.unnamed, notes=(*notes, *layout.notes))
+    return replace(
+        part, unnamed=layout.unnamed, notes=(*notes, *layout.notes), guesses=layout.guesses
+    )
 
 
 def grid_rows(grid: pl.DataFrame) -> list[list[str]]:

@@ -42,6 +42,7 @@ class TableLayout:
     has_header: bool
     marks: DecimalMarks
     notes: tuple[str, ...]
+    guesses: tuple[str, ...] = ()
 
 
 def find_layout(
@@ -64,8 +65,8 @@ def find_layout(
         said = listing((cell for row in rows[:typed] for cell in row if cell), 4)
         notes.append(f"Skipped {counted(typed, 'row')} of types or roles under the header: {said}.")
         rows, start = rows[typed:], places[typed - 1] + 1
-    else:
-        notes += check_header(cells, list(filter(any, grid[start:])), where)
+    guesses = () if typed else (*check_header(cells, list(filter(any, grid[start:])), where),)
+    notes += guesses
     names, body = header_names(cells), columns_of(rows, len(cells))
     blanks = set(options.missing or ())
     refuse_units([["" if cell in blanks else cell for cell in column] for column in body], where)
@@ -74,7 +75,8 @@ def find_layout(
         unnamed.append(names[0])
         notes.append(f"Left out the unnamed index column; to use it, call it {names[0]!r}.")
     marks = find_marks(dict(zip(names, body, strict=True)), separator)
-    return TableLayout(start, tuple(names), tuple(unnamed), True, marks, (*notes, *marks.notes))
+    notes += marks.notes
+    return TableLayout(start, tuple(names), tuple(unnamed), True, marks, tuple(notes), guesses)
 
 
 def _without_header(grid: Sequence[Row], where: str, separator: str) -> TableLayout:

@@ -43,6 +43,8 @@ class CountMatrix:
     # "assumed" where only custom says which way round it is; "doubtful" where not even that does.
     orientation: Literal["known", "assumed", "doubtful"] = "known"
     rows: str = "actual"
+    # Whether not even custom says which of two unnamed classes comes first.
+    unordered: bool = False
 
 
 def read_matrix(
@@ -91,6 +93,7 @@ def read_matrix(
         positive=positive if positive in names else None,
         orientation="known" if rows or shown else _unsettled(found),
         rows=axis,
+        unordered=found.unordered,
     )
 
 

@@ -15,6 +15,8 @@ from assay.tables.formats.matrix_table import EXTRA_LINES, check_size, table_lay
 _WRAPPING = re.compile(
     r"(?im)^\ufeff?sep=.\s*$|^\ufeff|^[ \t]*```.*$|^(?:##|#>)(?=\s)|(?<!\S)\[(?:,\d+|\d+,)\](?!\S)"
 )
+# R's heading of a bare matrix, and MATLAB's line before one.
+_BARE_PRINT = re.compile(r"\[,1\]|(?P<variable>\A\s*\w+ =[ \t]*\n(?=[\s\d]*\Z))")
 _NESTED = re.compile(r"\[\s*((?:\[[^\[\]]*\](?:[\s,;]|\.\.\.)*)+)")
 _ARRAY_CALL = re.compile(r"(?i)(array|tensor|matrix)\(\s*$")
 # A size, then one list that goes down the columns, unless a flag says that it is transposed.
@@ -29,10 +31,14 @@ class MatrixText(NamedTuple):
     # Whether it comes from an array, whose classes are numbered from 0.
     is_array: bool = False
     positive: str | None = None
+    # Whether a program printed it with no sign of whether its classes were sorted or typed.
+    unordered: bool = False
 
 
 def read_text(text: str) -> MatrixText:
-    text = _WRAPPING.sub("", text.replace("\r\n", "\n"))
+    text = text.replace("\r\n", "\n")
+    bare = _BARE_PRINT.search(text)
+    text = _WRAPPING.sub("", text[bare.end() :] if bare and bare["variable"] else text)
     if array := _bracketed(text):
         return array
     lines = [line for line in text.splitlines() if not re.fullmatch(r"[\s|:+=-]*", line)]
@@ -46,9 +52,9 @@ def read_text(text: str) -> MatrixText:
     found = read_grid(_cells(lines, separator)) if separator else None
     layout = found.layout if found else table_layout([_spaced(line) for line in lines])
     # No one types a count as 140.0 or as 1.40000e+02.
-    machine_made = r"\d\.\d{4,}e\+\d+" if separator else r"\d+\.0*(e\+\d+)?"
+    machine_made = r"\d\.\d{4,}e\+\d+" if separator else r"\d+\.0*|\d\.\d*e\+\d+"
     is_array = all(re.fullmatch(machine_made, cell) for cell in layout.cells[0])
-    return MatrixText(layout, printed=separator is None, is_array=is_array)
+    return MatrixText(layout, printed=separator is None, is_array=is_array, unordered=bool(bare))
 
 
 def read_grid(grid: Grid) -> MatrixText:

@@ -7,6 +7,7 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from typing import Any
 
 from assay.base.errors import InputError
@@ -54,7 +55,9 @@ def open_files(locations: Sequence[Any], options: ReadOptions) -> OpenedFiles:
         for part in opened[each]
     ]
     if left := [each for each in found if each not in opened]:
-        parts[0] = replace(parts[0], notes=(_left_out(left), *parts[0].notes))
+        first, note = parts[0], _left_out(left)
+        doubt = [note] if any(each.standing == "maybe" for each in left) else []
+        parts[0] = replace(first, notes=(note, *first.notes), guesses=(*doubt, *first.guesses))
     return OpenedFiles(tuple(each.file for each in taken), tuple(parts))
 
 
@@ -88,8 +91,10 @@ def _parts(file: File, options: ReadOptions) -> list[Part]:
     if is_parquet(start):
         return parquet_parts(file)
     if start.startswith((b"ARROW1\0", b"\xff\xff\xff\xff")):
-        with reading_as(file.name, "Arrow"):
-            frame = (pl.read_ipc if start[:1] == b"A" else pl.read_ipc_stream)(file.read())
+        read = pl.read_ipc if start[:1] == b"A" else pl.read_ipc_stream
+        with reading_as(file.name, "Arrow", ValueError):
+            # Polars' own reader refuses the blanks in pandas' categories.
+            frame = read(io.BytesIO(file.read()), use_pyarrow=bool(find_spec("pyarrow")))
         return [memory_part(list(frame.to_dict().items()), file.name)]
     if is_arff(file, start):
         return [arff_part(file, options.encoding)]

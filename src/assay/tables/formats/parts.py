@@ -31,6 +31,8 @@ class Part:
     # The columns whose stored type calls them categories, be they of numbers.
     categorical: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    # Those of the notes that tell of rows which may have been wrongly left out.
+    guesses: tuple[str, ...] = ()
     # Bytes on disk, for the progress bar.
     size: int = 0
     # The spellings of a blank, if they are not the usual ones.
@@ -134,10 +136,10 @@ def pandas_index_columns(names: Sequence[str]) -> tuple[str, ...]:
 
 
 @contextmanager
-def reading_as(name: str, kind: str) -> Iterator[None]:
+def reading_as(name: str, kind: str, *errors: type[Exception]) -> Iterator[None]:
     try:
         yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, *errors) as error:
         reason = (str(error).splitlines() or [""])[0][:200]
         raise InputError(f"{name} cannot be read as {kind}: {reason!r}. Save it again.") from error
 

@@ -27,6 +27,12 @@ from assay.tables.roles.guessing import (
     measurements,
 )
 from assay.tables.roles.pairing import id_column
+from assay.tables.roles.rivals import (
+    recodings,
+    refuse_coded_prediction,
+    refuse_counts,
+    refuse_ranked_lists,
+)
 from assay.tables.roles.spares import SameClasses
 from assay.tables.roles.weights import weight_scale
 from assay.tables.table import InputTable
@@ -95,7 +101,7 @@ class Chooser:
             self.notes.append(
                 f"Paired the rows of {listing(t.name for t in self.all)} by position."
             )
-        columns = self._with_spares(columns, taken)
+        columns = self._with_rivals(self._with_spares(columns, taken))
         return replace(
             columns,
             others=self._others(columns),
@@ -246,6 +252,25 @@ class Chooser:
             ]
         return replace(columns, same_classes=tuple(dict.fromkeys(alike)), spares=tuple(spares))
 
+    def _with_rivals(self, columns: Columns) -> Columns:
+        """With the other ways to read one model's table, unless one of them is the likelier."""
+        if not columns.truth or self.all[1:] or self.in_one_table or self.request.roles.numeric:
+            return columns
+        (table,), truth, model = self.tables, columns.truth, columns.models[0]
+        glance, free = self.glances[table], _columns_except(table, columns.needed())
+        if not self.request.earlier:
+            refuse_counts(glance, free, columns)
+        refuse_ranked_lists(glance, free, columns)
+        if not self._truth_of(truth).shaky:
+            return columns
+        rivals = recodings(glance, free, truth)
+        refuse_coded_prediction(glance, truth, model, rivals)
+        # Tools append their predictions, so the column before one called Label may be the truth.
+        pred = model.pred if columns.scores_found and not model.scores else None
+        earlier = pred in table.columns[: table.columns.index(truth)]
+        swappable = earlier and not names.usual_role(pred or "")
+        return replace(columns, recoded=tuple(rivals), sides_guessed=swappable)
+
     def _note_unread_scores(self, free: Sequence[str]) -> None:
         if unused := list(filter(names.is_confidence_name, free)):
             advice = Message("; {--score-of predicted} reads it as the prediction's confidence.")
@@ -272,7 +297,8 @@ class Chooser:
             unnamed = model.pred and names.role_of(model.pred) in (None, "truth")
             if model.pred and unnamed and not (self.given.models or self.in_one_table):
                 self._tell(output, model.pred, True, _has_choice(self._table(at), columns.id))
-        return tuple(dict.fromkeys(self.guesses))
+        of_files = (guess for table in self.all for guess in table.guesses)
+        return tuple(dict.fromkeys([*of_files, *self.guesses]))
 
     def _tell(self, role: str, name: str, noted: bool, matters: bool) -> None:
         said = Message.of(f"Guessed that {name!r} is the column for ", mention(role), ".")
@@ -454,4 +480,5 @@ def _is_sure(truth: str, models: Sequence[ModelColumns]) -> bool:
     role = names.usual_role(truth)
     if role is None:
         return fold(truth) in {names.without_role_words(model.pred or "") for model in models}
-    return role != ("truth", 1)
+    # What was expected may be the right answer, or what a model forecast.
+    return role != ("truth", 1) and fold(truth) != "expected"

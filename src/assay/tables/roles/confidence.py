@@ -28,7 +28,12 @@ def unit_of(score: ColumnFacts) -> float | None:
     """What certainty is on its scale: 1, or 100 for percentages. None if it is neither."""
     if score.low < 0 or score.high > PERCENT:
         return None
-    return 1.0 if score.high <= 1 else PERCENT
+    return certainty(score.high)
+
+
+def certainty(highest: float) -> float:
+    """1, or 100 for percentages. A share that was summed in float32 may end just over 1."""
+    return 1.0 if highest <= 1 + _ROUNDING else PERCENT
 
 
 def stays_above_half(score: ColumnFacts) -> bool:

@@ -124,7 +124,7 @@ def check_guessed_truth(
 ) -> tuple[Finding, ...]:
     """Refuse one that looks like a prediction. On very few rows, only doubt a pass."""
     truth, usual = columns.truth, usual_role(columns.truth) is not None
-    rivals = [name for name in columns.same_classes if role_of(name) != "pred"]
+    rivals = [name for name in (*columns.same_classes, *columns.recoded) if role_of(name) != "pred"]
     other = mention("truth", rivals[0], quoted=True) if rivals else Message("{--truth COLUMN}")
     for echo in echoes if columns.truth_guessed else ():
         # Under a name such as `label`, a perfect result is believed, unless no model could get it

@@ -69,6 +69,13 @@ class Glance:
         values = self.values(name)
         return {label for label in (values.labels if values else ()) if label is not None}
 
+    def column(self, name: str) -> list[Label | None]:
+        """The label in each row; none if they are not labels."""
+        values = self.values(name)
+        if values is None or values.codes is None:
+            return []
+        return [values.labels[code] for code in values.codes.tolist()]
+
     def numbers(self, name: str) -> Floats | None:
         """NaN where there is none. None if the rows hold other things, and never a number."""
         with suppress(InputError):

@@ -52,11 +52,8 @@ def guess_truth(
     """`submission` holds the predictions, where this table is there only for its truth."""
     table, found = glance.table, names.usual("truth", free)
     if len(found) > 1:
-        likeliest = mention("truth", min(found, key=names.may_name_output), quoted=True)
-        raise InputError(
-            f"In {table.name} the truth could be {listing(found)}. "
-            + Message("Choose with {--truth COLUMN}, as in {likeliest}.", likeliest=likeliest)
-        )
+        could_be = f"In {table.name} the truth could be {listing(found)}. "
+        raise InputError(could_be + _choice_of_truth(glance, found, free))
     preds = preds or names.usual("pred", free) or names.usual("score", free)
     rest = [name for name in free if name not in preds and not names.is_counter(name)]
     stems = {names.without_role_words(name) for name in preds}
@@ -77,6 +74,24 @@ def guess_truth(
             + _columns_hint(table)
         )
     return found[0]
+
+
+def _choice_of_truth(glance: Glance, found: Sequence[str], free: Sequence[str]) -> str:
+    """One is suggested only if its name or the scores speak for it."""
+    if glance.sum_to_one(found) and not any(map(glance.holds_fractions, found)):
+        return Message(
+            "They look one-hot, with a 1 in the column of each row's class. Save the class in one "
+            "column, and name it with {--truth COLUMN}."
+        )
+    model = ModelColumns("", None, tuple(names.usual("score", free)))
+    search = SameClasses(glance, found, glance, found[0], model)
+    likely = [name for name in found if not search.is_cut(name)]
+    if len(likely) != 1:
+        likely = [name for name in likely if not names.may_name_output(name)]
+    if not likely:
+        return Message("Choose with {--truth COLUMN}.")
+    example = mention("truth", likely[0], quoted=True)
+    return Message("Choose with {--truth COLUMN}, as in {example}.", example=example)
 
 
 def _suggested(option: str, likely: Sequence[str]) -> str:
@@ -224,6 +239,11 @@ def _class_columns(glance: Glance, free: Sequence[str], truth: Truth) -> list[st
         return related if glance.sum_to_one(related) else named
     if glance.sum_to_one(related):
         return related
+    # A number may count the classes from 1, so its family need not name them all.
+    families = {tuple(names.name_words(column)[:-1]) for column in named}
+    numbered = [column for column in related if tuple(names.name_words(column)[:-1]) in families]
+    if glance.sum_to_one(numbered):
+        return numbered
     # Bare class names that are not probabilities may be the truth, one-hot, or features.
     return [column for column in named if _is_scorelike(column, labels)]
 

@@ -36,7 +36,7 @@ class Reading:
         """The predictions, and the scores by class. Of two `labels` the first is positive."""
         scores = {label: columns[name] for name, label in self.score_classes.items()}
         if self.form == CONFIDENCE:
-            confidence = scores[labels[0]] / self.unit
+            confidence = np.minimum(scores[labels[0]] / self.unit, 1.0)
             # Unrounded, 1 - 0.9 would fall short of a threshold of 0.1.
             return pred, {labels[0]: np.where(pred == 0, confidence, 1 - confidence).round(15)}
         if self.form == MARGIN:

@@ -8,7 +8,7 @@ from assay.base.errors import InputError
 from assay.base.labels import Label, natural_order
 from assay.base.messages import Mention, Message, mention
 from assay.base.text import listing
-from assay.tables.names import may_name_output, role_of
+from assay.tables.names import classes_named, may_name_output, role_of
 from assay.tables.request import Columns, Request
 from assay.tables.roles.confidence import (
     FEW_ROWS,
@@ -18,6 +18,7 @@ from assay.tables.roles.confidence import (
     stays_above_half,
     unit_of,
 )
+from assay.tables.roles.decisions import Decisions
 from assay.tables.roles.meaning import CONFIDENCE, MARGIN, Reading, Remarks
 from assay.tables.roles.positive import conventional_positive, find_class
 from assay.tables.roles.scores import are_probabilities, class_of_score, classes_of_scores
@@ -126,7 +127,7 @@ class ModelOutput:
         score, decisions = self.scores[0], self.model.decisions[spare.name]
         if self.columns.score_of == "predicted":
             return True
-        if class_of_score(score.name, self.actual, self.columns) is not None:
+        if self._class_named(score, self.actual, decisions) is not None:
             return False
         if len(self.actual) > 2:
             return unit_of(score) is not None
@@ -192,6 +193,9 @@ class ModelOutput:
                 Message("{--score-of predicted} is for one score, not for ")
                 + f"{listing(score.name for score in self.scores)}."
             )
+        if self._are_ranked(classes):
+            self._refuse_ranked()
+            return
         listed = self.scores[0].name in self.columns.positional
         if listed and self._may_leave_out() and not self.columns.labels:
             coded = set(classes) <= set(range(len(self.scores)))
@@ -202,12 +206,37 @@ class ModelOutput:
         decisions = self.decisions if self.decisions and self.decisions.beat_chance(truth) else None
         self.named = classes_of_scores(self.model, classes, self.columns, decisions, self.said)
 
+    def _are_ranked(self, classes: Sequence[Label]) -> bool:
+        """Whether the scores may be each row's best, second best and so on, whatever the class."""
+        columns = self.columns
+        if not (self.model.descending and columns.scores_found) or columns.labels:
+            return False
+        named = classes_named([score.name for score in self.scores], classes, columns.truth)
+        if self.survey.rows < FEW_ROWS or any(isinstance(each, str) for each in named.values()):
+            return False
+        if self.decisions is None:
+            return len(self.scores) > 2
+        return len(self.decisions.sides()) > 1 and not self.decisions.are_cut()
+
+    def _refuse_ranked(self) -> None:
+        why = "they fall from first to last in every row, as those of ranked choices do"
+        if not self._may_leave_out():
+            raise InputError(
+                f"The scores in {listing(score.name for score in self.scores)} may be of no one "
+                f"class: {why}. "
+                + Message(
+                    "Name the predicted classes with {--pred}. If each score is of one class, "
+                    "list those in order with {--labels}."
+                )
+            )
+        self._leave_out(self.scores, why)
+
     def _name_one(self, score: ColumnFacts, classes: Sequence[Label]) -> None:
         columns = self.columns
         if columns.score_of == "predicted":
             self._take_as_confidence(score)
             return
-        if (label := class_of_score(score.name, classes, columns)) is not None:
+        if (label := self._class_named(score, classes, self.decisions)) is not None:
             self.named = {score.name: label}
             return
         # Such a column was read, and given up for a blank or too many values.
@@ -231,6 +260,21 @@ class ModelOutput:
                 f"Read {score.name!r} as the score of the second class, as a sigmoid is."
             )
 
+    def _class_named(
+        self, score: ColumnFacts, classes: Sequence[Label], decisions: Decisions | None
+    ) -> Label | None:
+        """The 1 of `prob_1` may as well count models or choices, so the rows must bear it out."""
+        label = class_of_score(score.name, classes, self.columns)
+        by_hand = score.name in dict(self.columns.score_classes)
+        if not decisions or by_hand or len(classes) != 2 or not isinstance(label, int):
+            return label
+        truth = dict(self.survey.truth.counts or ())
+        if decisions.are_cut() and decisions.beat_chance(truth):
+            _, upper = decisions.sides()
+            if upper != label:
+                return None
+        return None if score_kind(score, decisions, label) == ScoreKind.CONFIDENCE else label
+
     def _is_confidence_among_many(self) -> bool:
         """With more than two classes it is not used, so it need not be refused."""
         return not self.columns.score_of and bool(self.decisions and rises_plainly(self.decisions))
@@ -251,7 +295,7 @@ class ModelOutput:
 
     def _tell_of_confidence(self, score: ColumnFacts) -> None:
         assert self.pred is not None
-        scale = "" if score.within_unit else ", in percent,"
+        scale = "" if unit_of(score) == 1 else ", in percent,"
         message = (
             f"Read {score.name!r} as the confidence{scale} in {self.pred.name!r}, since it is high "
             + Message("for both classes. If it is one class's score, pass {--score-of positive}.")

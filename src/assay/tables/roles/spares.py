@@ -15,7 +15,7 @@ from assay.tables.cells.labels import fold
 from assay.tables.limits import SAMPLE_ROWS
 from assay.tables.names import usual_role
 from assay.tables.request import ModelColumns
-from assay.tables.roles.confidence import PERCENT
+from assay.tables.roles.confidence import PERCENT, certainty
 from assay.tables.roles.decisions import Decisions
 from assay.tables.roles.glance import Glance
 
@@ -65,10 +65,10 @@ class SameClasses:
 
     @cached_property
     def _sharing(self) -> list[str]:
-        classes, ends = self._classes, _COLUMNS_AT_EACH_END
+        classes = self._classes
         if not self.free or any(isinstance(label, float) for label in classes):
             return []
-        names = list(dict.fromkeys([*self.free[:ends], *self.free[-ends:]]))
+        names = at_each_end(self.free)
         self.glance.read(names)
         found = []
         for name in names:
@@ -89,19 +89,22 @@ class SameClasses:
         return bool(usual_role(name)) or any(fold(word) not in _COMMON_WORDS for word in words)
 
     def _is_notable(self, name: str) -> bool:
-        labels = self._column(self.glance, name)
+        labels = self.glance.column(name)
         if self.glance is self.holder and len(set(labels)) > 1:
             copied = [self.known, *filter(None, [self.model.pred])]
-            if any(labels == self._column(self.glance, other) for other in copied):
+            if any(labels == self.glance.column(other) for other in copied):
                 return False
+        return self.is_cut(name) or follows(*self._pair(name)) or self._is_hinted(name)
+
+    def is_cut(self, name: str) -> bool:
+        """Whether it is a threshold on the model's scores."""
         decisions = self._decisions(name)
-        cut = decisions is not None and decisions.are_cut()
-        return cut or follows(*self._pair(name)) or self._is_hinted(name)
+        return decisions is not None and decisions.are_cut()
 
     def _pair(self, name: str) -> tuple[list[Label | None], list[Label | None]]:
         """Its rows beside the known column's, or else beside the prediction's."""
         other = self.known if self.glance is self.holder else self.model.pred
-        return self._column(self.glance, name), self._column(self.glance, other) if other else []
+        return self.glance.column(name), self.glance.column(other) if other else []
 
     def _decisions(self, name: str) -> Decisions | None:
         said, model = self.glance.values(name), self.model
@@ -133,17 +136,14 @@ class SameClasses:
         numbers = numbers[np.isfinite(numbers)]
         if not len(numbers) or numbers.min() < 0 or numbers.max() > PERCENT:
             return False
-        half = 0.5 if numbers.max() <= 1 else PERCENT / 2
+        half = certainty(numbers.max()) / 2
         # Under another threshold than a half, a confidence falls as low as that.
         high = np.mean(numbers >= half) >= _MOSTLY or numbers.min() >= half / 2
         return len(self._classes) > 2 or bool(high)
 
-    @staticmethod
-    def _column(glance: Glance, name: str) -> list[Label | None]:
-        values = glance.values(name)
-        if values is None or values.codes is None:
-            return []
-        return [values.labels[code] for code in values.codes.tolist()]
+
+def at_each_end(names: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys([*names[:_COLUMNS_AT_EACH_END], *names[-_COLUMNS_AT_EACH_END:]]))
 
 
 def follows(ours: Sequence[Label | None], theirs: Sequence[Label | None]) -> bool:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
+from itertools import pairwise
 
 import numpy as np
 
@@ -82,6 +83,12 @@ def _range(numbers: Floats) -> tuple[float, float]:
     return float(numbers.min(initial=math.inf)), float(numbers.max(initial=-math.inf))
 
 
+def _descend(scores: Sequence[Floats]) -> bool:
+    # The first rows nearly always say no.
+    looks = ((a[rows] >= b[rows]).all() for rows in np.s_[:100, :] for a, b in pairwise(scores))
+    return len(scores) > 1 and all(looks)
+
+
 def _added(pairs: Iterable[tuple[Label, int]]) -> Counts | None:
     totals: dict[Label, int] = {}
     # Booleans come last, so that 1 is the spelling kept wherever TRUE occurs too.
@@ -110,6 +117,8 @@ class ModelFacts:
     decisions: Mapping[str, Decisions] = field(default_factory=dict, compare=False)
     # The further columns that every batch had, by their options.
     further: tuple[str, ...] = ()
+    # Whether it has several scores, and in no row is one above the one before it.
+    descending: bool = False
 
     @classmethod
     def of(cls, output: Output, truth: Values, whole_truth: bool) -> ModelFacts:
@@ -135,9 +144,8 @@ class ModelFacts:
             if scores and said and said.codes is not None and truth.codes is not None
         }
         spares = tuple(map(ColumnFacts.of, output.spares.values()))
-        return cls(
-            pred, scores, hits, off_one, gaps, sums, spares, decisions, tuple(output.further)
-        )
+        further, descending = tuple(output.further), _descend(list(output.scores.values()))
+        return cls(pred, scores, hits, off_one, gaps, sums, spares, decisions, further, descending)
 
     def merge(self, other: ModelFacts) -> ModelFacts:
         ours, theirs, spares = self.sums, other.sums, {each.name: each for each in other.spares}
@@ -155,6 +163,7 @@ class ModelFacts:
                 if name in other.decisions
             },
             tuple(name for name in self.further if name in other.further),
+            self.descending and other.descending,
         )
 
 

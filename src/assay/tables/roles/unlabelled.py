@@ -87,7 +87,9 @@ def _marks(survey: Survey, columns: Columns, request: Request) -> Iterator[tuple
         elif len(others) > 1:
             # A model that never predicts some other class either shows nothing by this one.
             learnt = all(set(others) <= set(pred.labels) or pred.fractional for pred in preds)
-            yield label, learnt and rows >= max(_COMMON_ROWS, _COMMON_SHARE * survey.rows)
+            common = rows >= max(_COMMON_ROWS, _COMMON_SHARE * survey.rows)
+            # "none" is more often the lowest grade than a missing one.
+            yield label, learnt and common and fold(label) != "none"
 
 
 def _is_suspect(label: Label) -> bool:
