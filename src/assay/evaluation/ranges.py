@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from assay.base.labels import Label
 from assay.catalogue.selectors import EVERY
 from assay.evaluation.requirements import Claim, claims, requirements_of
 from assay.options.evaluation import Options
@@ -39,7 +40,7 @@ def claims_within_ranges(
             for value, index in Levels.of(column, None).groups()
             if value is not None and len(index) >= _FEWEST_ROWS
         }
-        groups = {
+        groups: dict[Label | None, ModelEvidence] = {
             value: replace(whole, summary=dataset.task.summarise(part, dataset.design))
             for value, part in parts.items()
             if part.weights is None or part.weights.any()

@@ -1,5 +1,6 @@
 """Filling blanks from the nearest rows that have a value there."""
 
+import math
 from numbers import Real
 from typing import Any
 
@@ -31,7 +32,7 @@ class KNNImputer(impute.KNNImputer):  # type: ignore[misc]
         check_is_fitted(self)
         if callable(self.metric):
             return super().transform(X)
-        is_number = isinstance(self.missing_values, Real) and not np.isnan(self.missing_values)
+        is_number = isinstance(self.missing_values, Real) and not math.isnan(self.missing_values)
         rows = validate_data(
             self,
             X,

@@ -102,8 +102,8 @@ class LocalOutlierFactor(OutlierMixin, ByCount):  # type: ignore[misc]
         """Minus each new row's local outlier factor: about -1 is ordinary, and lower is odder."""
         queries = self._queries(X)
         found = self._searcher.nearest(queries, self.n_neighbors_)
-        distances, rows = (values.reshape(found.queries, -1) for values in found[:2])
-        return self._scores(distances, rows, queries)
+        shape = (found.queries, -1)
+        return self._scores(found.distances.reshape(shape), found.indices.reshape(shape), queries)
 
     def _signs(self, X: ArrayLike | None) -> Ints:
         check_is_fitted(self)

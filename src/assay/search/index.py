@@ -123,7 +123,7 @@ class Index:
         queries, mask = self._checked_queries(Q), self._checked_mask(among)
         if mask is None:
             return self._nearest(queries, _checked_k(k, len(self)), np.full(len(queries), np.inf))
-        k = _checked_k(k, np.count_nonzero(mask), "rows for which among is True")
+        k = _checked_k(k, int(np.count_nonzero(mask)), "rows for which among is True")
         if engine := self._gathering_engine(mask, len(queries)):
             chosen = np.flatnonzero(mask)
             distances, indices = self._of_rows(chosen, engine).query(queries, k)
@@ -203,7 +203,7 @@ class Index:
         return engine
 
     def _of_rows(self, chosen: Ints, engine: str) -> "Index":
-        state = self.__getstate__() | {"X": self._rows[chosen], "engine": engine}
+        state: dict[str, Any] = {**self.__getstate__(), "X": self._rows[chosen], "engine": engine}
         return Index(**state, copy=False)
 
     def _checked_queries(self, values: ArrayLike) -> Array:
@@ -297,9 +297,9 @@ class Index:
 
 
 def _checked_k(k: Any, rows: int, which: str = "rows to search") -> int:
-    if isinstance(k, bool) or not isinstance(k, numbers.Integral) or k < 1:
+    if isinstance(k, bool) or not isinstance(k, numbers.Integral) or int(k) < 1:
         raise InputError(f"k must be a whole number from 1 up, not {k!r}.")
-    if k > rows:
+    if int(k) > rows:
         raise InputError(f"k is {k:,}, but there are only {rows:,} {which}. Lower k.")
     return int(k)
 

@@ -83,7 +83,8 @@ def _rescaled(x: Floats, q: Floats, distance: Distance) -> Floats:
     gaps = np.abs(_gaps(x, q, distance, slice(None)))
     unit = gaps.max(axis=0)
     powers = _power(gaps / unit, distance.p).cumsum(axis=0)[-1]
-    return np.where((unit == 0) | (unit == np.inf), unit, unit * _root(powers, distance.p))
+    scaled: Floats = unit * _root(powers, distance.p)
+    return np.where((unit == 0) | (unit == np.inf), unit, scaled)
 
 
 def _manhattan(x: Floats, q: Floats, distance: Distance) -> Floats:

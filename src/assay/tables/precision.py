@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -75,7 +76,8 @@ def _raised(
     stored = series.to_numpy()
     numbers = stored.astype(np.float64)
     with np.errstate(over="ignore", invalid="ignore"):
-        for mark in [*map(np.float64, marks), *([numbers.round(_DECIMALS)] if round_ones else [])]:
+        typed: list[Any] = [*map(np.float64, marks)]
+        for mark in [*typed, numbers.round(_DECIMALS)] if round_ones else typed:
             np.maximum(numbers, mark, out=numbers, where=stored == mark.astype(np.float32))
         # The score may be the other class's, and is then taken from 1.
         for mark in (np.float64(1 - each) for each in thresholds):

@@ -114,7 +114,7 @@ def _is_irregular(values: Floats | Ints) -> bool:
     steps = values[1:] > values[:-1], values[1:] < values[:-1]
     periods = range(1, min(len(values) // 2, _FEWEST_IN_A_ROUND) + 1)
     cyclic = any(np.array_equal(values[period:], values[:-period]) for period in periods)
-    return min(map(np.count_nonzero, steps)) >= _FEWEST_TURNS and not cyclic
+    return int(min(map(np.count_nonzero, steps))) >= _FEWEST_TURNS and not cyclic
 
 
 def _under_a_column(context: Context, totals: Totals) -> Iterator[Finding]:

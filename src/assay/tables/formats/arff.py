@@ -30,7 +30,8 @@ def is_arff(file: File, start: bytes) -> bool:
 def arff_part(file: File, encoding: str) -> Part:
     with decoding(file.name, encoding):
         lines = file.read().decode(encoding).lstrip("\ufeff").split("\n")
-    names, nominal, rows = [], [], []
+    names, nominal = [], []
+    rows: list[list[str | None]] = []
     # What a sparse row has where it says nothing: 0, or the first of the categories.
     zeros: list[str] = []
     for number, line in enumerate(lines, 1):

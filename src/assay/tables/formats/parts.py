@@ -137,9 +137,10 @@ def pandas_index_columns(names: Sequence[str]) -> tuple[str, ...]:
 
 @contextmanager
 def reading_as(name: str, kind: str, *errors: type[Exception]) -> Iterator[None]:
+    errors += (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
     try:
         yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, *errors) as error:
+    except errors as error:
         reason = (str(error).splitlines() or [""])[0][:200]
         raise InputError(f"{name} cannot be read as {kind}: {reason!r}. Save it again.") from error
 
