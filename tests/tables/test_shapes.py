@@ -255,6 +255,7 @@ def test_stacked_models_must_have_the_same_cases(table, message):
         LONG,
         LONG.sort("id"),
         LONG.drop("id"),
+        LONG.drop("model"),
         LONG.drop("id").sample(fraction=1, shuffle=True, seed=0),
         LONG.rename({"model": "depth"}),
         LONG.rename({"model": "run", "id": "example_id"}).sort("example_id"),
@@ -285,7 +286,12 @@ def test_models_are_seen_to_be_pooled_across_batches_and_among_values():
         (LONG.rename({"model": "scanner", "id": "patient"}), {}),
         (LONG.rename({"model": "scanner"}), {"cluster": "id"}),
         (LONG.rename({"model": "site"}).with_columns(truth=np.r_[TRUTH, TRUTH[::-1]]), {}),
-        (LONG.drop("id").with_columns(model=np.random.default_rng(0).integers(3, size=600)), {}),
+        (
+            LONG[:300]
+            .drop("id")
+            .with_columns(model=np.random.default_rng(0).integers(3, size=300)),
+            {},
+        ),
     ],
 )
 def test_rows_that_only_look_stacked_pass(table, options):

@@ -25,7 +25,7 @@ from assay.statistics.dependence import alike_within, time_blocks
 from assay.streaming.marks import CONTENT, READING, seen_before
 from assay.streaming.run import Dataset, Run
 from assay.summaries.rows import Rows
-from assay.tables import CASE, CODE, FOLD, MODEL, UNIT, Request, Tie
+from assay.tables import CASE, CODE, FOLD, MODEL, OCCASION, UNIT, Request, Tie
 
 # Rows times classes, past which errors are looked at in an even sample of the rows.
 _MOST_CELLS = 2_000_000
@@ -179,7 +179,7 @@ class _Rejudging:
                 yield from self._in_time(tie) if self.claims or self.result.requirements else ()
             elif tie.kind == FOLD:
                 yield from self._in_folds(tie)
-            elif tie.kind in (MODEL, CASE):
+            elif tie.kind in (MODEL, CASE, OCCASION):
                 continue
             elif tie.name not in self.dataset.repeating and tie.repeats():
                 yield from self._in_groups(tie)

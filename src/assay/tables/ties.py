@@ -24,9 +24,9 @@ from assay.tables.names import is_model_name, name_words
 # What a column holds. A time's kind is TIME, or else the order of its day and month.
 # A UNIT is a person, an ID is named as one, and a CODE may as well be a category.
 UNIT, ID, CODE, TIME, FOLD = "unit", "id", "code", "time", "fold"
-# A MODEL may say which of several stacked models a row is of, and a CASE which case. Neither is
-# a cluster.
-MODEL, CASE = "model", "case"
+# A MODEL may say which of several stacked models a row is of, a CASE which case, and an OCCASION
+# when one model met the case again. None is a cluster.
+MODEL, CASE, OCCASION = "model", "case", "occasion"
 
 _ID_WORDS = {"id", "ids", "uid", "uuid", "guid", "session", "question", "prompt", "query"}
 _CODE_WORDS = {
@@ -71,7 +71,7 @@ class Tie:
 
     @property
     def is_time(self) -> bool:
-        return self.kind not in (UNIT, ID, CODE, FOLD, MODEL, CASE)
+        return self.kind not in (UNIT, ID, CODE, FOLD, MODEL, CASE, OCCASION)
 
     @property
     def numbers(self) -> Floats:
@@ -146,7 +146,7 @@ def numbers_rows(name: str) -> bool:
 def stack_columns(
     parts: Sequence[Part], scored: Collection[str], keys: Collection[str], judged: bool
 ) -> list[TieColumn]:
-    """The columns that may stack several models, with those that name the cases; or none.
+    """The columns that may stack several models, and those that name the cases and occasions.
 
     `keys` were named as the id or the cluster.
     """
@@ -160,12 +160,14 @@ def stack_columns(
         ids = [name for name in cases if not names_person(name)]
     else:
         ids = [n for n in cases if numbers_rows(n) or (judged and (n in keys or names_rows(n)))]
+    occasions = list(filter(_is_occasion, rest))[:_MOST_MODEL_COLUMNS] if ids else []
     rest = [name for name in rest if not (_is_occasion(name) or name in models)]
     if ids and rest:
         models += _may_stack(parts[0], rest[:_MOST_COLUMNS], ids)
     found = [TieColumn(name, MODEL) for name in models[:_MOST_MODEL_COLUMNS]]
     readable = _first_rows(parts[0], [name for name in cases if found and name not in scored])
-    return [*found, *(TieColumn(cells.name, CASE) for cells in readable)]
+    found += [TieColumn(cells.name, CASE) for cells in readable]
+    return found + [TieColumn(cells.name, OCCASION) for cells in _first_rows(parts[0], occasions)]
 
 
 def _is_small(parts: Sequence[Part]) -> bool:

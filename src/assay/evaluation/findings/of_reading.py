@@ -18,6 +18,7 @@ from assay.summaries.rows import Rows
 from assay.tables import (
     FOLD,
     MODEL,
+    OCCASION,
     UNIT,
     certainty,
     is_model_name,
@@ -74,7 +75,11 @@ def _in_rounds(totals: Totals) -> Iterator[Finding]:
     rows = totals.sample
     if not totals.complete or rows.truth.ndim > 1 or rows.clusters is not None:
         return
-    if any(tie.kind == UNIT or (names_rows(tie.name) and not tie.repeats()) for tie in rows.ties):
+    ids = [tie for tie in rows.ties if names_rows(tie.name)]
+    if any(tie.kind == UNIT for tie in rows.ties) or not all(tie.repeats() for tie in ids):
+        return
+    occasions = [_codes(t.numbers) for t in rows.ties if t.kind == OCCASION or t.is_time]
+    if any(_are_crossed(rows, _codes(id.numbers), when) for id in ids for when in occasions):
         return
     model = rows.models[0]
     said = model.pred if model.pred is not None else next(iter(model.scores.values()), rows.truth)
@@ -122,7 +127,7 @@ def _under_a_column(context: Context, totals: Totals) -> Iterator[Finding]:
     models = [tie for tie in rows.ties if tie.kind == MODEL]
     if not models:
         return
-    others = (tie for tie in rows.ties if not tie.is_time and tie.kind not in (MODEL, FOLD))
+    others = (t for t in rows.ties if not t.is_time and t.kind not in (MODEL, FOLD, OCCASION))
     cases = {tie.name: _codes(tie.numbers) for tie in others}
     if rows.clusters is not None:
         cases[columns["cluster"]] = np.unique(rows.clusters, return_inverse=True)[1]
