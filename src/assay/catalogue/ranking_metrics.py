@@ -50,7 +50,7 @@ def _share_found(steps: Steps) -> Floats:
 
 
 def _first_found(steps: Steps) -> Floats:
-    return (steps.found & (steps.found_so_far == 1)).astype(np.float64)
+    return np.asarray(steps.found & (steps.found_so_far == 1), np.float64)
 
 
 def _reciprocal_rank(steps: Steps) -> Floats:
