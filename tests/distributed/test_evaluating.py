@@ -55,6 +55,21 @@ def test_values_on_workers_equal_the_whole(value, client, folder):
         assert_same(assay.evaluate(data, **options, scheduler=client), expected, noise=1e-9)
 
 
+def test_tries_on_workers_are_counted_and_paired_by_question(client, folder, tmp_path):
+    options = {"value": "flag", "id": "patient", "metric": "pass@1", "by": "site"}
+    found = assay.evaluate(folder, **options, scheduler=client)
+    assert_same(found, assay.evaluate(FRAME, **options), noise=1e-9)
+    files = [tmp_path / "a.parquet", tmp_path / "b.parquet"]
+    FRAME.select("patient", "flag").write_parquet(files[0])
+    FRAME.select("patient", flag="ill").reverse().write_parquet(files[1])
+    del options["by"]
+    found, expected = (assay.compare(files, **options, scheduler=s) for s in (client, None))
+    assert_same_estimate(found["difference"], expected["difference"], noise=1e-9)
+    FRAME.select("patient", flag="ill")[1:].write_parquet(files[1])
+    with pytest.raises(assay.InputError, match=r"same number of tries|are not in"):
+        assay.compare(files, **options, scheduler=client)
+
+
 def test_a_dask_array_of_values_whose_first_chunks_hold_only_ones_and_zeros(client):
     values = np.r_[FRAME["flag"], FRAME["risk"]]
     found = assay.evaluate(value=da.from_array(values, 700), scheduler=client)

@@ -91,6 +91,8 @@ def check(result, references, truth, said, weight):
 def test_every_metric_has_a_reference():
     covered = {*ANY_LABELS, *TWO_LABELS, *TWO_SCORES, *MANY_SCORES, *ERRORS, *VALUES, "roc_auc_ovo"}
     covered |= {name.replace("@10", "@K") for name in TREC_NAMES} & set(METRICS)
+    # tests/tasks/test_tries.py has its reference.
+    covered.add("pass@K")
     assert covered | {*test_bounds.NAMES, *test_clinical.NAMES} == set(METRICS)
 
 

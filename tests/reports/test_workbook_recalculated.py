@@ -140,6 +140,9 @@ OTHERS = {
     "automatic": Case(scored | {"threshold": "auto"}, "Threshold", 0.5, {"threshold": 0.5}),
     "values": Case({"value": price}, "Value", 1234.5),
     "weighted ones": Case({"value": ill, "weight": weight}, "Value", 1 - ill[0]),
+    "tries": Case(
+        {"value": ill, "cluster": np.arange(60) % 15, "metric": "pass@2"}, "Value", 1 - ill[0]
+    ),
     "compared values": Case({"value": {"a": price, "b": guess}}, "a: Value", 5.0, make="compare"),
     "declared": Case(scored, "Threshold", risk[5], {"threshold": risk[5]}),
 }
@@ -287,6 +290,14 @@ def test_the_mean_of_values_is_live(books, name, weights):
     for when, column in (("before", given), ("after", [case.typed, *given[1:]])):
         mean = np.average(column, weights=weights)
         assert live_metrics(books(name, when)["Summary"]) == {"mean": close_to(mean)}
+
+
+def test_the_chance_of_a_pass_in_two_tries_is_live(books):
+    for when, first in (("before", ill[0]), ("after", 1 - ill[0])):
+        fails = 4 - np.r_[first, ill[1:]].reshape(4, 15).sum(axis=0)
+        sheet = books("tries", when)["Summary"]
+        live = dict(sheet.iter_rows(max_col=2, values_only=True))["Pass@2"]
+        assert live == close_to(np.mean(1 - fails * (fails - 1) / 12))
 
 
 def test_the_difference_of_values_is_live(books):

@@ -281,6 +281,13 @@ class QueryMean(MeanMetric):
 
 
 @dataclass(frozen=True, kw_only=True)
+class PassRate(MeanMetric):
+    """The mean, over questions, of the chance that one of `argument` tries passes."""
+
+    reads: str = "tries"
+
+
+@dataclass(frozen=True, kw_only=True)
 class HitShare(Proportion):
     """The share of queries that have a relevant result by some rank."""
 

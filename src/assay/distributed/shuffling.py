@@ -15,7 +15,6 @@ from assay.distributed.spreading import Spread
 from assay.tables import (
     Batch,
     Chunk,
-    Join,
     Lookup,
     Mismatch,
     Part,
@@ -93,7 +92,7 @@ def _join(
     chunks = _by_table(source, share)
     main = _by_part(chunks[0])
     joins = [
-        Join(Lookup.over(table.name, _pooled(rows, [id]), id))
+        source.join(Lookup.over(table.name, _pooled(_by_part(rows), [id]), id))
         for table, rows in zip(tables[1:], chunks[1:], strict=True)
     ]
     batches = [batch for chunk in main if (batch := source.batch(chunk, joins)) is not None]

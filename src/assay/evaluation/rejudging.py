@@ -17,6 +17,7 @@ from assay.base.hashing import mix
 from assay.base.messages import Message, mention
 from assay.base.numbers import count, counted
 from assay.catalogue.metric import Gap
+from assay.catalogue.selectors import named_metrics
 from assay.distributed.choice import executor_for
 from assay.evaluation.copies import copied_rows
 from assay.evaluation.doubts import Result, doubted, passes, rankings
@@ -26,6 +27,7 @@ from assay.streaming.marks import CONTENT, READING, seen_before
 from assay.streaming.run import Dataset, Run
 from assay.summaries.rows import Rows
 from assay.tables import CASE, CODE, FOLD, MODEL, OCCASION, UNIT, Request, Tie
+from assay.tasks.tries import any_named
 
 # Rows times classes, past which errors are looked at in an even sample of the rows.
 _MOST_CELLS = 2_000_000
@@ -86,7 +88,11 @@ def _with_bounds_of(result: Result, again: Judged) -> Result:
     )
 
 
-def rereading(data: Any, request: Request, run: Run) -> Callable[[str], Dataset]:
+def rereading(data: Any, request: Request, run: Run) -> Callable[[str], Dataset] | None:
+    if any_named(named_metrics(request.metric, request.require)):
+        # Read under another cluster, the rows would be tries at other questions.
+        return None
+
     def reread(column: str) -> Dataset:
         is_id = run.columns and column == run.columns.id and request.id is not None
         asked = replace(request, cluster=request.id if is_id else column, find_weak=False)
@@ -232,7 +238,9 @@ class _Rejudging:
             doubt = f"too little was kept to show that it holds with {name!r} as the cluster"
         verb = "Add" if self.rows.clusters is None else "Use the wider cluster,"
         message = Message.of(f"Several rows have the same {name!r}. {said} {verb} ", fix, ".")
-        if self.reread is None and shakes:
+        if any_named(named_metrics(self.request.metric, self.request.require)):
+            message += Message(" Then name the question with {--id}.")
+        elif self.reread is None and shakes:
             message += " Give it when the rows are first read."
         severity: Any = "note" if survived else "warning"
         return Finding("rows-repeat", message, severity, about="rows", doubt=doubt, shakes=shakes)

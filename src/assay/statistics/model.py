@@ -27,6 +27,7 @@ from assay.catalogue.metric import (
     MeanMetric,
     Metric,
     NetBenefit,
+    PassRate,
     ProbabilityLoss,
     QueryMean,
     RankMetric,
@@ -48,6 +49,7 @@ from assay.statistics.prevalence import at_base_rate
 from assay.statistics.queries import HitEvidence, QueryEvidence
 from assay.statistics.reliability import BinnedEvidence, RatioEvidence, SlopeEvidence
 from assay.statistics.scores import RankEvidence
+from assay.statistics.tries import TriesEvidence
 from assay.summaries.parts import ModelSummary, Parametric
 from assay.summaries.summary import Summary
 
@@ -65,6 +67,7 @@ _EVIDENCE: dict[type[Metric], Callable[[Summary, Any, Settings], Evidence[Any]]]
     ErrorLoss: ErrorEvidence,
     ErrorQuantile: QuantileEvidence,
     QueryMean: QueryEvidence,
+    PassRate: TriesEvidence,
     MeanMetric: ValueEvidence,
 }
 

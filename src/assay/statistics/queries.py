@@ -37,7 +37,7 @@ class QueryEvidence(MeanEvidence):
         rows = self.tally.weight.sum() ** 2 / self.tally.squares.sum()
         variance = residuals @ residuals * (tail.t(self.effective_units - 1) / tail.z) ** 2
         clusters = self.effective_units if self.summary.clustered else rows
-        weights = self.unit_sums["weight"] / self.summary.weight
+        weights = self.unit_sums["weight"] / self.totals["weight"]
         lost = weights * share + residuals if tail.side > 0 else weights * (1 - share) - residuals
         witnesses = bounds.effective_count(lost.clip(min=0) ** 2) if residuals.any() else 0.0
         among = bounds.phantom_units(

@@ -24,7 +24,7 @@ def request_of(
         task.check_options(
             request, [*saved_as("column"), "truth_file", "labels", "score_of", "level"], ()
         )
-        request = replace(request, task=task.name, roles=task.roles)
+        request = task.completed(replace(request, task=task.name, roles=task.roles))
     if request.weight_kind == "counts" and request.weight is None:
         raise InputError(Message("{--weight-kind counts} needs {--weight}, the column of counts."))
     if request.score is not None and request.logits is not None and not several_models:

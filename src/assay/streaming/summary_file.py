@@ -28,6 +28,7 @@ from assay.summaries.rows import Predictions, Rows
 from assay.summaries.summarise import Design
 from assay.summaries.summary import Summary
 from assay.summaries.tally import Tally
+from assay.summaries.tries import Tries
 from assay.summaries.units import Units
 from assay.tables import (
     Batch,
@@ -108,6 +109,7 @@ _LAYOUT: dict[str, tuple[type, str]] = {
     "errors": (Errors, "tally centre truth_range largest sizes"),
     "sums by rank": (SumsByRank, "by_query:queries steps reversal"),
     "first hits": (FirstHits, "tally"),
+    "tries": (Tries, "tables asked"),
     "ranks": (Ranks, "values tally cut pin"),
     "tally": (Tally, "keys sums"),
     "kept rows": (

@@ -45,6 +45,10 @@ class Units:
         buckets, place = distinct_codes((hashes & np.uint64(2**bits - 1)).view(np.int64), 2**bits)
         return cls(buckets.astype(np.uint64), bits), place
 
+    def index(self, hashes: Hashes) -> Ints:
+        """Of the cluster, or the bucket of clusters, that each of these hashes is in."""
+        return np.searchsorted(self.keys, hashes & np.uint64(2**self.bits - 1))
+
     @property
     def witnesses(self) -> Hashes:
         """The whole hashes that are known."""

@@ -1,6 +1,6 @@
 """Files and frames become typed, checked columns."""
 
-from assay.tables.batch import Batch, Output, make_batch, read_part
+from assay.tables.batch import BY_CLUSTER, BY_ID, Batch, Output, make_batch, read_part
 from assay.tables.cells.columns import stable_hashes, with_basic_type
 from assay.tables.cells.dates import SHORT_YEAR, as_days, date_orders, date_text
 from assay.tables.cells.labels import cell_label, escape_cell, label_number, parse_label
@@ -83,6 +83,8 @@ from assay.tables.ties import (
 
 __all__ = [
     "BOUNDS",
+    "BY_CLUSTER",
+    "BY_ID",
     "CASE",
     "CODE",
     "FOLD",

@@ -10,6 +10,7 @@ from scipy import special
 
 from assay.base.arrays import Bools, Floats, Hashes, Ints
 from assay.base.errors import InputError
+from assay.base.hashing import mix
 from assay.base.labels import Label
 from assay.base.messages import Message, mention
 from assay.base.text import listing
@@ -28,6 +29,9 @@ from assay.tables.ties import Tie
 _NO_TRUTH = Values("", (), None, None)
 # The fourth power of a weight must fit in a float.
 _HEAVIEST = 1e60
+# In `Batch.further`: which question a row is a try at, going by its cluster, or by its id too.
+# They outlast a change of cluster, as when a verdict is judged again.
+BY_CLUSTER, BY_ID = "tries", "tries by id"
 
 
 @dataclass(frozen=True)
@@ -142,6 +146,7 @@ class _BatchReader:
             )
         )
         weight, cluster, id = columns.weight, columns.cluster, columns.id
+        clusters = None if cluster is None else self._clusters(holding[cluster], cluster)
         return Batch(
             truth,
             outputs,
@@ -149,12 +154,26 @@ class _BatchReader:
             main.part,
             main.part_name,
             None if weight is None else self._weights(holding[weight], weight),
-            None if cluster is None else self._clusters(holding[cluster], cluster),
+            clusters,
             None if id is None else holding[id].ids(id),
             tuple(_subgroups(holding[name], name) for name in columns.by),
             tuple(_descriptive(holding[name], name) for name in columns.others),
             ties=tuple(Tie(*tie, holding[tie.name].frame[tie.name]) for tie in columns.ties),
+            further=self._questions(holding, clusters),
         )
+
+    def _questions(
+        self, holding: Mapping[str, Chunk], clusters: Hashes | None
+    ) -> dict[str, Floats]:
+        if clusters is None or not self.request.roles.tries:
+            return {}
+        ways, id = {BY_CLUSTER: clusters}, self.columns.id
+        named = self.request.id is not None or self.request.several_models
+        if id and named and id != self.columns.cluster:
+            ids = self._clusters(holding[id], id)
+            ways |= {} if ids is None else {BY_ID: mix(clusters ^ mix(ids, salt=1))}
+        # A float holds 53 bits of a hash.
+        return {way: (hashes >> np.uint64(11)).astype(np.float64) for way, hashes in ways.items()}
 
     def _clusters(self, chunk: Chunk, name: str) -> Hashes | None:
         keys = chunk.keys(name)

@@ -60,6 +60,10 @@ class Mismatch:
     repeated: _FaultyIds = _FaultyIds()
     not_in_lookup: _FaultyIds = _FaultyIds()
     only_in_lookup: _FaultyIds = _FaultyIds()
+    # Of `JoinOfTries`. Each one's place ends with its numbers of rows: streamed, and in the lookup.
+    uneven: _FaultyIds = _FaultyIds()
+    # The cells of paired tries that should be equal, and are not.
+    disagreements: tuple[tuple[Place, Place], ...] = ()
 
     def merge(self, other: Mismatch) -> Mismatch:
         return Mismatch(*map(add, vars(self).values(), vars(other).values()))
@@ -77,6 +81,22 @@ class Mismatch:
             raise InputError(
                 " ".join(faults) + Message(" Both must hold the same cases; check {--id}.")
             )
+        if self.uneven.count:
+            (*_, here, there), id = self.uneven.first[0]
+            more = f" In all, {self.uneven.count:,} differ: {self.uneven}."
+            raise InputError(
+                f"Every model needs the same number of tries at a question, but {listing([id])} "
+                f"has {here:,} in {streamed} and {there:,} in {lookup}."
+                f"{more if self.uneven.count > 1 else ''} Add each try that is missing (as a "
+                "failure, if it gave no answer), or remove any row that is there twice."
+            )
+        if self.disagreements:
+            mine, theirs = min(self.disagreements)
+            raise InputError(
+                f"Rows with one id are paired in the order in which they come, but {mine} holds "
+                f"{listing([mine.text])} and {theirs} holds {listing([theirs.text])}. "
+                + Message("Check that {--id} names the question, or sort each model's tries alike.")
+            )
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,13 +111,19 @@ class Lookup:
 
     @classmethod
     def of(
-        cls, table: InputTable, id: str, columns: Sequence[str], numeric: Collection[str]
+        cls,
+        table: InputTable,
+        id: str,
+        columns: Sequence[str],
+        numeric: Collection[str],
+        may_repeat: bool = False,
     ) -> Lookup:
         rows = table.read(list(dict.fromkeys([id, *columns])), numeric)
         if not len(rows):
             raise InputError(f"{table.name} has a header but no rows.")
         lookup = cls.over(table.name, rows, id)
-        Mismatch(lookup.repeated).check("", table.name)
+        if not may_repeat:
+            Mismatch(lookup.repeated).check("", table.name)
         if id not in columns and columns:
             frame = pl.DataFrame([rows.frame[name] for name in columns])
             return replace(lookup, rows=Chunk(frame, rows.row_numbers, 0, rows.part_name))
@@ -122,18 +148,21 @@ class Join:
 
     def matching_rows(self, chunk: Chunk, id: str) -> Chunk | None:
         """The lookup's rows for the chunk's ids; None once the join has failed."""
+        places = self._places(chunk, id)
+        return None if places is None else self.lookup.rows.take(self.lookup.order[places])
+
+    def _places(self, chunk: Chunk, id: str) -> Ints | None:
+        """Where each id first stands among the sorted ones."""
         keys, known = id_keys(chunk, id), self.lookup.keys
         places, found = np.zeros(len(keys), np.int64), np.zeros(len(keys), np.bool_)
         if len(known):
             probes = keys.cast(pl.String) if known.dtype == pl.String else integer_keys(keys)
-            places = np.minimum(known.search_sorted(probes).to_numpy(), len(known) - 1)
+            places = np.minimum(known.search_sorted(probes, "left").to_numpy(), len(known) - 1)
             found = (known.gather(places) == probes).fill_null(False).to_numpy()
         np.add.at(self._matches, places[found], np.uint32(1))
         rows = ((chunk.part, int(row)) for row in chunk.row_numbers[~found][:_EXAMPLES])
         self._not_in_lookup += _FaultyIds.of(keys.filter(pl.Series(~found)), rows)
-        return (
-            None if self._not_in_lookup.count else self.lookup.rows.take(self.lookup.order[places])
-        )
+        return None if self._not_in_lookup.count else places
 
     def mismatch(self) -> Mismatch:
         keys, matches = self.lookup.keys, self._matches
@@ -145,6 +174,50 @@ class Join:
 
     def check(self, streamed: str) -> None:
         self.mismatch().check(streamed, self.lookup.name)
+
+
+class JoinOfTries(Join):
+    """An id names a question, whose rows are paired in the order in which they come."""
+
+    def __init__(self, lookup: Lookup, shared: Sequence[str]) -> None:
+        """The `shared` columns are read from one table for all, so paired tries must agree."""
+        super().__init__(lookup)
+        self._shared = [name for name in shared if name in lookup.rows.frame.columns]
+        questions = lookup.keys.rle_id().to_numpy()
+        self._order = lookup.order[np.lexsort((lookup.order, questions))]
+        self._firsts = np.flatnonzero(lookup.keys.is_first_distinct().to_numpy())
+        # At the first place of each id.
+        self._tries = np.zeros(len(questions), np.int64)
+        self._tries[self._firsts] = np.bincount(questions)
+        self._disagreement: tuple[Place, Place] | None = None
+
+    def matching_rows(self, chunk: Chunk, id: str) -> Chunk | None:
+        if (firsts := self._places(chunk, id)) is None:
+            return None
+        if (self._matches[firsts] > self._tries[firsts]).any():
+            return None
+        from_here_on = pl.int_range(pl.len(), 0, -1).over("first")
+        left = pl.DataFrame({"first": firsts}).select(from_here_on).to_series().to_numpy()
+        rows = self.lookup.rows.take(self._order[firsts + self._matches[firsts] - left])
+        for name in (name for name in self._shared if name in chunk.frame.columns):
+            mine, theirs = (each.keys(name).cast(pl.String) for each in (chunk, rows))
+            differing = mine.ne_missing(theirs).to_numpy() & (self._tries[firsts] > 1)
+            if differing.any() and self._disagreement is None:
+                at = int(differing.argmax())
+                self._disagreement = chunk.place(name, at), rows.place(name, at)
+        return rows
+
+    def mismatch(self) -> Mismatch:
+        keys = self.lookup.keys.gather(self._firsts)
+        here, there = self._matches[self._firsts], self._tries[self._firsts]
+        uneven = np.flatnonzero((here != there) & (here > 0))
+        places = ((str(keys[int(at)]), int(here[at]), int(there[at])) for at in uneven)
+        return Mismatch(
+            not_in_lookup=self._not_in_lookup,
+            only_in_lookup=_FaultyIds.of(keys.filter(pl.Series(here == 0))),
+            uneven=_FaultyIds.of(keys.gather(uneven), places),
+            disagreements=(self._disagreement,) if self._disagreement else (),
+        )
 
 
 class JoinByPosition:

@@ -37,6 +37,8 @@ class Roles:
     positive: bool = False
     # Given all together or not at all. With them a model need have no `output`.
     further: tuple[Further, ...] = ()
+    # Whether rows that share a cluster or an id may be several tries at one question.
+    tries: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,7 +23,7 @@ from assay.tables.formats.first_rows import HeaderIsData
 from assay.tables.formats.frames import check_indexes
 from assay.tables.formats.parts import MemoryPart, Part, memory_part
 from assay.tables.formats.totals import refuse_totals
-from assay.tables.joining import Join, JoinByPosition, Lookup, check_same_truth
+from assay.tables.joining import Join, JoinByPosition, JoinOfTries, Lookup, check_same_truth
 from assay.tables.names import is_model_name
 from assay.tables.query_log import QueryLog
 from assay.tables.request import Columns, Request
@@ -137,7 +137,22 @@ class Source:
         wanted += [name for model in models for name in self.columns.of_model(model)]
         if self._compares_truth(at):
             wanted.append(self.columns.truth)
+        if self._pairs_tries:
+            wanted += filter(self.every_table[at].has, self._of_each_try)
         return list(dict.fromkeys(wanted))
+
+    @property
+    def _pairs_tries(self) -> bool:
+        by_id = self.joined and not self.request.by_position
+        return by_id and self.request.roles.tries and self.columns.cluster is not None
+
+    @property
+    def _of_each_try(self) -> list[str]:
+        columns = self.columns
+        return [n for n in (columns.cluster, columns.weight, *columns.by) if n and n != columns.id]
+
+    def join(self, lookup: Lookup) -> Join:
+        return JoinOfTries(lookup, self._of_each_try) if self._pairs_tries else Join(lookup)
 
     def key(self, at: int) -> str:
         """The column by which that table's rows meet those of the others."""
@@ -164,7 +179,7 @@ class Source:
 
     def _joins(self) -> Sequence[Join | JoinByPosition]:
         if not self.request.by_position:
-            return [Join(lookup) for lookup in self._lookups]
+            return [self.join(lookup) for lookup in self._lookups]
         return [JoinByPosition(name, rows) for name, rows in self._in_order]
 
     @cached_property
@@ -178,8 +193,9 @@ class Source:
 
     @cached_property
     def _lookups(self) -> list[Lookup]:
+        id, numeric = self.columns.id or "", self.columns.numeric()
         return [
-            Lookup.of(table, self.columns.id or "", self.wanted(at), self.columns.numeric())
+            Lookup.of(table, id, self.wanted(at), numeric, may_repeat=self._pairs_tries)
             for at, table in enumerate(self.every_table)
             if at
         ]
@@ -235,7 +251,25 @@ def open_predictions(data: Any, request: Request) -> Source:
     notes = [f"{t.name}: " + note if len(opened) > 1 else note for t in opened for note in t.notes]
     notes += chooser.notes
     source = Source(tuple(tables), truth_table, columns, request, (*notes,), repeating, originals)
-    return source if chooser.model_column is None else _unstacked(source, chooser.model_column)
+    if chooser.model_column is not None:
+        source = _unstacked(source, chooser.model_column)
+    return _with_tries(source)
+
+
+def _with_tries(source: Source) -> Source:
+    """Where ids that pair the models repeat, their rows are tries, and so not independent."""
+    request, id = source.request, source.columns.id
+    if not (request.roles.tries and id and source.joined) or request.by_position:
+        return source
+    if source.columns.cluster:
+        return source
+    first, second = source.tables[:2]
+    # The second table is held in memory in any case, unless Dask reads it.
+    glances = first.sample([id]), (second.sample if request.scheduler else second.read)([id])
+    if not any(rows.keys(id).drop_nulls().is_duplicated().any() for rows in glances):
+        return source
+    note = f"Took the rows that share {id!r} as tries at one question, and that as the cluster."
+    return replace(source, columns=replace(source.columns, cluster=id), notes=(*source.notes, note))
 
 
 def _opened(data: Any, request: Request, paired: bool) -> InputTable:

@@ -108,6 +108,10 @@ class Task(ABC):
         """Whether the data can be meant for no other task."""
         return False
 
+    def completed(self, request: Request) -> Request:
+        """With any option that follows from the others."""
+        return request
+
     def open(self, data: Any, request: Request) -> Source:
         return open_predictions(data, request)
 

@@ -11,11 +11,12 @@ from assay.base.arrays import Floats
 from assay.base.findings import Finding
 from assay.base.labels import Label
 from assay.base.messages import Message
+from assay.base.numbers import counted
 from assay.catalogue.formula import n, term
-from assay.catalogue.metric import Metric, Proportion
+from assay.catalogue.metric import Metric, PassRate, Proportion
 from assay.catalogue.registry import row_sums
-from assay.catalogue.selectors import Requirement, parse_requirement
-from assay.catalogue.value_metrics import MEAN
+from assay.catalogue.selectors import Requirement, named_metrics, parse_requirement
+from assay.catalogue.value_metrics import MEAN, PASS_AT
 from assay.options.evaluation import Options
 from assay.results.evaluation import Evaluation, notation, written
 from assay.statistics.model import ModelEvidence
@@ -23,8 +24,9 @@ from assay.summaries.parts import ModelSummary
 from assay.summaries.rows import Predictions, Rows
 from assay.summaries.summarise import Tallier
 from assay.summaries.summary import Summary
-from assay.tables import Roles
-from assay.tasks.task import WORST_ROWS, WORST_SHARE, RowMeasure, Task
+from assay.tables import Request, Roles
+from assay.tasks import tries
+from assay.tasks.task import WORST_ROWS, WORST_SHARE, KeptRows, RowMeasure, Task
 
 # Where every value is 0 or 1 the mean is a proportion, and is bounded as one.
 _SHARE_OF_ONES = Proportion(
@@ -41,12 +43,22 @@ _SHARE_OF_ONES = Proportion(
 
 class Value(Task):
     name, title, noun = "value", "a value for each row", "values"
-    roles = Roles(output="value", truth=False, numeric=True)
+    roles = Roles(output="value", truth=False, numeric=True, tries=True)
     options = ("value", "better")
     parts = ("values",)
+    needs = tries.NEEDS
     usual_metric = MEAN
     reversible = True
-    sections = ("subgroups", "segments", "worst rows")
+    sections = ("tries", "values", "subgroups", "segments", "worst rows")
+    workings = "tries"
+    figures = ("pass_at_k", "values")
+
+    def completed(self, request: Request) -> Request:
+        if request.cluster is None and tries.any_named(
+            named_metrics(request.metric, request.require)
+        ):
+            return replace(request, cluster=request.id)
+        return request
 
     def tallies(self, tallier: Tallier, model: Predictions) -> ModelSummary:
         values = _values(model)
@@ -57,13 +69,14 @@ class Value(Task):
             parts["ones"] = tallier.counts(
                 pred=is_zero.view(np.int8), truth=np.zeros_like(is_zero, np.int8)
             )
+            return {**parts, **tries.tallies(tallier, values)}
         return parts
 
     def row_losses(self, rows: Rows, model: Predictions) -> Floats:
         return _values(model)
 
     def metrics(self, summary: Summary, options: Options) -> dict[str, Metric]:
-        metrics = super().metrics(summary, options)
+        metrics = super().metrics(summary, options) | {PASS_AT.name: tries.pass_rate(summary)}
         if _all_zeros(summary) and not any(text.strip().endswith("%") for text in options.require):
             # Zeros show neither a spread nor a scale, so an unseen value is taken to be 1.
             metrics[MEAN.name] = replace(
@@ -94,6 +107,19 @@ class Value(Task):
             caution = "It holds only if no value can be above 1."
             yield Finding("scale-unseen", message, "note", about="rows", caution=caution)
 
+    def findings_in(
+        self, result: Evaluation, model: ModelEvidence, options: Options
+    ) -> Iterator[Finding]:
+        return tries.findings(result, model)
+
+    def compared_by(self, model: ModelEvidence, options: Options, first: Metric) -> list[Metric]:
+        return [first] if isinstance(first, PassRate) else []
+
+    def detailed(
+        self, result: Evaluation, model: ModelEvidence, options: Options, kept: KeptRows | None
+    ) -> Evaluation:
+        return tries.detailed(result, model)
+
     def worst_rows(
         self, worst: Rows, threshold: float | None, options: Options
     ) -> Iterator[tuple[int, Label | None, Label, float]]:
@@ -112,7 +138,13 @@ class Value(Task):
         return RowMeasure("mean", _values(rows.models[0]), wrong, higher_is_worse=lower)
 
     def headline(self, result: Evaluation) -> str:
-        return f"{result.origin.columns['value']!r} is {written(result, MEAN.name)} on average."
+        column, first = result.origin.columns["value"], result.catalogue[result.leading[0]]
+        if isinstance(first, PassRate):
+            return (
+                f"Given {counted(first.argument or 1, 'try')}, {written(result, first.name)} of "
+                f"the questions get a 1 in {column!r}."
+            )
+        return f"{column!r} is {written(result, MEAN.name)} on average."
 
     def write_measure(self, result: Evaluation, value: float) -> str:
         return notation(result, MEAN.name).number(value)

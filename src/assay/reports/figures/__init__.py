@@ -16,6 +16,7 @@ from assay.reports.figures import (
     neighbours,
     scores,
     style,
+    values,
 )
 
 _DRAWINGS: dict[str, Callable[[Any, Axes], None]] = {
@@ -32,6 +33,9 @@ _DRAWINGS: dict[str, Callable[[Any, Axes], None]] = {
     "bounds": bounds.bars,
     "coverage_by_prediction": bounds.coverage,
     **dict.fromkeys(("ndcg_at_k", "recall_at_k"), cutoffs.by_cutoff),
+    "values": values.spread,
+    "pass_at_k": values.by_tries,
+    "questions": values.questions,
     "k": neighbours.k_curve,
     "regions": neighbours.regions,
     "neighbors": neighbours.among,

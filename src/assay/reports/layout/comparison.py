@@ -9,6 +9,7 @@ from assay.reports.layout import shared
 from assay.reports.layout.metrics import caveats, main_names
 from assay.reports.layout.rankings import cutoffs_section
 from assay.reports.layout.steps import metric_step
+from assay.reports.layout.values import tries_section
 from assay.results.evaluation import Comparison, Evaluation, Pair, notation
 from assay.statistics.estimate import Estimate
 
@@ -48,6 +49,7 @@ def comparison_report(result: Comparison) -> Report:
             _side_by_side(result),
             _curves_section(result),
             cutoffs_section(result),
+            tries_section(result),
             Section("Worked steps", steps, "folded"),
             shared.origin_section(result.origin, *shared.row_accounting(first)),
         ],

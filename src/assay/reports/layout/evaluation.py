@@ -11,6 +11,7 @@ from assay.reports.layout import (
     plots,
     rankings,
     shared,
+    values,
     weaknesses,
 )
 from assay.reports.layout.frequencies import frequencies_section
@@ -59,6 +60,8 @@ _SECTIONS: dict[str, Callable[[Evaluation], Section | Iterable[Section]]] = {
     "residuals": plots.errors_section,
     "cutoffs": rankings.cutoffs_section,
     "worst queries": rankings.worst_queries_section,
+    "values": values.values_section,
+    "tries": values.tries_section,
     "subgroups": weaknesses.subgroup_sections,
     "segments": weaknesses.segments_section,
     "mistakes": weaknesses.mistakes_section,

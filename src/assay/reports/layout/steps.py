@@ -10,6 +10,7 @@ from assay.reports.layout.bounds import bounds_table
 from assay.reports.layout.metrics import relevant_names
 from assay.reports.layout.rankings import query_workings
 from assay.reports.layout.shared import shortened
+from assay.reports.layout.values import tries_workings
 from assay.results.evaluation import Evaluation, notation
 from assay.tasks.binary import four_counts
 from assay.tasks.registry import TASKS
@@ -103,6 +104,7 @@ def _number_tables(result: Evaluation) -> list[Block]:
 
 _WORKINGS = {
     "queries": query_workings,
+    "tries": tries_workings,
     "four counts": _four_counts,
     "class counts": _class_counts,
     "errors": _number_tables,

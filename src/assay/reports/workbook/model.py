@@ -18,6 +18,7 @@ from assay.reports.workbook.classes import Classes
 from assay.reports.workbook.data import Column, DataSheet
 from assay.reports.workbook.grid import PAGE, Cell, Sheet
 from assay.reports.workbook.styles import Style
+from assay.reports.workbook.tries import add_tries
 from assay.reports.workbook.workings import Workings
 from assay.results.evaluation import Evaluation, notation
 from assay.tasks.registry import TASKS
@@ -51,7 +52,7 @@ class LiveModel:
         if data and "bounds" in parts:
             add_bounds(work, data)
         if data and not task.roles.truth:
-            sums.add_output(work, data, task.roles.output)
+            add_tries(work, data, sums.add_output(work, data, task.roles.output))
         if data and (lists := work.rows.lists) is not None:
             sums.add_queries(work, data, lists)
         scores = self._add_scores() if data else []

@@ -59,7 +59,7 @@ def add_errors(work: Workings, data: DataSheet) -> Column:
     return predicted
 
 
-def add_output(work: Workings, data: DataSheet, title: str) -> None:
+def add_output(work: Workings, data: DataSheet, title: str) -> Column:
     """With no truth to hold it against, the task's usual metric is of the output's own total."""
     result, weights = work.result, data.weights
     output = work.add_input_column(sentence(title), work.rows.predicted)
@@ -67,6 +67,7 @@ def add_output(work: Workings, data: DataSheet, title: str) -> None:
     add_total(work, "n", lambda: f"SUM({weights})" if weights else f"ROWS({output})")
     (total,) = result.catalogue[TASKS[result.task].usual_metric.name].terms.keys() - {"n"}
     add_total(work, total, lambda: data.total(output))
+    return output
 
 
 def add_queries(work: Workings, data: DataSheet, lists: RankedLists) -> None:

@@ -69,7 +69,7 @@ class Chooser:
             for role in ("weight", "cluster")
         )
         by = tuple(dict.fromkeys(self._anywhere(name, "by") for name in self.given.by))
-        id = id_column(self.all, single.get("id"), self.request)
+        id = id_column(self.all, single.get("id"), self.request, cluster)
         taken = {weight, cluster, id, *by, self.model_column}
         truth, models = self._truth_and_models(taken)
         classes = tuple(

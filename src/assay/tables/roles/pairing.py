@@ -13,7 +13,9 @@ from assay.tables.table import InputTable
 from assay.tables.ties import names_cases
 
 
-def id_column(tables: Sequence[InputTable], given: str | None, request: Request) -> str | None:
+def id_column(
+    tables: Sequence[InputTable], given: str | None, request: Request, cluster: str | None = None
+) -> str | None:
     first, *others = tables
     if given is not None and request.by_position:
         return next((table for table in tables if table.has(given)), first).find(given, "id")
@@ -30,6 +32,8 @@ def id_column(tables: Sequence[InputTable], given: str | None, request: Request)
         return ids[0]
     if request.by_position or not (others or request.model is not None):
         return found[0][0] if len(found[0]) == 1 else None
+    if request.roles.tries and cluster in common:
+        return cluster
     # A submission and its solution both start with the id.
     if others and first.columns[1:] and first.columns[0] in common and not request.no_header:
         ids = ids or [first.columns[0]]

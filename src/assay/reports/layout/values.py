@@ -1,0 +1,71 @@
+"""The parts of a report that only values have."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from assay.base.numbers import count, plain
+from assay.catalogue.value_metrics import MEAN, PASS_AT
+from assay.reports.blocks import Block, Figure, Figures, Row, Section, Table, Text
+from assay.reports.layout.shared import shortened
+from assay.results.evaluation import Comparison, Evaluation
+from assay.summaries.grouping import sum_at
+from assay.summaries.tries import pass_chance
+from assay.tasks.tries import questions_of, rates_in
+
+# Larger numbers overflow an axis.
+_MOST_DRAWN = 1e150
+
+
+def values_section(result: Evaluation) -> Section:
+    rows = result.scored_rows
+    if rows is None or np.abs(np.asarray(rows.predicted)).max() > _MOST_DRAWN or rates_in(result):
+        return Section("", [])
+    how = f"{result.catalogue[MEAN.name].better.capitalize()} is better."
+    if not rows.complete:
+        how += f" The bars are of an even sample of {count(len(rows.actual))} rows."
+    figure = Figure("values", result, "The values, and their mean", how)
+    return Section("How the values spread", [Figures([figure])], "page")
+
+
+def tries_section(result: Evaluation | Comparison) -> Section:
+    one = result if isinstance(result, Evaluation) else result.models[0].evaluation
+    models = [m.evaluation for m in result.models] if isinstance(result, Comparison) else [one]
+    figures = []
+    if all(PASS_AT.name in each.curves for each in models):
+        how = "The share of the questions that would get at least one 1 in so many tries."
+        figures.append(Figure("pass_at_k", result, "What more tries bring", how))
+    if result is one and rates_in(one):
+        how = "More tries help only the questions between the two ends."
+        figures.append(Figure("questions", one, "How often each question passes", how))
+    return Section("Several tries", [Figures(figures)] if figures else [], "page")
+
+
+def tries_workings(result: Evaluation) -> list[Block]:
+    """Questions with the same tries and passes have the same chance, and share a row."""
+    if not (rates := rates_in(result)):
+        return []
+    questions = questions_of(result.evidence[0])
+    tries, passes, kind = questions.kinds()
+    weights = sum_at(kind, questions.weight, len(tries))
+    chances = [pass_chance(tries, passes, rate.argument) for rate in rates]
+    head = ["Tries (n)", "Passes (c)", "Questions"]
+    head += [f"Chance in {rate.argument}" for rate in rates]
+    rows = [
+        Row.of(*["..."] * len(head))
+        if at is None
+        else Row.of(
+            *(count(each[at]) for each in (tries, passes, weights)),
+            *(plain(float(each[at]), 4) for each in chances),
+        )
+        for at in shortened(len(tries))
+    ]
+    totals = (plain(float(weights @ each), 5) for each in chances)
+    rows.append(Row.of("Total", "", count(weights.sum()), *totals, tone="strong"))
+    note = (
+        "A question's chance of a pass in K tries is 1 - C(n - c, K) / C(n, K), where C(n, K) is "
+        "the number of ways to choose K of n. The total adds that over the questions."
+    )
+    if (questions.weight != 1).any():
+        note += " Each question counts by its weight."
+    return [Table(head, "r" * len(head), rows), Text(note, quiet=True)]
