@@ -47,7 +47,9 @@ from assay.statistics.means import (
 )
 from assay.statistics.prevalence import at_base_rate
 from assay.statistics.queries import HitEvidence, QueryEvidence
-from assay.statistics.reliability import BinnedEvidence, RatioEvidence, SlopeEvidence
+from assay.statistics.reliability.binned import BinnedEvidence
+from assay.statistics.reliability.ratio import RatioEvidence
+from assay.statistics.reliability.slope import SlopeEvidence
 from assay.statistics.scores import RankEvidence
 from assay.statistics.tries import TriesEvidence
 from assay.summaries.parts import ModelSummary, Parametric

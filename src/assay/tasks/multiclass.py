@@ -26,7 +26,7 @@ from assay.catalogue.score_metrics import ROC_AUC_OVR
 from assay.options.evaluation import Options
 from assay.results.evaluation import Evaluation, written
 from assay.statistics.model import ModelEvidence
-from assay.statistics.reliability import bin_of
+from assay.statistics.reliability.binned import bin_of
 from assay.summaries.parts import ModelSummary
 from assay.summaries.rows import Predictions, places
 from assay.summaries.summarise import Tallier

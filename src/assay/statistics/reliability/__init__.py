@@ -1,0 +1,1 @@
+"""Evidence on how well probabilities are calibrated. docs/clinical.md gives the reasons."""
