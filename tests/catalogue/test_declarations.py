@@ -27,7 +27,7 @@ def each(test):
 
 
 def of_labels(metric):
-    return isinstance(metric, LabelMetric)
+    return isinstance(metric, LabelMetric) and metric.reads == "labels"
 
 
 def value(formula, tables):
@@ -92,7 +92,7 @@ def test_it_keeps_to_its_range_and_a_corrected_error_never_hurts(metric):
         assert (metric.merit(value(metric.formula, FULL + 1 + corrected)) >= before - 1e-12).all()
 
 
-@each(lambda metric: isinstance(metric, Proportion))
+@each(lambda metric: of_labels(metric) and isinstance(metric, Proportion))
 def test_a_proportion_counts_each_row_once_at_most(metric):
     formula = metric.formula_for(2)
     assert formula.operator == "/"

@@ -19,6 +19,7 @@ from assay.distributed.evaluating import PartReader, summarise_part
 from assay.streaming.plan import Planner
 from assay.streaming.request import request_of
 from assay.tables.source import open_predictions
+from tests.multilabel import worlds as label_sets
 from tests.streaming import worlds
 from tests.streaming.test_splits import EVERY, FRAME, files, whole
 from tests.streaming.worlds import LABELS, SCORES, assert_same, assert_same_estimate, split
@@ -53,6 +54,20 @@ def test_values_on_workers_equal_the_whole(value, client, folder):
     expected = assay.evaluate(FRAME, **options)
     for data in (folder, lazy()):
         assert_same(assay.evaluate(data, **options, scheduler=client), expected, noise=1e-9)
+
+
+def test_label_sets_on_workers_equal_the_whole(client, tmp_path):
+    truth, pred, _ = label_sets.drawn(200)
+    table = label_sets.frame(truth, pred, site=np.arange(200) % 2)
+    for at, part in enumerate(table.iter_slices(70)):
+        part.write_parquet(tmp_path / f"part-{at}.parquet")
+    expected = label_sets.judge(table, by="site")
+    with dask.config.set({"dataframe.convert-string": False}):
+        sources = (str(tmp_path), lazy(table, 3))
+    for data in sources:
+        found = label_sets.judge(data, by="site", scheduler=client)
+        assert label_sets.values(found) == pytest.approx(label_sets.values(expected))
+        assert found["f1_macro[site=1]"].low == pytest.approx(expected["f1_macro[site=1]"].low)
 
 
 def test_tries_on_workers_are_counted_and_paired_by_question(client, folder, tmp_path):

@@ -10,6 +10,7 @@ from sklearn import metrics
 
 import assay
 from assay.catalogue.registry import METRICS
+from tests.multilabel.test_values import reference as reference_of_sets
 from tests.ranking.worlds import TREC_NAMES
 from tests.tasks import test_bounds, test_clinical
 
@@ -93,6 +94,7 @@ def test_every_metric_has_a_reference():
     covered |= {name.replace("@10", "@K") for name in TREC_NAMES} & set(METRICS)
     # tests/tasks/test_tries.py has its reference.
     covered.add("pass@K")
+    covered |= reference_of_sets(np.eye(2), np.eye(2)).keys()
     assert covered | {*test_bounds.NAMES, *test_clinical.NAMES} == set(METRICS)
 
 

@@ -82,6 +82,9 @@ class Case:
 RANKS = ("roc_auc", "average_precision", "roc_auc_ovr", "roc_auc_ovo")
 scored = {"truth": ill, "score": risk, "cost": "fp=5,fn=100,tp=1", "beta": 2}
 numbers = {"truth": price, "pred": guess}
+tags = (np.random.default_rng(1).random((2, 60, 3)) < 0.4).astype(int)
+tagged = {"truth": tags[0], "pred": tags[1], "task": "multilabel"}
+retagged = np.r_[tags[1, :1] ^ [1, 0, 0], tags[1, 1:]]
 counted = {"tp": 80, "fn": 10, "fp": 5, "tn": 105, "cost": "fp=1,fn=3"}
 CASES = {
     "threshold": Case(scored, "Threshold", risk[5], {"threshold": risk[5]}, not_live=RANKS),
@@ -108,6 +111,8 @@ CASES = {
         "z",
         not_live=RANKS,
     ),
+    "label sets": Case(tagged, "Predicted 0", 1 - tags[1, 0, 0], {"pred": retagged}),
+    "weighted label sets": Case(tagged | {"weight": weight}, "Weight", 9.5),
     "numbers": Case(numbers, "Predicted", 1234.5),
     "a zero": Case(numbers | {"weight": weight}, "Actual", 0, not_live=("median_ae",)),
     "constant truth": Case(
@@ -124,6 +129,7 @@ CASES = {
 }
 SLIPS = {
     "no such class": Case(labelled(["x", "y", "z"], 9), "Predicted", "X"),
+    "half a label": Case(tagged, "Actual 1", 0.5),
     "blank": Case(numbers, "Predicted", None),
     "text for a value": Case({"value": price}, "Value", "high"),
     "text for a threshold": Case(scored, "Threshold", "high"),

@@ -22,6 +22,7 @@ CODES = (
     *("coverage-below-level", "coverage-above-level", "coverage-uneven"),
     *("infinite-bounds", "level-not-given"),
     *("queries-unjudged", "no-results", "nothing-relevant", "ties-by-id", "blanks-in-ranking"),
+    *("labels-absent", "labels-unscored", "empty-rows"),
     # Of k-NN.
     *("test-rows-in-training", "test-clusters-in-training", "repeated-rows", "target-leak"),
     *("cluster-missing", "weight-missing", "unseen-class", "unseen-category"),

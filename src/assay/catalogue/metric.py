@@ -93,7 +93,7 @@ class Metric:
     # It speaks of one class against the rest, so the choice of positive class matters.
     per_class: bool = False
     # How it averages over the classes, and the metric of one class that it is named after.
-    averaging: Literal["macro", "micro", "weighted"] | None = None
+    averaging: Literal["macro", "micro", "weighted", "samples"] | None = None
     average_of: str | None = None
     # The metric for each row that this one adds up.
     total_of: str | None = None
@@ -292,6 +292,22 @@ class HitShare(Proportion):
     """The share of queries that have a relevant result by some rank."""
 
     reads: str = "first hits"
+    moves_with_base_rate: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowMean(MeanMetric):
+    """The mean of a score from 0 to 1 for each row's labels. Its row sum is given `SetSizes`."""
+
+    reads: str = "by row"
+    shown: Shown = Shown.ASIDE
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExactShare(Proportion):
+    """The share of rows whose set of labels is exactly right."""
+
+    reads: str = "exact"
     moves_with_base_rate: bool = False
 
 

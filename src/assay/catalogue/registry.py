@@ -15,6 +15,7 @@ from assay.catalogue import (
     label_metrics,
     ranking_metrics,
     score_metrics,
+    set_metrics,
     value_metrics,
 )
 from assay.catalogue.gaps import GAP_NAME, gap_named
@@ -27,6 +28,7 @@ BY_TOPIC = {
         label_metrics,
         score_metrics,
         calibration_metrics,
+        set_metrics,
         error_metrics,
         bounds_metrics,
         value_metrics,

@@ -47,6 +47,7 @@ ROC_AUC_OVR = RankMetric(
     undefined_when="the truth holds only one class",
     shown=Shown.MAIN | Shown.ASIDE,
     averaging="macro",
+    aliases=("roc_auc_macro",),
 )
 ROC_AUC_OVO = replace(
     ROC_AUC_OVR,
@@ -57,6 +58,7 @@ ROC_AUC_OVO = replace(
     function=areas.roc_auc_ovo,
     definition="the mean ROC AUC over every ordered pair of classes",
     shown=Shown.ASIDE,
+    aliases=(),
 )
 AVERAGE_PRECISION = RankMetric(
     "average_precision",

@@ -203,7 +203,7 @@ def _partition(
     held = {} if frame is None else getattr(open_table(frame).parts[0], "data", {})
     columns = [*held.items(), *Arguments.of(request, [*offered, *held]).arrays.items()]
     check_indexes(columns)
-    return memory_part(columns, name, index, request.missing)
+    return replace(memory_part(columns, name, index, request.missing), lists=request.roles.sets)
 
 
 def _part(part: Part) -> Part:

@@ -254,6 +254,7 @@ def _with_rows(
         kept.complete,
         further,
         rows.models[0].lists,
+        rows.models[0].sets,
     )
     segments = None
     if options.find_weak:

@@ -93,7 +93,8 @@ def evaluate(
         level: The share of values that those bounds are meant to hold, such as 0.9.
         query: For rankings, what each row is a result for, such as a search or a user.
         item: What was ranked. `score` orders a query's items, and `truth` is their relevance.
-        task: "binary", "multiclass", "regression", "value" or "ranking", if not the inferred one.
+        task: "binary", "multiclass", "multilabel", "regression", "value" or "ranking", if not the
+            inferred one. "multilabel" is for a set of labels in each row, and is never inferred.
         positive: The class that precision and recall speak of.
         threshold: Scores at or above it are positive; "auto" chooses it.
         truth_file: A file or frame that holds the truth, joined by `id`.

@@ -196,6 +196,7 @@ class _Rejudging:
         groups, known = _codes(numbers), ~np.isnan(numbers)
         size, among = (np.count_nonzero(np.bincount(each[known])) for each in (groups, units))
         classes = [rows.truth, *(model.pred for model in rows.models)] if rows.labels else []
+        classes = [each for each in classes if each is not None and each.size]
         is_class = tie.kind != UNIT and any(_same(groups, each) for each in classes)
         if size <= 1 or is_class or _nested(groups, units):
             return

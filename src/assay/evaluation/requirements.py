@@ -124,7 +124,7 @@ def judged(
         )
     subject = metric.in_sentence
     if scope.label is not None:
-        subject += f" of class {scope.rows.summary.labels[scope.focus]!r}"
+        subject += f" of {task.class_noun} {scope.rows.summary.labels[scope.focus]!r}"
     if scope.subgroup is not None:
         subject += f" where {scope.subgroup}"
     if claim.prevalence is not None:

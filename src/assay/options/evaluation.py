@@ -234,7 +234,7 @@ class Options(OptionTable):
     )
     task: str | None = _decision(
         "TASK",
-        "binary, multiclass, regression, value or ranking, if the inferred one is wrong.",
+        "binary, multiclass, multilabel, regression, value or ranking, if not the inferred one.",
         NAME,
         commands=(*_ON_ROWS, "merge"),
         panel="Columns",

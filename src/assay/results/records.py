@@ -14,7 +14,7 @@ from assay.base.records import private
 from assay.statistics.estimate import Estimate
 from assay.statistics.gate import Verdict as Verdict
 from assay.summaries.losses import Bounded
-from assay.tables import RankedLists
+from assay.tables import RankedLists, SetPair
 
 
 @dataclass(frozen=True)
@@ -237,6 +237,8 @@ class ScoredRows:
     further: Mapping[str, Floats] = field(default_factory=dict)
     # Where each row is a query.
     lists: RankedLists | None = None
+    # Where each row has a set of labels, in place of `actual` and `predicted`.
+    sets: SetPair | None = None
 
     @property
     def bounded(self) -> Bounded:

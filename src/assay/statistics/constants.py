@@ -54,6 +54,10 @@ TRUE_TO_REDRAWN_BIAS = 3.5
 PHANTOMS_OF_THIN_CLASSES = 6
 # A class that is predicted but absent from this many rows is taken not to occur.
 ROWS_TO_RULE_OUT_A_CLASS = 500
+# Past that, as many absent labels may occur as there are labels with up to this many cases.
+CASES_OF_A_RARE_LABEL = 2
+# The bias of an average over labels of few rows is about this many times what the jackknife shows.
+TRUE_TO_JACKKNIFED_BIAS = 1.5
 
 # DeLong's test is normal from this many cases of the scarcer class, and Student's t below.
 CASES_FOR_NORMAL = 30

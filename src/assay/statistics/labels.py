@@ -277,10 +277,7 @@ class LabelEvidence(Evidence[LabelMetric]):
         total = trials(terms)
         share = np.clip(hits(terms) / total, 0, 1)
         if not (self.summary.clustered or self.weighted):
-            if tail.gate or settings.interval == "exact":
-                return bounds.clopper_pearson(share, total, tail)
-            method = bounds.wilson if settings.published else bounds.modified_wilson
-            return method(share, total, tail)
+            return bound_of_count(share, total, tail, settings)
         # The count that the phantom would add to.
         against = trials - hits if tail.side < 0 else hits
         squares = self.terms(self._square_counts, focus)
@@ -374,6 +371,13 @@ class LabelEvidence(Evidence[LabelMetric]):
         if not self.summary.clustered:
             return self._row_weights
         return typical_weights(self.support, (self.unit_counts[:2].sum(axis=0) ** 2).sum(axis=0))
+
+
+def bound_of_count(share: Floats, trials: Floats, tail: Tail, settings: Settings) -> Floats:
+    """For a share of rows that are independent and weigh the same."""
+    if tail.gate or settings.interval == "exact":
+        return bounds.clopper_pearson(share, trials, tail)
+    return (bounds.wilson if settings.published else bounds.modified_wilson)(share, trials, tail)
 
 
 def decided(ranks: Ranks, threshold: float | Floats) -> Tally:

@@ -21,6 +21,7 @@ from assay.catalogue.metric import (
     CalibrationSlope,
     ErrorLoss,
     ErrorQuantile,
+    ExactShare,
     Gap,
     HitShare,
     LabelMetric,
@@ -31,12 +32,15 @@ from assay.catalogue.metric import (
     ProbabilityLoss,
     QueryMean,
     RankMetric,
+    RowMean,
 )
 from assay.statistics.benefit import BenefitEvidence
 from assay.statistics.coverage import BoundsEvidence, CoverageEvidence
 from assay.statistics.estimate import Estimate
 from assay.statistics.evidence import Evidence, Settings
 from assay.statistics.gaps import GapEvidence
+from assay.statistics.label_scores import LabelScoreEvidence
+from assay.statistics.label_sets import SetEvidence, exact_evidence
 from assay.statistics.labels import LabelEvidence, decided
 from assay.statistics.means import (
     MADE_WITHOUT,
@@ -60,6 +64,7 @@ _EVIDENCE: dict[type[Metric], Callable[[Summary, Any, Settings], Evidence[Any]]]
     CoveredShare: CoverageEvidence,
     BoundsLoss: BoundsEvidence,
     HitShare: HitEvidence,
+    ExactShare: exact_evidence,
     LabelMetric: LabelEvidence,
     RankMetric: RankEvidence,
     CalibrationGap: BinnedEvidence,
@@ -70,7 +75,13 @@ _EVIDENCE: dict[type[Metric], Callable[[Summary, Any, Settings], Evidence[Any]]]
     ErrorQuantile: QuantileEvidence,
     QueryMean: QueryEvidence,
     PassRate: TriesEvidence,
+    RowMean: QueryEvidence,
     MeanMetric: ValueEvidence,
+}
+# Parts that have an evidence of their own, whatever the kind of metric that is read from them.
+_OF_PART: dict[str, Callable[[Summary, Any, Settings], Evidence[Any]]] = {
+    "by label": SetEvidence,
+    "label ranks": LabelScoreEvidence,
 }
 
 
@@ -227,7 +238,7 @@ class ModelEvidence:
             settings = self.settings
             if kind is LabelMetric and self.label_confidence:
                 settings = replace(settings, confidence=self.label_confidence)
-            self._made[key] = _EVIDENCE[kind](self.summary, part, settings)
+            self._made[key] = _OF_PART.get(reads, _EVIDENCE[kind])(self.summary, part, settings)
         return self._made.get(key)
 
 

@@ -189,6 +189,10 @@ def _difference(old: Meaning, new: Meaning) -> tuple[str, str, Message]:
     if old.positive != new.positive:
         was, now = (f"with {each.positive!r} as the positive class" for each in (old, new))
         return was, now, Message.of(mention("positive", new.positive))
+    if old.models[0].threshold != new.models[0].threshold:
+        cuts = (each.models[0].threshold for each in (old, new))
+        was, now = ("with no threshold" if c is None else f"at a threshold of {c:g}" for c in cuts)
+        return was, now, Message("one {--threshold} for every batch")
     was, now = (
         f"as {'probabilities' if model.probabilities else 'scores that only rank'} for "
         + listing(model.score_classes.values())

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from assay.base.arrays import Bools, Floats, Hashes
+from assay.base.arrays import Bools, Floats, Hashes, Ints
 from assay.base.hashing import mix
-from assay.tables import Batch, Values
+from assay.tables import Batch, LabelSets, Values
 
 # Columns of the marks, which have a row for each part. Parts share a READING if one is a copy of
 # the other, and a CONTENT if they were read apart and hold the same rows. 0 is no mark.
@@ -41,8 +41,11 @@ def heads_of(batch: Batch) -> tuple[Head, ...]:
     # Beside a prediction they tell no more, and summaries saved without them must be known too.
     alone = (each.further for each in batch.outputs if each.pred is None and not each.scores)
     further = (column for each in (batch.further, *alone) for column in each.values())
+    sets = (
+        side for each in batch.outputs if each.sets for side in (each.sets.truth, each.sets.pred)
+    )
     rows = np.zeros(count, np.uint64)
-    for column in (batch.truth, *outputs, *further, batch.weights):
+    for column in (batch.truth, *outputs, *further, *sets, batch.weights):
         if (bits := _bits(column, count)) is not None:
             rows = mix(rows ^ bits)
     changes, distinct = np.count_nonzero(rows[1:] != rows[:-1]), len(np.unique(rows))
@@ -83,7 +86,12 @@ def seen_before(marks: Hashes) -> Bools:
     return np.asarray(again)
 
 
-def _bits(column: Values | Floats | None, count: int) -> Hashes | None:
+def _bits(column: Values | LabelSets | Floats | None, count: int) -> Hashes | None:
+    if isinstance(column, LabelSets):
+        sizes, sums = column.sizes[:count], np.zeros(count, np.uint64)
+        codes = column.codes[: sizes.sum()]
+        np.add.at(sums, np.repeat(np.arange(count), sizes), _label_hashes(column.labels, codes))
+        return sums
     numbers = column.numbers if isinstance(column, Values) else column
     if numbers is not None:
         bits = np.add(numbers[:count], 0.0, dtype=np.float64).view(np.uint64)
@@ -92,7 +100,11 @@ def _bits(column: Values | Floats | None, count: int) -> Hashes | None:
         return np.asarray(mix(bits ^ mix(np.arange(bits.shape[1]))).sum(axis=1))
     if not isinstance(column, Values) or column.codes is None:
         return None
-    codes, index = np.unique(column.codes[:count], return_inverse=True)
-    names = (str(column.labels[code]).encode(errors="replace") for code in codes.tolist())
+    return _label_hashes(column.labels, column.codes[:count])
+
+
+def _label_hashes(labels: Sequence[object], of_rows: Ints) -> Hashes:
+    codes, index = np.unique(of_rows, return_inverse=True)
+    names = (str(labels[code]).encode(errors="replace") for code in codes.tolist())
     digests = b"".join(hashlib.blake2b(name, digest_size=8).digest() for name in names)
     return np.frombuffer(digests, "<u8")[index]

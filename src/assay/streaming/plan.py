@@ -74,7 +74,7 @@ class Plan:
         ]
         # Scores that rank are flipped by their sign, and probabilities by their complement.
         kinds = [model.probabilities for model in meaning.models]
-        forms = [(model.pred_from, model.form, model.unit) for model in meaning.models]
+        forms = [(m.pred_from, m.form, m.unit, m.threshold) for m in meaning.models]
         return self.task.parts, scored, kinds, forms
 
     def rows(self, batch: Batch) -> Rows:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -25,7 +25,7 @@ from assay.summaries.summary import Summary
 from assay.tables import Columns, Meaning, QueryLog, Request, Source, refuse_unlabelled
 from assay.tasks.task import Task
 
-_MOST_NAMED = 20
+_MOST_NAMED, _MOST_LABEL_COLUMNS = 20, 6
 # Past this, labels take less room as counts.
 _SAVED_LABELS = 1_000
 
@@ -221,7 +221,7 @@ class Run:
 
 def _as_read(columns: Columns, meaning: Meaning) -> Columns:
     """With a prediction that proved to be a score among the scores, and unused scores left out."""
-    if columns.ranking:
+    if columns.ranking or columns.truth_sets:
         return columns
     models = (
         model._replace(
@@ -239,8 +239,8 @@ def _roles(columns: Columns, output: str) -> dict[str, str]:
     taken: dict[str, list[str | None]] = {
         "query": [columns.id if columns.ranking else None],
         "item": [columns.ranking.item if columns.ranking else None],
-        "truth": [columns.truth],
-        output: [model.pred for model in columns.models],
+        "truth": [*columns.truths],
+        output: [name for m in columns.models for name in (m.sets.names if m.sets else (m.pred,))],
         "score": [name for model in columns.models for name in model.scores],
         **{
             option: [each.column for each in further if each.option == option]
@@ -252,7 +252,16 @@ def _roles(columns: Columns, output: str) -> dict[str, str]:
         "by": list(columns.by),
     }
     named = {role: dict.fromkeys(filter(None, names)) for role, names in taken.items()}
-    return {role: ", ".join(names) for role, names in named.items() if names}
+    spelled = _first_and_last if columns.truth_sets else ", ".join
+    return {role: spelled(names) for role, names in named.items() if names}
+
+
+def _first_and_last(columns: Iterable[str]) -> str:
+    """There may be a column for each of thousands of labels."""
+    names = list(columns)
+    if len(names) <= _MOST_LABEL_COLUMNS:
+        return ", ".join(names)
+    return f"{names[0]} to {names[-1]} ({len(names):,} columns)"
 
 
 def _both(first: Accumulator, second: Accumulator, planner: Planner) -> Accumulator:

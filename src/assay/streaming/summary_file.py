@@ -22,6 +22,7 @@ from assay.streaming.plan import InputFacts, Plan
 from assay.streaming.run import Run
 from assay.streaming.totals import DroppedRows, Totals
 from assay.summaries.cutoffs import FirstHits, SumsByRank
+from assay.summaries.label_counts import LabelCounts
 from assay.summaries.parts import ClassRanks, Errors
 from assay.summaries.ranks import Ranks
 from assay.summaries.rows import Predictions, Rows
@@ -37,6 +38,7 @@ from assay.tables import (
     Decisions,
     Echo,
     Further,
+    LabelSets,
     Meaning,
     ModelColumns,
     ModelFacts,
@@ -47,6 +49,8 @@ from assay.tables import (
     RankedLists,
     RankingColumns,
     Reading,
+    SetColumns,
+    SetPair,
     Survey,
     Tie,
     TieColumn,
@@ -69,14 +73,18 @@ _LAYOUT: dict[str, tuple[type, str]] = {
         Columns,
         "truth models weight cluster id by score_classes positional scores_found others "
         "measured ties truth_guessed look_alikes labels score_of weight_scale wrapped "
-        "same_classes spares guesses further_found ranking recoded sides_guessed",
+        "same_classes spares guesses further_found ranking recoded sides_guessed truth_sets",
     ),
     "ranking columns": (RankingColumns, "item lower_first"),
     "query log": (QueryLog, "hashes unjudged blanks"),
     "ranked lists": (RankedLists, "results relevant gains ranks other_ranks items"),
     "tie column": (TieColumn, "name kind"),
     "tie": (Tie, "name kind numbers:cells"),
-    "model columns": (ModelColumns, "name pred scores width logits further"),
+    "model columns": (ModelColumns, "name pred scores width logits further sets"),
+    "set columns": (SetColumns, "names labels by_place separator"),
+    "label sets": (LabelSets, "labels sizes codes"),
+    "set pair": (SetPair, "truth pred threshold"),
+    "label counts": (LabelCounts, "rows cells"),
     "further column": (Further, "option endless at_most column"),
     "rows": (Accumulator, "facts dropped raw:held plan totals"),
     "facts": (InputFacts, "scored:survey subgroups:sketches"),
@@ -95,11 +103,14 @@ _LAYOUT: dict[str, tuple[type, str]] = {
         Batch,
         "truth outputs row_numbers part part_name weights clusters ids by others ties further",
     ),
-    "output": (Output, "name pred scores spares further lists"),
+    "output": (Output, "name pred scores spares further lists sets"),
     "column": (Values, "name labels codes numbers"),
     "plan": (Plan, "meaning edges design find_weak:searched tied by_value"),
     "meaning": (Meaning, "task labels positive positive_guessed models"),
-    "reading": (Reading, "pred_is_score score_classes probabilities pred_from form unit further"),
+    "reading": (
+        Reading,
+        "pred_is_score score_classes probabilities pred_from form unit further threshold",
+    ),
     "design": (Design, "counts by_unit threshold named"),
     "totals": (Totals, "whole subgroups:groups sample draws worst part_names"),
     "group": (Summary, "labels rows weight units clustered models"),
@@ -116,12 +127,12 @@ _LAYOUT: dict[str, tuple[type, str]] = {
         Rows,
         "labels truth models row_numbers parts weights clusters ids by others ties further",
     ),
-    "kept output": (Predictions, "pred scores probabilities further lists"),
+    "kept output": (Predictions, "pred scores probabilities further lists sets"),
 }
 # The keys that a file may lack.
 _OPTIONAL = {"marks", "ties", "tied", "truth_guessed", "look_alikes", "echoes", "by_value"}
 # Those that are written only where they hold something.
-_IF_ANY = {"further", "further_found", "queries", "ranking", "lists"}
+_IF_ANY = {"further", "further_found", "queries", "ranking", "lists", "sets", "truth_sets"}
 _LATER = {
     "columns": "labels score_of weight_scale wrapped same_classes spares guesses recoded "
     "sides_guessed",
@@ -129,7 +140,7 @@ _LATER = {
     "model facts": "score_sums spares decisions descending",
     "design": "named",
     "output": "spares",
-    "reading": "pred_from form unit",
+    "reading": "pred_from form unit threshold",
 }
 _NAMES = {kind: name for name, (kind, _) in _LAYOUT.items()}
 _KEYS = {

@@ -14,7 +14,7 @@ from assay.base.arrays import Floats, Hashes, Ints
 from assay.base.hashing import mix_in_place
 from assay.base.labels import Label
 from assay.summaries.losses import Probabilities
-from assay.tables import RankedLists, Tie, Values, join_ids, join_ties, take_ids
+from assay.tables import RankedLists, SetPair, Tie, Values, join_ids, join_ties, take_ids
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,12 +28,19 @@ class Predictions:
     further: Mapping[str, Floats] = field(default_factory=dict)
     # Where each row is a query.
     lists: RankedLists | None = None
+    # Where each row has a set of labels: those, true and predicted, under the rows' `labels`.
+    sets: SetPair | None = None
 
     def take(self, index: Ints) -> Predictions:
         pred = None if self.pred is None else self.pred[index]
         scores, further = _taken(self.scores, index), _taken(self.further, index)
         lists = None if self.lists is None else self.lists.take(index)
-        return Predictions(pred, scores, self.probabilities, further, lists)
+        sets = self.sets and self.sets.take(index)
+        return Predictions(pred, scores, self.probabilities, further, lists, sets)
+
+    def relabelled(self, labels: tuple[Label, ...], codes: Ints) -> Predictions:
+        pred = None if self.pred is None else codes[self.pred]
+        return replace(self, pred=pred, sets=self.sets and self.sets.under(labels))
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,8 +109,9 @@ class Rows:
         if not labels or labels == self.labels:
             return replace(self, labels=labels)
         codes = places(self.labels, labels)
-        models = (m if m.pred is None else replace(m, pred=codes[m.pred]) for m in self.models)
-        return replace(self, labels=labels, truth=codes[self.truth], models=tuple(models))
+        models = tuple(model.relabelled(labels, codes) for model in self.models)
+        truth = codes[self.truth] if self.truth.size else self.truth
+        return replace(self, labels=labels, truth=truth, models=models)
 
     @classmethod
     def joined(cls, parts: Sequence[Rows]) -> Rows:
@@ -118,6 +126,7 @@ class Rows:
                 all(m.probabilities for m in same),
                 _joined_further([m.further for m in same]),
                 _joined_lists([m.lists for m in same]),
+                same[0].sets and SetPair.joined([m.sets for m in same if m.sets]),
             )
             for same in zip(*(part.models for part in parts), strict=True)
         )

@@ -66,7 +66,7 @@ class Summary:
         if labels == self.labels:
             return replace(self, labels=labels)
         codes = places(self.labels, labels)
-        return replace(self._recoded(truth=codes, pred=codes), labels=labels)
+        return replace(self._recoded(truth=codes, pred=codes, label=codes), labels=labels)
 
     def merge(self, *others: Summary) -> Summary:
         labels = union([part.labels for part in (self, *others)])
@@ -100,7 +100,8 @@ class Summary:
             small = small._folded(bits) if by_unit else small
             small = small._changed(Ranks, lambda each: each.binned(levels))
         small = small._changed(Tally, Tally.grouped)
-        if any("pred" in each.keys and len(each) > entries for each in small._held(Tally)):
+        by_class = (each for each in small._held(Tally) if each.keys.keys() & {"pred", "label"})
+        if any(len(each) > entries for each in by_class):
             small = small._folded(grain(entries, 0, 0, by_unit=True)[0])._changed(
                 Tally, Tally.grouped
             )

@@ -27,6 +27,7 @@ from assay.tables.formats.frames import (
 from assay.tables.formats.matrix import CountMatrix, read_matrix
 from assay.tables.formats.parts import MemoryPart, Part, memory_part
 from assay.tables.joining import Join, Lookup, Mismatch, id_keys
+from assay.tables.label_sets import LabelSets, SetPair
 from assay.tables.limits import MAX_CLASSES, SAMPLE_ROWS
 from assay.tables.names import (
     find_column,
@@ -42,7 +43,15 @@ from assay.tables.query_log import QueryLog
 from assay.tables.ranked_lists import RankedLists
 from assay.tables.rankings.queries import Queries
 from assay.tables.rankings.source import RankingSource, holds_rankings, open_rankings
-from assay.tables.request import Columns, Further, ModelColumns, RankingColumns, Request, Roles
+from assay.tables.request import (
+    Columns,
+    Further,
+    ModelColumns,
+    RankingColumns,
+    Request,
+    Roles,
+    SetColumns,
+)
 from assay.tables.roles.arguments import Arguments
 from assay.tables.roles.bounds import BOUNDS
 from assay.tables.roles.classes import ClassColumns
@@ -60,6 +69,7 @@ from assay.tables.roles.positive import (
 )
 from assay.tables.roles.quantities import is_regression, target_is_quantity
 from assay.tables.roles.scores import SCORE_OF_CLASS
+from assay.tables.roles.set_meaning import meaning_of_sets
 from assay.tables.roles.survey import ColumnFacts, ModelFacts, Survey
 from assay.tables.roles.unlabelled import UnlabelledRows, refuse_unlabelled
 from assay.tables.source import Source, open_predictions
@@ -108,6 +118,7 @@ __all__ = [
     "Further",
     "InputTable",
     "Join",
+    "LabelSets",
     "Lookup",
     "Meaning",
     "MemoryPart",
@@ -126,6 +137,8 @@ __all__ = [
     "Reading",
     "Request",
     "Roles",
+    "SetColumns",
+    "SetPair",
     "Source",
     "Survey",
     "Tie",
@@ -165,6 +178,7 @@ __all__ = [
     "list_width",
     "make_batch",
     "matches",
+    "meaning_of_sets",
     "memory_part",
     "name_words",
     "named_positive",

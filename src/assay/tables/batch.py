@@ -20,10 +20,12 @@ from assay.tables.cells.labels import cell_label, label_number
 from assay.tables.cells.lists import as_matrix, unwrapped
 from assay.tables.chunk import Chunk, Place, Values, not_a_number
 from assay.tables.formats.parts import Part
+from assay.tables.label_sets import LabelSets, SetPair
 from assay.tables.limits import MAX_CLASSES
 from assay.tables.precision import at_thresholds
 from assay.tables.ranked_lists import RankedLists
-from assay.tables.request import Columns, Further, ModelColumns, Request
+from assay.tables.request import Columns, Further, ModelColumns, Request, SetColumns
+from assay.tables.set_reading import by_label, read_sets
 from assay.tables.ties import Tie
 
 _NO_TRUTH = Values("", (), None, None)
@@ -47,6 +49,8 @@ class Output:
     further: Mapping[str, Floats] = field(default_factory=dict)
     # Where each row is a query.
     lists: RankedLists | None = None
+    # Where each row has a set of labels.
+    sets: SetPair | None = None
 
 
 @dataclass(frozen=True)
@@ -112,7 +116,10 @@ def _dropped(batch: Batch, rows: Bools) -> dict[Label | None, float]:
     weights = np.where(np.isfinite(weights), weights, 1.0)
     truth = batch.truth
     if truth.codes is None:
-        return {None: float(weights.sum())}
+        sets = [each.sets.truth.take(np.flatnonzero(rows)) for each in batch.outputs if each.sets]
+        # A row's weight is not split among its labels, which are named in case no other has them.
+        named = {each.labels[code]: 0.0 for each in sets[:1] for code in np.unique(each.codes)}
+        return {None: float(weights.sum()), **named}
     totals: dict[Label | None, float] = {}
     for code, weight in enumerate(np.bincount(truth.codes[rows], weights).tolist()):
         label = None if truth.labels[code] in (np.inf, -np.inf) else truth.labels[code]
@@ -133,6 +140,9 @@ class _BatchReader:
         columns = self.columns
         holding = dict.fromkeys(columns.shared(), main) | dict(shared)
         truth = self._truth(holding[columns.truth], columns.truth) if columns.truth else _NO_TRUTH
+        true_sets = None
+        if columns.truth_sets:
+            true_sets = self._sets(holding[columns.truths[0]], columns.truth_sets)
         outputs = tuple(
             Output(
                 model.name,
@@ -140,6 +150,9 @@ class _BatchReader:
                 self._scores(chunk, model),
                 self._spares(chunk, columns.spares_of(at)),
                 self._further(chunk, model.further),
+                sets=None
+                if true_sets is None
+                else SetPair(true_sets, self._sets(chunk, model.sets) if model.sets else None),
             )
             for (at, model), chunk in zip(
                 enumerate(columns.models), models or repeat(main), strict=False
@@ -175,6 +188,9 @@ class _BatchReader:
         # A float holds 53 bits of a hash.
         return {way: (hashes >> np.uint64(11)).astype(np.float64) for way, hashes in ways.items()}
 
+    def _sets(self, chunk: Chunk, columns: SetColumns) -> LabelSets:
+        return read_sets(chunk, columns, self._reject, self.request.missing is not None)
+
     def _clusters(self, chunk: Chunk, name: str) -> Hashes | None:
         keys = chunk.keys(name)
         if not keys.has_nulls():
@@ -202,12 +218,16 @@ class _BatchReader:
         return replace(values, labels=labels)
 
     def _scores(self, chunk: Chunk, model: ModelColumns) -> dict[str, Floats]:
+        if model.width and self.columns.truth_sets:
+            labels = tuple(map(dict(self.columns.score_classes).__getitem__, model.score_names))
+            (name,) = model.scores
+            chunk = replace(chunk, frame=by_label(chunk.frame[name], labels).to_frame(name))
         if model.width:
             scores = list(np.ascontiguousarray(self._lists(chunk, model.scores[0], model.width).T))
         else:
             scores = [self._numbers(self._bare(chunk, name), name) for name in model.scores]
         if model.logits and self.unusable is None:
-            scores = _probabilities(scores)
+            scores = _probabilities(scores, apart=self.columns.truth_sets is not None)
         return dict(zip(model.score_names, scores, strict=True))
 
     def _lists(self, chunk: Chunk, name: str, width: int) -> Floats:
@@ -343,9 +363,10 @@ def _out_of_order(chunk: Chunk, low: Further, high: str, rows: Bools) -> InputEr
     )
 
 
-def _probabilities(logits: Sequence[Floats]) -> list[Floats]:
-    if len(logits) == 1:
-        return [special.expit(logits[0])]
+def _probabilities(logits: Sequence[Floats], apart: bool) -> list[Floats]:
+    """`apart` says that any number of the classes may hold at once."""
+    if apart or len(logits) == 1:
+        return list(map(special.expit, logits))
     return list(special.softmax(logits, axis=0)) if len(logits[0]) else list(logits)
 
 

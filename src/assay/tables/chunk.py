@@ -13,6 +13,7 @@ from assay.base.arrays import Bools, Floats, Ints
 from assay.base.errors import InputError
 from assay.base.labels import Label
 from assay.base.lazy import pl
+from assay.base.messages import Message
 from assay.base.text import listing
 from assay.tables.cells import columns as cells
 from assay.tables.cells.labels import cell_label, float32_label, label_number
@@ -162,7 +163,10 @@ class Chunk:
             pass
         raise InputError(
             f"{self.part_name}, column {name!r} holds {series.dtype}, not one label or number in "
-            "each row. Give each value a column of its own."
+            + Message(
+                "each row. Give each value a column of its own, or for several labels a row, "
+                "pass {--task multilabel}."
+            )
         )
 
 

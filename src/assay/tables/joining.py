@@ -16,6 +16,7 @@ from assay.base.messages import Message
 from assay.base.numbers import counted
 from assay.base.text import listing
 from assay.tables.cells.columns import integer_keys, stable_hashes
+from assay.tables.cells.label_lists import is_list_type
 from assay.tables.chunk import Chunk, Place
 from assay.tables.table import InputTable
 
@@ -263,7 +264,21 @@ class JoinByPosition:
             )
 
 
+def _with_lists_as_text(chunk: Chunk, name: str) -> Chunk:
+    """Names in any order are the same set, but numbers may be told by their places."""
+    cells = chunk.frame[name]
+    if isinstance(cells.dtype, pl.Struct):
+        return replace(chunk, frame=cells.struct.json_encode().to_frame(name))
+    if not is_list_type(cells.dtype):
+        return chunk
+    lists = cells.arr.to_list() if isinstance(cells.dtype, pl.Array) else cells
+    lists = lists.list.sort() if lists.dtype == pl.List(pl.String) else lists
+    text = "[" + lists.cast(pl.List(pl.String)).list.join(", ") + "]"
+    return replace(chunk, frame=text.to_frame(name))
+
+
 def check_same_truth(first: Chunk, other: Chunk, name: str) -> None:
+    first, other = (_with_lists_as_text(each, name) for each in (first, other))
     mine, theirs = first.keys(name).cast(pl.String), other.keys(name).cast(pl.String)
     if len(differing := mine.ne_missing(theirs).arg_true()):
         here, there = first.place(name, differing[0]), other.place(name, differing[0])

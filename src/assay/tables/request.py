@@ -39,6 +39,8 @@ class Roles:
     further: tuple[Further, ...] = ()
     # Whether rows that share a cluster or an id may be several tries at one question.
     tries: bool = False
+    # Whether the truth and the output are each a set of labels, in one column or in several.
+    sets: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +78,19 @@ class Request(Options):
             )
 
 
+@dataclass(frozen=True)
+class SetColumns:
+    """Where each row's set of labels stands."""
+
+    names: tuple[str, ...]
+    # All the labels in order; none where only the rows can tell.
+    labels: tuple[Label, ...] = ()
+    # Whether each label has a place that holds 0 or 1, and is not listed.
+    by_place: bool = False
+    # What parts the entries of a cell that is text. Batches need not agree on it.
+    separator: str = field(default="", compare=False)
+
+
 class ModelColumns(NamedTuple):
     name: str
     pred: str | None
@@ -85,6 +100,8 @@ class ModelColumns(NamedTuple):
     # Whether the scores are still to be put through a softmax or a sigmoid.
     logits: bool = False
     further: tuple[Further, ...] = ()
+    # In place of `pred`, where it predicts a set of labels.
+    sets: SetColumns | None = None
 
     @property
     def score_names(self) -> tuple[str, ...]:
@@ -148,6 +165,13 @@ class Columns:
     # Whether nobody asked for the further columns, which are then left out if they do not fit.
     further_found: bool = field(default=False, compare=False)
     ranking: RankingColumns | None = None
+    # In place of `truth`, where that is a set of labels.
+    truth_sets: SetColumns | None = None
+
+    @property
+    def truths(self) -> tuple[str, ...]:
+        """Every column of the truth."""
+        return self.truth_sets.names if self.truth_sets else (*filter(None, [self.truth]),)
 
     def as_asked(self) -> Columns:
         """Without further columns that nobody asked for."""
@@ -168,6 +192,9 @@ class Columns:
                 return mention("logits")
             if ours.width != theirs.width:
                 return "the length of their lists of scores"
+            for one, another in ((self.truth_sets, other.truth_sets), (ours.sets, theirs.sets)):
+                if one and another and one.names == another.names and one != another:
+                    return "the labels that their columns stand for"
         return None if self.weight_scale == other.weight_scale else "the scale of their weights"
 
     def spares_of(self, model: int) -> tuple[str, ...]:
@@ -176,12 +203,12 @@ class Columns:
     def of_model(self, model: int) -> list[str]:
         """The columns that are read for the model at this place."""
         own = self.models[model]
-        further = (each.column for each in own.further)
+        further = [each.column for each in own.further] + [*(own.sets.names if own.sets else ())]
         return [name for name in (own.pred, *own.scores, *further, *self.spares_of(model)) if name]
 
     def shared(self) -> list[str]:
         """The columns that belong to no one model."""
-        named = (self.truth, self.weight, self.cluster, self.id, *self.by, *self.others)
+        named = (*self.truths, self.weight, self.cluster, self.id, *self.by, *self.others)
         named += tuple(tie.name for tie in self.ties)
         return list(dict.fromkeys(name for name in named if name))
 
@@ -193,6 +220,8 @@ class Columns:
         """The columns that are read only as numbers."""
         numbers = {self.weight or "", *(name for model in self.models for name in model.scores)}
         numbers |= {each.column for model in self.models for each in model.further}
+        sets = filter(None, (self.truth_sets, *(model.sets for model in self.models)))
+        numbers |= {name for each in sets if each.names[1:] for name in each.names}
         preds = (model.pred for model in self.models)
         text = (*self.wrapped, *(model.scores[0] for model in self.models if model.width))
         return numbers - {"", self.truth, self.cluster, self.id, *self.by, *preds, *text}

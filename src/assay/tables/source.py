@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import product
 from os import PathLike
 from typing import Any
 
@@ -29,6 +30,7 @@ from assay.tables.query_log import QueryLog
 from assay.tables.request import Columns, Request
 from assay.tables.roles.arguments import Arguments
 from assay.tables.roles.chooser import Chooser
+from assay.tables.roles.set_chooser import SetChooser
 from assay.tables.stacked import table_per_model
 from assay.tables.table import InputTable, as_locations, open_table
 from assay.tables.ties import MODEL, repeating_units, stack_columns, tie_columns
@@ -100,9 +102,8 @@ class Source:
         chunks = [chunk, *(rows for rows in matches if rows is not None)]
         if len(chunks) <= len(joins):
             return None
-        truth = self.columns.truth
-        for at, other in enumerate(chunks):
-            if self._compares_truth(at) and at != self._table_of[truth]:
+        for (at, other), truth in product(enumerate(chunks), self.columns.truths):
+            if self._compares_truth(at, truth) and at != self._table_of[truth]:
                 check_same_truth(chunks[self._table_of[truth]], other, truth)
         shared = {name: chunks[at] for name, at in self._table_of.items() if at}
         models = chunks[: len(self.tables)] if len(self.tables) > 1 else ()
@@ -121,12 +122,12 @@ class Source:
             for name in self.columns.shared()
         }
         if self.truth_table is not None:
-            places[self.columns.truth] = len(tables) - 1
+            places |= dict.fromkeys(self.columns.truths, len(tables) - 1)
         return places
 
-    def _compares_truth(self, at: int) -> bool:
+    def _compares_truth(self, at: int, truth: str) -> bool:
         file_per_model = len(self.tables) > 1 and self.truth_table is None
-        return file_per_model and self.tables[at].has(self.columns.truth)
+        return file_per_model and self.tables[at].has(truth)
 
     def wanted(self, at: int) -> list[str]:
         """The columns to read from the table at this place in `every_table`."""
@@ -135,10 +136,9 @@ class Source:
         if len(self.tables) > 1 or at:
             models = models[at : at + 1] if at < len(self.tables) else range(0)
         wanted += [name for model in models for name in self.columns.of_model(model)]
-        if self._compares_truth(at):
-            wanted.append(self.columns.truth)
         if self._pairs_tries:
             wanted += filter(self.every_table[at].has, self._of_each_try)
+        wanted += [truth for truth in self.columns.truths if self._compares_truth(at, truth)]
         return list(dict.fromkeys(wanted))
 
     @property
@@ -219,8 +219,8 @@ def open_predictions(data: Any, request: Request) -> Source:
         raise InputError(Message("{--by-position True} pairs several files, and there is one."))
     opened = [*tables, *filter(None, [truth_table])]
     arguments = Arguments.of(request, [name for table in opened for name in table.parts[0].names])
-    has_truth = "truth" in arguments.single or truth_table is not None
-    has_model = arguments.models or arguments.further
+    has_truth = "truth" in arguments.single or arguments.truths or truth_table is not None
+    has_model = arguments.models or arguments.further or arguments.sets
     if not tables and not request.roles.truth and not has_model:
         raise InputError(f"Give a file or a frame, or else an array as {request.roles.output}=.")
     if not tables and request.roles.truth and not (has_model and has_truth):
@@ -231,7 +231,11 @@ def open_predictions(data: Any, request: Request) -> Source:
         tables = [with_arrays(tables[0] if tables else None, arguments.arrays, request)]
     elif not tables:
         raise InputError(Message("{--truth-file} holds only the truth. Give the predictions too."))
-    chooser = Chooser(tables, truth_table, arguments, request)
+    if request.roles.sets:
+        tables = [table.with_lists() for table in tables]
+        truth_table = truth_table and truth_table.with_lists()
+    kind = SetChooser if request.roles.sets else Chooser
+    chooser = kind(tables, truth_table, arguments, request)
     columns = chooser.columns()
     scored = replace(columns, id=None, by=(), others=(), spares=()).needed()
     scored += filter(None, [chooser.model_column])

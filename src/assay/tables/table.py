@@ -1,5 +1,7 @@
 """One table, whatever holds it."""
 
+from __future__ import annotations
+
 import io
 import os
 from collections.abc import Collection, Iterator, Sequence
@@ -16,7 +18,7 @@ from assay.tables.formats.files import File
 from assay.tables.formats.finding import is_location
 from assay.tables.formats.frames import check_indexes, frame_columns, index_columns
 from assay.tables.formats.opening import open_files
-from assay.tables.formats.parts import Part, memory_part
+from assay.tables.formats.parts import MemoryPart, Part, memory_part
 from assay.tables.names import find_column, matches
 
 
@@ -46,6 +48,11 @@ class InputTable:
     def size(self) -> int:
         """Bytes on disk."""
         return sum(part.size for part in self.parts)
+
+    def with_lists(self) -> InputTable:
+        """With a list in a row of Python objects read as a list, whatever it holds."""
+        parts = (replace(p, lists=True) if isinstance(p, MemoryPart) else p for p in self.parts)
+        return replace(self, parts=tuple(parts))
 
     def has(self, name: object) -> bool:
         return bool(matches(str(name), self.parts[0].names))

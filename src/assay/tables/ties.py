@@ -16,7 +16,6 @@ from assay.tables.cells.blanks import with_blanks
 from assay.tables.cells.columns import as_keys, as_text, stable_hashes, with_basic_type
 from assay.tables.cells.dates import as_days, date_orders
 from assay.tables.cells.labels import fold
-from assay.tables.formats.frames import to_series
 from assay.tables.formats.parts import MemoryPart, Part
 from assay.tables.limits import SAMPLE_ROWS
 from assay.tables.names import is_model_name, name_words
@@ -218,7 +217,7 @@ def first_cells(part: Part, names: Sequence[str]) -> list[pl.Series]:
         try:
             column = part.data[name]
             if len(column) == len(next(iter(part.data.values()))):
-                columns.append(to_series(name, getattr(column, "iloc", column)[:SAMPLE_ROWS]))
+                columns.append(part.series(name, getattr(column, "iloc", column)[:SAMPLE_ROWS]))
         except (InputError, TypeError, KeyError):
             # Nobody may have asked for this column, so it may hold anything.
             continue

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from math import ceil
 
 import numpy as np
 
 from assay.base.arrays import Floats, Ints
+from assay.base.labels import Label
 from assay.catalogue.areas import at_or_above
 from assay.catalogue.metric import LabelMetric, NetBenefit
 from assay.results.records import Curve, Sweep
 from assay.statistics.model import ModelEvidence
 from assay.statistics.thresholds import terms_at_levels, threshold_at
+from assay.summaries.ranks import Ranks
 
 _CURVE_POINTS = 2000
 _SWEEP_POINTS = 100
@@ -20,10 +23,16 @@ _SWEEP_POINTS = 100
 def curves(model: ModelEvidence) -> dict[str, tuple[Curve, ...]]:
     if model.ranks is None:
         return {}
+    labels = model.summary.labels
+    return curves_of([(labels[code], ranks, code) for code, ranks in model.ranks.ranks.items()])
+
+
+def curves_of(scored: Sequence[tuple[Label, Ranks, int]]) -> dict[str, tuple[Curve, ...]]:
+    """Each class comes with its ranks, and with the `truth` that its own rows have there."""
     roc, precision_recall = [], []
-    most = max(ceil(_CURVE_POINTS / len(model.ranks.ranks)), 100)
-    for code, ranks in model.ranks.ranks.items():
-        label, own = model.summary.labels[code], ranks.tally.keys["truth"] == code
+    most = max(ceil(_CURVE_POINTS / max(len(scored), 1)), 100)
+    for label, ranks, code in scored:
+        own = ranks.tally.keys["truth"] == code
         caught, alarms = (at_or_above(ranks.at_levels(side))[::-1] for side in (own, ~own))
         if not (caught[-1] and alarms[-1]):
             continue

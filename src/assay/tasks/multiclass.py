@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar
@@ -64,6 +65,11 @@ class Multiclass(Classification):
                 f"Read the numbers in {truth.name!r} as {len(classes.labels):,} classes; "
                 + Message("for quantities, pass {--task regression}.")
             )
+        if request.task is None and _look_like_sets(classes.labels):
+            classes.notes.append(
+                f"Read each combination in {truth.name!r} as one class; "
+                + Message("to judge its labels one by one, pass {--task multilabel}.")
+            )
         return classes.meaning(self.name, classes.labels)
 
     def _scored(self, model: Predictions, labels: Sequence[Label]) -> Predictions:
@@ -113,3 +119,12 @@ class Multiclass(Classification):
 
 
 MULTICLASS = Multiclass()
+
+
+def _look_like_sets(labels: Sequence[Label]) -> bool:
+    """Whether some classes are made of others, as 'a|b' is, or are lists of several."""
+    texts = {label for label in labels if isinstance(label, str)}
+    split = (re.split(r"\s*[|;,]\s*", text) for text in texts)
+    if any(parts[1:] and texts.issuperset(parts) for parts in split):
+        return True
+    return any(re.match(r"""\[['"].*['"], ?['"]""", text) for text in texts)

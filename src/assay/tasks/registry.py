@@ -21,13 +21,14 @@ from assay.tables import (
 from assay.tasks.binary import BINARY
 from assay.tasks.classification import Classification
 from assay.tasks.multiclass import MULTICLASS
+from assay.tasks.multilabel import MULTILABEL
 from assay.tasks.ranking import RANKING
 from assay.tasks.regression import REGRESSION
 from assay.tasks.task import Task
 from assay.tasks.value import VALUE
 
 TASKS: dict[str, Task] = {
-    task.name: task for task in (BINARY, MULTICLASS, REGRESSION, VALUE, RANKING)
+    task.name: task for task in (BINARY, MULTICLASS, MULTILABEL, REGRESSION, VALUE, RANKING)
 }
 
 

@@ -79,8 +79,9 @@ class Task(ABC):
     title: ClassVar[str]
     # What it is given, as in "these predictions are classes".
     noun: ClassVar[str]
-    # What its report calls a row.
+    # What its report calls a row, and a class.
     row_noun: ClassVar[str] = "row"
+    class_noun: ClassVar[str] = "class"
     roles: ClassVar[Roles] = Roles()
     # Of the options that are `only_for` some tasks, those that it takes.
     options: ClassVar[tuple[str, ...]] = ("truth", "truth_file", "pred", "score", "threshold")

@@ -75,12 +75,14 @@ def dropped_rows(context: Context) -> Iterator[Finding]:
 
 def too_few(context: Context) -> Iterator[Finding]:
     result, labels, size = context.result, context.model.labels, context.model.summary.size
+    task, sampled = context.dataset.task, size != round(context.model.summary.weight)
+    weighted = labels.weighted if labels else sampled and task.roles.sets
     rarest = min((c for c in result.classes if c.support), key=lambda c: c.support, default=None)
     means = [] if result.classes else _unbounded_means(context.model)
-    if rarest and rarest.support < FEW_CASES and not (labels and labels.weighted):
+    if rarest and rarest.support < FEW_CASES and not weighted:
         message = (
-            f"The truth has only {counted(rarest.support, 'row')} of class {rarest.label!r}, so "
-            "its figures are rough. Read the intervals, not the values."
+            f"The truth has only {counted(rarest.support, 'row')} of {task.class_noun} "
+            f"{rarest.label!r}, so its figures are rough. Read the intervals, not the values."
         )
     elif means and size < _FEW_ROWS:
         message = (

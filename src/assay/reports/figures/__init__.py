@@ -13,6 +13,7 @@ from assay.reports.figures import (
     cutoffs,
     errors,
     intervals,
+    labels,
     neighbours,
     scores,
     style,
@@ -21,6 +22,7 @@ from assay.reports.figures import (
 
 _DRAWINGS: dict[str, Callable[[Any, Axes], None]] = {
     "confusion": classes.confusion,
+    "labels": labels.precision_and_recall,
     "roc": scores.roc,
     "precision_recall": scores.precision_recall,
     "calibration": scores.calibration,

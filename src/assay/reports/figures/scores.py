@@ -10,6 +10,7 @@ from assay.catalogue.score_metrics import AVERAGE_PRECISION
 from assay.reports.figures import style
 from assay.reports.figures.intervals import binned
 from assay.results.evaluation import Comparison, Evaluation
+from assay.tasks.registry import TASKS
 
 _MOST_CURVES = 40
 
@@ -17,7 +18,7 @@ _MOST_CURVES = 40
 def roc(result: Evaluation | Comparison, ax: Axes) -> None:
     entries = _curves(result, "roc", ax)
     (guessing,) = ax.plot([0, 1], [0, 1], **style.REFERENCE)
-    if isinstance(result, Evaluation) and SPECIFICITY.name in result:
+    if isinstance(result, Evaluation) and SPECIFICITY.name in result.metrics:
         x, y = 1 - float(result[SPECIFICITY.name]), float(result[RECALL.name])
         entries += _threshold_mark(result, x, y, ax)
     style.legend(ax, [*entries, (guessing, "Guessing")])
@@ -53,7 +54,7 @@ def _curves(result: Evaluation | Comparison, name: str, ax: Axes) -> style.Legen
         entries.append((ax.plot(x, y, drawstyle=joins, **look)[0], label))
     if not crowded:
         return entries
-    each = "model" if isinstance(result, Comparison) else "class"
+    each = "model" if isinstance(result, Comparison) else TASKS[result.task].class_noun
     some = f"First {_MOST_CURVES} of {len(named):,}"
     return [(entries[0][0], some if len(named) > _MOST_CURVES else f"One line a {each}")]
 

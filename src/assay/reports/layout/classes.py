@@ -6,7 +6,7 @@ import numpy as np
 
 from assay.base.arrays import Floats
 from assay.base.numbers import SHARE, count, threshold_text
-from assay.base.text import label_text, quoted
+from assay.base.text import label_text, quoted, sentence
 from assay.catalogue.label_metrics import F1, PRECISION, RECALL, SPECIFICITY
 from assay.catalogue.metric import Shown
 from assay.reports import blocks
@@ -16,6 +16,7 @@ from assay.reports.layout.metrics import caveats
 from assay.results.evaluation import Evaluation, notation
 from assay.results.records import Sweep
 from assay.tasks.binary import DEFAULT_THRESHOLD
+from assay.tasks.registry import TASKS
 
 # More classes than this are drawn as a picture.
 _MOST_IN_MATRIX = 12
@@ -121,22 +122,29 @@ def _confused_pairs(result: Evaluation) -> Table:
 
 
 def classes_section(result: Evaluation) -> Section:
-    names = [RECALL.name, PRECISION.name, F1.name]
-    ranked = sorted(result.classes, key=lambda each: -shared.badness(each[RECALL.name], RECALL))
+    return weakest_first(result, [RECALL.name, PRECISION.name, F1.name])
+
+
+def weakest_first(result: Evaluation, names: Sequence[str]) -> Section:
+    """Each class's metrics, in the order of the first. A class with no cases comes last."""
+    lead, noun = result.catalogue[names[0]], TASKS[result.task].class_noun
+    ranked = sorted(
+        result.classes, key=lambda each: (not each.support, -shared.badness(each[lead.name], lead))
+    )
     listed = ranked[:_MOST_CLASSES_LISTED]
-    axis = shared.axis_for((item[RECALL.name] for item in listed), limits=(0.0, 1.0))
+    axis = shared.axis_for((item[lead.name] for item in listed), limits=(0.0, 1.0))
     rows = [
         Row.of(
             label_text(item.label),
             count(item.support),
             *(shared.estimate_cell(item.metrics[n], notation(result, n)) for n in names),
-            span=shared.span(item[RECALL.name], axis),
+            span=shared.span(item[lead.name], axis),
         )
         for item in listed
     ]
     titles = [result.catalogue[name].title for name in names]
     table = Table(
-        ["Class", "Cases", *titles],
+        [sentence(noun), "Cases", *titles],
         "lr" + "r" * len(names),
         rows,
         brief_rows=len(rows) if len(rows) <= 6 else 5,
@@ -150,5 +158,5 @@ def classes_section(result: Evaluation) -> Section:
         for note in caveats(result, item.metrics, names, f" of {quoted(item.label)}")
     ]
     remarks = [shared.interval_note(result.confidence), *shared.a_few(notes)]
-    figure = Figure("classes", (table, RECALL.notation()), "By class", "", on_page=False)
-    return Section("By class, weakest first", [table, *remarks, Figures([figure])])
+    figure = Figure("classes", (table, lead.notation()), f"By {noun}", "", on_page=False)
+    return Section(f"By {noun}, weakest first", [table, *remarks, Figures([figure])])

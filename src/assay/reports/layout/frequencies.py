@@ -6,8 +6,16 @@ from assay.base.labels import Label
 from assay.base.text import quoted
 from assay.catalogue.bounds_metrics import COVERAGE
 from assay.catalogue.error_metrics import MEDIAN_ERROR
-from assay.catalogue.label_metrics import ACCURACY, PRECISION, RECALL, SPECIFICITY
+from assay.catalogue.label_metrics import (
+    ACCURACY,
+    PRECISION,
+    PRECISION_MICRO,
+    RECALL,
+    RECALL_MICRO,
+    SPECIFICITY,
+)
 from assay.catalogue.metric import HitShare
+from assay.catalogue.set_metrics import SUBSET_ACCURACY
 from assay.reports import blocks
 from assay.reports.blocks import Section
 from assay.results.evaluation import Evaluation, notation
@@ -26,6 +34,12 @@ def _rates(result: Evaluation) -> list[blocks.Block]:
         SPECIFICITY.name: (negative, "rightly cleared", "falsely flagged"),
         PRECISION.name: ("cases that it flags", "rightly flagged", "false alarms"),
     }
+    return _shares_in_words(result, words)
+
+
+def _shares_in_words(
+    result: Evaluation, words: dict[str, tuple[str, str, str]]
+) -> list[blocks.Block]:
     items = [
         _frequency(share, result.baseline.get(name), *words[name])
         for name in words
@@ -48,6 +62,15 @@ def _class_rates(result: Evaluation) -> list[blocks.Block]:
             group = f"cases of {quoted(label)}, its {which} class"
             items.append(_frequency(recalls[label], None, group, *outcomes))
     return _with_note(result, items)
+
+
+def _label_rates(result: Evaluation) -> list[blocks.Block]:
+    words = {
+        RECALL_MICRO.name: ("true labels", "found", "missed"),
+        PRECISION_MICRO.name: ("labels that it gives", "right", "wrong"),
+        SUBSET_ACCURACY.name: ("rows", "exactly right", "not"),
+    }
+    return _shares_in_words(result, words)
 
 
 def _with_note(result: Evaluation, items: list[blocks.Frequency]) -> list[blocks.Block]:
@@ -92,6 +115,7 @@ _OVERVIEWS = {
     "hits": _hits,
     "rates": _rates,
     "class rates": _class_rates,
+    "label rates": _label_rates,
     "typical error": _typical_error,
 }
 

@@ -162,7 +162,7 @@ def class_facts(result: Evaluation) -> list[tuple[str, str]]:
     if result.positive is not None:
         facts.append(("Positive class", quoted(result.positive)))
     elif result.labels:
-        facts.append(("Classes", count(len(result.labels))))
+        facts.append((sentence(plural(TASKS[result.task].class_noun)), count(len(result.labels))))
     if result.costs:
         prices = (f"{cell.upper()} {plain(price)}" for cell, price in result.costs.items() if price)
         facts.append(("Prices", ", ".join(prices) or "none"))

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from assay.base.numbers import count, plain
-from assay.base.text import label_text, quoted
+from assay.base.numbers import count, plain, plural
+from assay.base.text import label_text, quoted, sentence
 from assay.catalogue.steps import work_out
 from assay.reports.blocks import CELL_NAMES, Block, Row, Step, Table, Text
 from assay.reports.layout.bounds import bounds_table
+from assay.reports.layout.label_sets import row_workings
 from assay.reports.layout.metrics import relevant_names
 from assay.reports.layout.rankings import query_workings
 from assay.reports.layout.shared import shortened
@@ -58,12 +59,17 @@ def _class_counts(result: Evaluation) -> list[Block]:
         else Row.of(label_text(result.labels[index]), *(count(each[index]) for each in counts))
         for index in shortened(len(result.labels))
     ]
+    noun = TASKS[result.task].class_noun
     note = Text(
-        "Each class in turn is the positive one. sum() adds over the classes; n is all cases; "
-        "'in truth' is 1 for a class that occurs in the truth.",
+        f"Each {noun} in turn is the positive one. sum() adds over the {plural(noun)}; n is all "
+        f"cases; 'in truth' is 1 for a {noun} that occurs in the truth.",
         quiet=True,
     )
-    return [Table(["Class", "TP", "FN", "FP", "TN"], "lrrrr", rows), note]
+    return [Table([sentence(noun), "TP", "FN", "FP", "TN"], "lrrrr", rows), note]
+
+
+def _label_counts(result: Evaluation) -> list[Block]:
+    return [*_class_counts(result), *row_workings(result)] if result.terms.per_class else []
 
 
 def _error_table(result: Evaluation) -> list[Block]:
@@ -107,5 +113,6 @@ _WORKINGS = {
     "tries": tries_workings,
     "four counts": _four_counts,
     "class counts": _class_counts,
+    "label counts": _label_counts,
     "errors": _number_tables,
 }

@@ -124,6 +124,17 @@ def mistakes_section(result: Evaluation) -> Section:
     return Section(title, [_rows_table(worst, columns)] if worst else [], "page")
 
 
+def wrong_labels_section(result: Evaluation) -> Section:
+    worst = result.worst_rows
+    columns = {
+        "Actually": ("l", [label_text(row.actual) for row in worst]),
+        "Predicted": ("l", [label_text(row.predicted) for row in worst]),
+        "Wrong": ("r", [count(row.loss) for row in worst]),
+    }
+    table = [_rows_table(worst, columns)] if worst else []
+    return Section("The rows with the most wrong labels", table, "page")
+
+
 def worst_rows_section(result: Evaluation) -> Section:
     if not (worst := result.worst_rows):
         return Section("", [])

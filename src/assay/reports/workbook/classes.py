@@ -9,6 +9,7 @@ import numpy as np
 from assay.base.arrays import Floats
 from assay.catalogue.formula import Terms
 from assay.catalogue.label_metrics import F1, PRECISION, RECALL, SPECIFICITY, label_terms
+from assay.catalogue.metric import Metric
 from assay.reports.blocks import CELL_NAMES
 from assay.reports.workbook import formulas, styles
 from assay.reports.workbook.data import Column, DataSheet, class_names
@@ -203,14 +204,19 @@ class Classes:
         sheet.head("Class", *map(str.upper, CELL_NAMES), *titles, "In truth", "Class no.")
         for code, (label, number) in enumerate(zip(self.labels, self.numbers, strict=True)):
             counts = {name: work.per_class[name][code] for name in CELL_NAMES}
-            terms = Terms({name: float(cell.value or 0) for name, cell in counts.items()})
-            shares = [
-                work.guarded(
-                    float(metric.formula(terms)),
-                    partial(formulas.spelled, metric.formula, counts),
-                    styles.digits(1, percent=True),
-                )
-                for metric in metrics
-                if metric.formula
-            ]
+            shares = shares_of(work, counts, metrics)
             sheet.add(label, *counts.values(), *shares, work.per_class["present"][code], number)
+
+
+def shares_of(work: Workings, counts: dict[str, Cell], metrics: Sequence[Metric]) -> list[Cell]:
+    """Live metrics of one class, from the cells of its counts."""
+    terms = Terms({name: float(cell.value or 0) for name, cell in counts.items()})
+    return [
+        work.guarded(
+            float(metric.formula(terms)),
+            partial(formulas.spelled, metric.formula, counts),
+            styles.digits(1, percent=True),
+        )
+        for metric in metrics
+        if metric.formula
+    ]

@@ -83,6 +83,8 @@ class DataSheet:
             self.add(self.actual)
         # The actual class's number, which the first model to need it adds.
         self.actual_number: Column | None = None
+        # Likewise a column for each label, where a row has a set of them.
+        self.actual_labels: list[Column] = []
         self.weights = None if rows.weights is None else input_column("Weight", rows.weights, 0)
         if self.weights:
             self.add(self.weights)

@@ -17,6 +17,7 @@ from assay.reports.workbook.chart import add_scatter
 from assay.reports.workbook.classes import Classes
 from assay.reports.workbook.data import Column, DataSheet
 from assay.reports.workbook.grid import PAGE, Cell, Sheet
+from assay.reports.workbook.label_sets import Labels
 from assay.reports.workbook.styles import Style
 from assay.reports.workbook.tries import add_tries
 from assay.reports.workbook.workings import Workings
@@ -55,7 +56,8 @@ class LiveModel:
             add_tries(work, data, sums.add_output(work, data, task.roles.output))
         if data and (lists := work.rows.lists) is not None:
             sums.add_queries(work, data, lists)
-        scores = self._add_scores() if data else []
+        self.labels = Labels(work) if "by label" in parts else None
+        scores = self._add_scores() if data and not self.labels else []
         if result.cells is not None:
             self.classes = Classes(work, scores)
             if data and scores and self._has_every_probability(scores):
@@ -130,6 +132,8 @@ class LiveModel:
             self.classes.place_matrix(sheet)
         if self.classes:
             self.classes.place_table(sheet)
+        if self.labels:
+            self.labels.place_table(sheet)
         if work.checks:
             sheet.heading("Totals that the formulas use")
             for name, cell in (*work.totals.items(), ("inputs that cannot be read", work.faults)):
@@ -171,7 +175,7 @@ class LiveModel:
                 "Reported values judge each row at a threshold chosen without it. Live values "
                 "count every row at the one threshold above, which flatters it a little."
             )
-        if result.labels and result.cells is None:
+        if result.labels and result.cells is None and not self.labels:
             advice = Message(
                 "These scores only rank. Give {--threshold} for a live confusion matrix."
             )

@@ -8,6 +8,7 @@ from assay.reports.workbook import styles
 from assay.reports.workbook.data import MOST_ROWS, DataSheet
 from assay.reports.workbook.fixed import place_conclusion, report_sheet
 from assay.reports.workbook.grid import Cell, Sheet
+from assay.reports.workbook.label_sets import fits_a_sheet
 from assay.reports.workbook.model import LiveModel, not_live
 from assay.reports.workbook.workings import live
 from assay.results.evaluation import Comparison, Evaluation
@@ -40,7 +41,7 @@ def _data_sheet(result: Evaluation) -> DataSheet | None:
     rows = result.scored_rows
     if rows is None or not rows.complete or len(rows.actual) > MOST_ROWS:
         return None
-    return DataSheet(rows, result.labels)
+    return DataSheet(rows, result.labels) if rows.sets is None or fits_a_sheet(result) else None
 
 
 def _guide(result: Evaluation, data: DataSheet | None) -> str:
@@ -55,7 +56,9 @@ def _guide(result: Evaluation, data: DataSheet | None) -> str:
         if result.rows.used > MOST_ROWS
         else "The rows were summarised as they were read"
     )
-    rest = live_note if result.cells else "Nothing in it is live."
+    if result.scored_rows.complete and result.scored_rows.sets:
+        reason = "A column for each label would make too many cells"
+    rest = live_note if result.terms.per_class else "Nothing in it is live."
     return f"{reason}, so this workbook has the summary of them all, and no rows. {rest}"
 
 

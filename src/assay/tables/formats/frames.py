@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from assay.base.errors import InputError
 from assay.base.lazy import pl
+from assay.base.messages import Message
 from assay.tables.cells.lists import python_lists
 
 # A longer list is a column of values, not a list of columns.
@@ -189,7 +190,10 @@ def _spelled(name: str, value: Any) -> str | None:
     if isinstance(value, list | tuple) and len(value) == 1:
         return _spelled(name, value[0])
     if isinstance(value, list | tuple | Set | Mapping):
-        raise InputError(f"{name!r} must have one value for each row, but a row has {len(value)}.")
+        raise InputError(
+            f"{name!r} must have one value for each row, but a row has {len(value)}. "
+            + Message("For several labels a row, pass {--task multilabel}.")
+        )
     is_nan = isinstance(value, float) and np.isnan(value)
     return None if value is None or is_nan else str(value)
 

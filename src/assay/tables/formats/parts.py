@@ -16,6 +16,7 @@ from assay.tables.cells.blanks import with_blanks
 from assay.tables.cells.stored import plain_columns
 from assay.tables.chunk import Chunk
 from assay.tables.formats.frames import is_categorical, to_series
+from assay.tables.formats.list_columns import to_list_series
 from assay.tables.names import find_column, header_names
 
 
@@ -92,11 +93,16 @@ class MemoryPart(Part):
     """Columns of any array type, converted only when they are read."""
 
     data: Mapping[str, Any] = field(repr=False)
+    # Whether a row may hold a list of any length, which then stays one.
+    lists: bool = False
+
+    def series(self, name: str, values: Any) -> pl.Series:
+        return (to_list_series if self.lists else to_series)(name, values)
 
     def _read(
         self, columns: Sequence[str], numeric: Collection[str]
     ) -> Iterator[tuple[Chunk, float]]:
-        series = [to_series(name, self.data[name]) for name in columns]
+        series = [self.series(name, self.data[name]) for name in columns]
         if len({len(each) for each in series}) > 1:
             lengths = ", ".join(f"{each.name!r} has {len(each):,}" for each in series[:8])
             raise InputError(f"Each column needs one value for each row, but {lengths}.")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from assay.base.errors import InputError
 from assay.base.labels import Label
@@ -14,6 +14,22 @@ from assay.tables.cells.labels import parse_label
 from assay.tables.formats.frames import frame_columns, frame_library, to_array
 from assay.tables.names import header_names, matches, shared_words
 from assay.tables.request import Further, ModelColumns, Request
+
+
+class Named(NamedTuple):
+    """The columns that were given for a set of labels. One may be a pattern."""
+
+    columns: tuple[str, ...]
+    # Their labels, where those were given too.
+    labels: tuple[Label, ...] = ()
+    # Whether only their order says which label each is of.
+    by_place: bool = False
+
+
+class NamedModel(NamedTuple):
+    name: str
+    # By option.
+    outputs: dict[str, Named]
 
 
 @dataclass
@@ -30,6 +46,9 @@ class Arguments:
     labels: tuple[Label, ...] = ()
     # The further columns that were named, each model's as if they were all that it had.
     further: list[ModelColumns] = field(default_factory=list)
+    # In place of the truth and the models, where each row has a set of labels.
+    truths: Named | None = None
+    sets: list[NamedModel] = field(default_factory=list)
 
     @classmethod
     def of(cls, request: Request, offered: Sequence[str]) -> Arguments:
@@ -42,11 +61,16 @@ class Arguments:
                 both = Message.of(mention(unread), " does not go with ", mention(output))
                 raise InputError(both + ". Leave one of them out.")
         for role in ("truth", "weight", "cluster", "id", "model", "query", "item"):
-            if (value := getattr(request, role)) is not None:
+            if role == "truth" and request.roles.sets:
+                self.truths = self._named_set(request.truth, role)
+            elif (value := getattr(request, role)) is not None:
                 self.single[role] = self._column(value, role)
         self.by = [self._column(value, name) for name, value in self._several(request.by, "group")]
         self.labels = _class_names(request.labels)
         self._add_further(request)
+        if request.roles.sets:
+            self._add_sets(request)
+            return self
         if request.several_models and request.model is None:
             self._add_models(request)
             return self
@@ -81,6 +105,39 @@ class Arguments:
                 self.models[same[0]] = self.models[same[0]]._replace(scores=scores, logits=logits)
             else:
                 self.models.append(ModelColumns(name, None, scores, logits=logits))
+
+    def _add_sets(self, request: Request) -> None:
+        models: dict[str, dict[str, Named]] = {}
+        for option in ("pred", "score", "logits"):
+            value = getattr(request, option)
+            given = [("", value)]
+            if request.several_models and request.model is None:
+                # The rows of one model are a list of lists too, so several come by name.
+                is_one = isinstance(value, list | tuple) and not self._are_names(value)
+                is_one = is_one and not all(hasattr(each, "shape") for each in value)
+                given = [("model", value)] if is_one else self._several(value, "model")
+            for name, each in given:
+                if named := self._named_set(each, f"{name} {option}".strip()):
+                    models.setdefault(name, {})[option] = named
+        self.sets = [NamedModel(*each) for each in models.items()]
+
+    def _named_set(self, value: Any, stem: str) -> Named | None:
+        if _is_unset(value, self.offered):
+            return None
+        if isinstance(value, str | int) or self._are_names(value):
+            texts = value if self._are_names(value) else [str(value)]
+            names = tuple(map(self._typed_score, texts))
+            mapped = all(name in self.classes for name in names)
+            return Named(names, tuple(self.classes[name] for name in names) if mapped else ())
+        # A list of mappings is one column, though `frame_columns` would take it for a table.
+        columns = None if isinstance(value, list | tuple) else frame_columns(value)
+        if columns is None or len(columns) == 1:
+            return Named((self._column(columns[0][1] if columns else value, stem),))
+        keys = [key for key, _ in columns]
+        names = tuple(self._column(column, str(key)) for key, column in columns)
+        if keys == list(range(len(keys))) and not isinstance(value, Mapping):
+            return Named(names, by_place=True)
+        return Named(names, tuple(map(parse_label, keys)))
 
     def _add_further(self, request: Request) -> None:
         declared = request.roles.further

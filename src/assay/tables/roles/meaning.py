@@ -29,6 +29,8 @@ class Reading:
     unit: float = 1.0
     # The further columns that are used, by their options.
     further: tuple[str, ...] = ()
+    # Where scores become a set of labels as they are read: the least that is predicted.
+    threshold: float | None = None
 
     def converted(
         self, pred: Ints | None, columns: Mapping[str, Floats], labels: Sequence[Label]

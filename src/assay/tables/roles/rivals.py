@@ -12,6 +12,7 @@ from assay.base.labels import Label
 from assay.base.lazy import pl
 from assay.base.messages import Message, mention
 from assay.tables import names
+from assay.tables.cells.label_lists import BRACKETS, entries_of
 from assay.tables.cells.labels import fold
 from assay.tables.limits import SAMPLE_ROWS
 from assay.tables.request import Columns, ModelColumns
@@ -70,11 +71,13 @@ def refuse_coded_prediction(
 def refuse_ranked_lists(glance: Glance, free: Sequence[str], columns: Columns) -> None:
     """Stop where each row lists the classes in an order of its own, which its scores follow."""
     classes = {str(label) for label in glance.labels(columns.truth)}
-    for model in columns.models:
-        for name in at_each_end(free) if model.width and not columns.labels else ():
-            orders = _listed_words(glance.cells(name))
-            shared = {frozenset(order) for order in orders if len(order) == model.width}
-            if len(orders) > 1 and len(shared) == 1 and classes <= next(iter(shared)):
+    with_lists = Glance(glance.table.with_lists())
+    for model in (each for each in columns.models if each.width):
+        if columns.labels and not is_sorted_in_each_row(glance, model.scores[0]):
+            continue
+        for name in at_each_end(free):
+            listed = reordered_labels(with_lists, name)
+            if len(listed) == model.width and classes <= listed:
                 raise InputError(
                     f"{name!r} lists the classes in another order in each row, so a place in "
                     f"{model.scores[0]!r} is no one class's. Save a column of scores for each "
@@ -82,12 +85,23 @@ def refuse_ranked_lists(glance: Glance, free: Sequence[str], columns: Columns) -
                 )
 
 
-def _listed_words(cells: pl.Series | None) -> set[tuple[str, ...]]:
-    if cells is not None and cells.dtype == pl.String:
-        cells = cells.str.extract(r"^\s*\[(.*)\]\s*$").str.extract_all(r"'[^']*'|\"[^\"]*\"")
-    if cells is None or cells.dtype != pl.List(pl.String):
-        return set()
-    return {tuple(str(word).strip("'\"") for word in row) for row in cells.to_list() if row}
+def reordered_labels(glance: Glance, name: str) -> frozenset[str]:
+    """The names that every row lists, if all list the same ones and not in the same order."""
+    cells = glance.cells(name)
+    if cells is None or cells.dtype not in (pl.String, pl.List(pl.String)):
+        return frozenset()
+    if cells.dtype == pl.String and not cells.str.contains(r"\[\s*['\"]").any():
+        return frozenset()
+    entries = entries_of(cells, BRACKETS)
+    rows = np.split(entries.values.to_numpy(), np.cumsum(entries.sizes)[:-1])
+    orders = {tuple(row) for row in rows if len(row)}
+    whole = len(orders) > 1 and entries.sizes[~entries.faulty].all()
+    sets = set(map(frozenset, orders))
+    return sets.pop() if whole and len(sets) == 1 else frozenset()
+
+
+def is_sorted_in_each_row(glance: Glance, name: str) -> bool:
+    return glance.width(name) > 1 and not (np.diff(glance.lists(name), axis=1) > 0).any()
 
 
 def refuse_counts(glance: Glance, free: Sequence[str], columns: Columns) -> None:

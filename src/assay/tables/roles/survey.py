@@ -16,6 +16,7 @@ from assay.base.labels import Label, sorted_order
 from assay.tables.batch import Batch, Output
 from assay.tables.cells.columns import few_enough
 from assay.tables.chunk import Place, Values
+from assay.tables.label_sets import LabelSets
 from assay.tables.request import Columns
 from assay.tables.roles.decisions import Decisions
 from assay.tables.roles.echoes import Echo, check_guessed_truth, echoes_in, shared_echoes
@@ -64,6 +65,11 @@ class ColumnFacts:
             numbers = np.array([float(label) for label, _ in counts])
         whole = all(np.array_equal(x, np.floor(x)) for x in (numbers[:100], numbers))
         return cls(values.name, counts, True, whole, *_range(numbers))
+
+    @classmethod
+    def of_sets(cls, sets: LabelSets) -> ColumnFacts:
+        """With no name, since the rules for one column's classes do not apply."""
+        return cls("", _added(zip(sets.labels, sets.counts().tolist(), strict=True)), False)
 
     def merge(self, other: ColumnFacts) -> ColumnFacts:
         counts = None
@@ -123,6 +129,8 @@ class ModelFacts:
     @classmethod
     def of(cls, output: Output, truth: Values, whole_truth: bool) -> ModelFacts:
         pred = None if output.pred is None else ColumnFacts.of(output.pred)
+        if output.sets and output.sets.pred is not None:
+            pred = ColumnFacts.of_sets(output.sets.pred)
         hits, gaps = None, 0.0
         if output.pred and pred and whole_truth and pred.numeric and pred.whole:
             with np.errstate(over="ignore"):
@@ -180,6 +188,8 @@ class Survey:
     @classmethod
     def of(cls, batch: Batch) -> Survey:
         truth = ColumnFacts.of(batch.truth) if batch.truth.name else _NO_TRUTH
+        if batch.outputs and (sets := batch.outputs[0].sets):
+            truth = ColumnFacts.of_sets(sets.truth)
         rows = len(batch.row_numbers)
         whole = truth.numeric and truth.whole
         models = tuple(ModelFacts.of(output, batch.truth, whole) for output in batch.outputs)
