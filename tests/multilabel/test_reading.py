@@ -137,3 +137,27 @@ def test_the_ranked_lists_of_a_zero_shot_classifier_are_refused(tmp_path, option
     pl.DataFrame({"truth": truth, **columns}).write_ndjson(path := tmp_path / "out.jsonl")
     with pytest.raises(assay.InputError, match="another order in each row"):
         assay.evaluate(path, **options)
+
+
+@pytest.mark.parametrize(
+    ("truth", "pred"),
+    [
+        (["big cat|big dog", "old cat", "old dog"], ["big cat", "old dog", "old cat"]),
+        (["Law, Art|Sea", "Sky", "Sun"], ["Law, Art", "Sun", "Sky"]),
+        (["['big cat', 'x']", "['cat']", "['big']"], ["big cat", "big", "cat"]),
+    ],
+)
+def test_a_mark_within_the_true_labels_does_not_part_the_predicted_ones(truth, pred):
+    result = judge(truth=truth, pred=pred)
+    assert (len(result.labels), result["recall_micro"].value) == (4, 0.25)
+
+
+def test_mixed_marks_are_named():
+    assert "look-alike-labels" in codes(judge(truth=["a;b", "a, b"], pred=["a", "b"]))
+
+
+def test_yes_and_no_are_read_and_a_mark_for_unknown_is_not(tmp_path):
+    said = wide("pred_{}", np.where(PRED, "Yes", "no"))
+    assert values(judge(saved(tmp_path, wide("{}", np.where(TRUTH, "Y", "N")) | said))) == CLEAN
+    with pytest.raises(assay.InputError, match=r"row 1, column 'art'.*-1"):
+        judge(saved(tmp_path, wide("{}", np.where(np.eye(40, 5), -1, TRUTH)) | said))

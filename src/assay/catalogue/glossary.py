@@ -137,8 +137,10 @@ _EVALUATION = {
     "a metric is uncertain, however large the whole file is.",
     "macro, macro average": "A metric worked out for each class, then averaged with every class "
     "counting the same. Rare classes weigh as much as common ones.",
-    "micro, micro average": "A metric worked out once from the counts of all classes pooled. Every "
-    "row counts the same, and micro precision, recall and F1 all equal accuracy.",
+    "micro, micro average": "A metric worked out once from the counts of all classes pooled. With "
+    "one class a row, micro precision, recall and F1 all equal accuracy.",
+    "multilabel, multi-label": "Each row has any number of labels, such as the topics of an "
+    "article. Pass --task multilabel. Each label is then judged as a class against the rest.",
     "weighted average, weighted": "A metric worked out for each class, then averaged in "
     "proportion to the classes' sizes. Common classes decide it.",
     "imbalance, class imbalance, imbalanced data, accuracy paradox": "One class is much rarer than "

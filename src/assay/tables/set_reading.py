@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,6 +22,7 @@ from assay.tables.label_sets import LabelSets, in_blocks
 from assay.tables.limits import MAX_CLASSES
 from assay.tables.request import SetColumns
 
+YES_OR_NO = {"yes": "1", "no": "0", "y": "1", "n": "0"}
 # Given a column, the rows that cannot be read and why, it raises an error or has them dropped.
 Reject: TypeAlias = Callable[[Chunk, str, Bools, str], None]
 
@@ -57,6 +59,12 @@ def by_label(cells: pl.Series, labels: tuple[Label, ...]) -> pl.Series:
 
 def _ones(chunk: Chunk, name: str, reject: Reject) -> Bools:
     cells = chunk.cells(name)
+    if cells.dtype == pl.String:
+        words = cells.str.strip_chars().str.to_lowercase()
+        cells = words.replace(YES_OR_NO).zip_with(
+            words.is_in(list(YES_OR_NO)).fill_null(False), cells
+        )
+        chunk = replace(chunk, frame=cells.to_frame(name))
     plain = (cells.dtype.is_integer() or cells.dtype == pl.Boolean) and not cells.has_nulls()
     numbers = cells.to_numpy() if plain else chunk.readable_numbers(name)[0]
     ones: Bools = numbers == 1

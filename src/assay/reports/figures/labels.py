@@ -24,10 +24,14 @@ def precision_and_recall(result: Evaluation, ax: Axes) -> None:
     pooled = (float(result[each.name]) for each in (RECALL_MICRO, PRECISION_MICRO))
     (whole,) = ax.plot(*pooled, "+", color=style.ORANGE, markersize=13, markeredgewidth=2)
     taken: list[tuple[float, float, float]] = []
+    # The axes start just under the weakest label, or a good model's would all lie in one corner.
+    room = min(1.1 * (1 - min(x.min(initial=0.9), y.min(initial=0.9))), 1.0)
     for each, across, up in zip(seen[:_MOST_TRIED], x.tolist(), y.tolist(), strict=False):
-        name, way = style.short(each.label, 16), -1 if across > 0.5 else 1
-        start, end = sorted((across, across + way * _LETTER * (len(name) + 2)))
-        free = all(abs(up - at) > _LINE or end < left or start > right for left, right, at in taken)
+        name, way = style.short(each.label, 16), -1 if across > 1 - room / 3 else 1
+        start, end = sorted((across, across + way * room * _LETTER * (len(name) + 2)))
+        free = all(
+            abs(up - at) > room * _LINE or end < left or start > right for left, right, at in taken
+        )
         if free and len(taken) < _MOST_NAMED:
             taken.append((start, end, up))
             place: dict[str, Any] = {
@@ -36,6 +40,8 @@ def precision_and_recall(result: Evaluation, ax: Axes) -> None:
                 "size": 8,
             }
             ax.annotate(name, (across, up), (8 * way, 0), textcoords="offset points", **place)
-    style.unit_square(ax)
+    limits = (1 - 1.02 * room, 1 + 0.02 * room)
+    ax.set(xlim=limits, ylim=limits)
+    style.number_axes(ax, percent=True)
     style.legend(ax, [(dots, "A label"), (whole, "All together (micro)")])
     style.title_axes(ax, "True labels found (recall)", "Given labels that are right (precision)")

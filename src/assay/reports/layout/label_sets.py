@@ -32,7 +32,7 @@ def labels_section(result: Evaluation) -> Section:
         return section
     caption = (
         "Each dot is a label, larger where it has more cases. Labels to the left are missed, and "
-        "those low down are given wrongly. One that is never predicted lies on the floor."
+        "those low down are given wrongly. One that is never predicted is drawn at 0%."
     )
     figure = Figure("labels", result, "Precision and recall of each label", caption)
     return Section(section.title, [*section.blocks, Figures([figure])])

@@ -19,7 +19,7 @@ from assay.tables.cells.labels import BLANKS, NUMBER, SPACES
 
 # A column whose every cell is to be a list, or the text of one.
 BRACKETS = "[]"
-_MARKS = ("|", ";", ",")
+MARKS = ("|", ";", ",")
 _QUOTED = "|".join(rf"{quote}(?:[^{quote}\\]|\\.)*{quote}" for quote in "\"'")
 _NUMPY_SCALAR = rf"\b(?:np|numpy)\.\w+\(({_QUOTED}|[^()]*)\)"
 _CALL = r"(?:set|frozenset|list|array|tensor|c)\("
@@ -76,7 +76,7 @@ def separator_of(series: pl.Series) -> str:
     text = as_text(with_basic_type(series)).drop_nulls()
     if 2 * _inside(text).is_not_null().sum() > len(text):
         return BRACKETS
-    for mark in _MARKS:
+    for mark in MARKS:
         if text.str.contains(mark, literal=True).any():
             return mark
     # Words that are labels come in many combinations. Those of a label's name do not.
@@ -84,6 +84,11 @@ def separator_of(series: pl.Series) -> str:
     words = [word for cell in cells for word in cell.split()]
     codes = all(word.isdigit() for word in words)
     return " " if len(words) > len(cells) and (codes or len(set(words)) <= len(cells)) else ""
+
+
+def marks_in(labels: pl.Series) -> frozenset[str]:
+    text = "".join(labels.drop_nulls().unique()) if labels.dtype == pl.String else ""
+    return frozenset(mark for mark in (*MARKS, " ") if mark in text)
 
 
 def entries_of(series: pl.Series, separator: str, empty_is_blank: bool = False) -> Entries:
@@ -130,8 +135,8 @@ def _inside(text: pl.Series) -> pl.Series:
 def _split(text: pl.Series, separator: str) -> pl.Series:
     if separator:
         return text.str.split(separator)
-    lists = text.str.split(_MARKS[-1])
-    for mark in reversed(_MARKS[:-1]):
+    lists = text.str.split(MARKS[-1])
+    for mark in reversed(MARKS[:-1]):
         has = text.str.contains(mark, literal=True).fill_null(False)
         lists = text.str.split(mark).zip_with(has, lists)
     return lists

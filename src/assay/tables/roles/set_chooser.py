@@ -14,7 +14,14 @@ from assay.base.lazy import pl
 from assay.base.messages import Message, mention
 from assay.base.text import listing
 from assay.tables import names
-from assay.tables.cells.label_lists import BRACKETS, entries_of, is_list_type, separator_of
+from assay.tables.cells.label_lists import (
+    BRACKETS,
+    MARKS,
+    entries_of,
+    is_list_type,
+    marks_in,
+    separator_of,
+)
 from assay.tables.formats.list_columns import is_sparse
 from assay.tables.request import Columns, ModelColumns, SetColumns
 from assay.tables.roles import label_names
@@ -24,10 +31,12 @@ from assay.tables.roles.glance import Glance, holds_cells
 from assay.tables.roles.pairing import id_column
 from assay.tables.roles.rivals import is_sorted_in_each_row, reordered_labels
 from assay.tables.roles.spares import at_each_end
-from assay.tables.set_reading import by_label
+from assay.tables.set_reading import YES_OR_NO, by_label
 from assay.tables.table import InputTable
 
 _OUTPUTS = ("pred", "score", "logits")
+_SURE_FIRST = (BRACKETS, *MARKS, " ", "")
+_EMPTY_CELLS = "An empty cell is a row with no labels."
 _FORMS = "a column of lists, or a pattern such as 'true_*' for a column for each label"
 
 
@@ -43,6 +52,8 @@ class _Side(NamedTuple):
     # Whether it holds other numbers than 0 and 1.
     graded: bool = False
     sparse: bool = False
+    # The marks, and the space, that stand within its labels.
+    within: frozenset[str] = frozenset()
 
 
 class SetChooser(Chooser):
@@ -62,7 +73,11 @@ class SetChooser(Chooser):
         truth = self._truth_side([side for model in sides for side in model.values()])
         if not sides:
             sides = [found for table in self.tables for found in self._found_models(table, truth)]
-        self._refuse_ranked_lists([truth, *(side for model in sides for side in model.values())])
+        every = [truth, *(side for model in sides for side in model.values())]
+        self._refuse_ranked_lists(every)
+        if self.request.earlier is None:
+            truth = _split_alike(truth, every)
+            sides = [{role: _split_alike(s, every) for role, s in own.items()} for own in sides]
         titles = file_stems(self.tables) if self.tables[1:] else [each.name for each in named]
         self.score_classes: dict[str, Label] = {}
         labels = self._labels(truth, sides)
@@ -173,7 +188,8 @@ class SetChooser(Chooser):
         ones &= not (width > 2 and _are_distinct(numbers, entries.owners))
         graded = bool((np.floor(numbers) < numbers).any())
         placed = earlier.by_place if earlier else ones or graded or bool(readings)
-        return _Side((name,), width if placed else 0, readings, separator, graded)
+        within = marks_in(entries.values)
+        return _Side((name,), width if placed else 0, readings, separator, graded, within=within)
 
     def _earlier(self, name: str) -> SetColumns | None:
         """How the column was read before, since a small batch shows too little."""
@@ -195,7 +211,7 @@ class SetChooser(Chooser):
         listed = [
             c for c in free if _may_list(glance, c) and label_names.role_in(c) not in _OUTPUTS
         ]
-        flags = [name for name in free if glance.labels(name) <= {0, 1} and glance.labels(name)]
+        flags = [name for name in free if _holds_flags(glance, name)]
         found = label_names.families(self._free(main))
         scored = [text for role in _OUTPUTS for text in found.get(role, {}).values()]
         scored += [str(label) for side in outputs for each in side.readings for label in each]
@@ -227,7 +243,9 @@ class SetChooser(Chooser):
             called = [name for name in listed if label_names.role_in(name) in _OUTPUTS]
             called = called if len(called) > 1 else [c for c in listed if _has_lists(glance, c)]
             return [{_output_of(name): self._side(table, [name])} for name in called]
-        numeric = [name for name in free if glance.holds_numbers(name)]
+        numeric = [
+            name for name in free if glance.holds_numbers(name) or _holds_flags(glance, name)
+        ]
         groups = label_names.families(numeric)
         found = {role: list(groups[role]) for role in _OUTPUTS if role in groups}
         for role in _OUTPUTS:
@@ -284,8 +302,9 @@ class SetChooser(Chooser):
     def _set_columns(self, side: _Side, labels: tuple[Label, ...]) -> SetColumns:
         if side.separator == " ":
             self._guess(f"Took each word in {side.names[0]!r} for a label.")
-        if not side.width and side.separator != BRACKETS and self.request.missing is None:
-            self.notes.append(f"An empty cell in {side.names[0]!r} is a row with no labels.")
+        plain = not side.width and side.separator != BRACKETS and self.request.missing is None
+        if plain and _EMPTY_CELLS not in self.notes:
+            self.notes.append(_EMPTY_CELLS)
         numbered = labels == tuple(range(len(labels)))
         if side.sparse and not (numbered or all(isinstance(label, str) for label in labels)):
             raise InputError("The columns of a sparse matrix can be named only by text.")
@@ -325,6 +344,24 @@ class SetChooser(Chooser):
         return model
 
 
+def _split_alike(side: _Side, every: Sequence[_Side]) -> _Side:
+    """One column may show too little of how labels are parted: 'big cat' beside 'big cat|dog'."""
+    if side.width or side.separator == BRACKETS:
+        return side
+    others = [
+        each for each in every if each.separator not in ("", side.separator) and not each.width
+    ]
+    surer = [
+        each
+        for each in others
+        if _SURE_FIRST.index(each.separator) < _SURE_FIRST.index(side.separator)
+    ]
+    marks = [each.separator for each in surer if each.separator != BRACKETS]
+    if any(side.separator in each.within for each in surer):
+        return side._replace(separator=next(iter(marks), MARKS[0]))
+    return side._replace(separator=side.separator or next(iter(marks), ""))
+
+
 def _is_graded(numbers: np.ndarray | None) -> bool:
     return numbers is not None and bool((np.floor(numbers) < numbers).any())
 
@@ -334,9 +371,17 @@ def _are_distinct(numbers: np.ndarray, owners: np.ndarray) -> bool:
     return len({*zip(owners.tolist(), numbers.tolist(), strict=True)}) == len(owners)
 
 
+def _holds_flags(glance: Glance, name: str) -> bool:
+    """A -1 for 'unknown' is among them, so that reading it gives an error that names it."""
+    labels = {each.lower() if isinstance(each, str) else each for each in glance.labels(name)}
+    return bool(labels) and labels <= {-1, 0, 1, *YES_OR_NO}
+
+
 def _may_list(glance: Glance, name: str) -> bool:
     cells = glance.cells(name)
-    return cells is not None and not (holds_cells(cells.dtype) and cells.count() and _plain(cells))
+    if cells is None or _holds_flags(glance, name):
+        return False
+    return not (holds_cells(cells.dtype) and cells.count() and _plain(cells))
 
 
 def _plain(cells: pl.Series) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 
 from assay.base.errors import InputError
@@ -91,6 +92,17 @@ def _look_alikes(labels: Sequence[Label], actual: Sequence[Label]) -> Iterator[F
                 "look-alike-labels",
                 f"{label!r} and {true[fold(label)]!r} count as two labels. If they are one, spell "
                 "them alike.",
+                about="rows",
+            )
+            return
+    known = set(labels)
+    for label in (each for each in labels if isinstance(each, str)):
+        parts = [part.strip() for part in re.split(r"[|;,]", label)]
+        if parts[1:] and known.issuperset(parts):
+            yield Finding(
+                "look-alike-labels",
+                f"{label!r} counts as one label, though each part of it is a label too. If it is "
+                "several, part them with the same mark as in the other rows.",
                 about="rows",
             )
             return
