@@ -1,11 +1,13 @@
 """The screen and the tree give the bits of the scan, which test_distances.py checks."""
 
+import math
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from assay.search import Index, screen, tiles
+from assay.search import Index, directions, screen, tiles
 from assay.search.projection import Projection
 from tests.search.support import SHAPES, assert_like_scan, assert_same, rows_and_queries
 
@@ -72,9 +74,11 @@ def test_a_crowd_of_near_ties(engine):
         ("euclidean", "i2", 9),
     ],
 )
-def test_wide_rows_that_vary_in_few_directions_are_projected(distance, dtype, scale):
+def test_wide_rows_that_vary_in_few_directions_are_projected(
+    distance, dtype, scale, few_rows_are_projected
+):
     random = np.random.default_rng(5)
-    values = random.standard_normal((8230, 6)) @ random.standard_normal((6, 390))
+    values = random.standard_normal((1030, 6)) @ random.standard_normal((6, 410))
     values = ((values + 0.1 * random.random(values.shape) + 5) * scale).astype(dtype)
     Q = values[:30].astype(float)
     Q[:5] *= np.array([0, -1, 1e6, 1e14, 1e200])[:, None]
@@ -83,13 +87,26 @@ def test_wide_rows_that_vary_in_few_directions_are_projected(distance, dtype, sc
     assert isinstance(index._built._coordinates, Projection)
 
 
-def test_small_values_in_int64_are_projected_as_well_as_floats():
+def test_small_values_in_int64_are_projected_as_well_as_floats(few_rows_are_projected):
     random = np.random.default_rng(5)
-    X = (random.standard_normal((8200, 6)) @ random.standard_normal((6, 390)) * 9).round()
+    X = (random.standard_normal((900, 6)) @ random.standard_normal((6, 200)) * 9).round()
     whole, real = (
         Index(X.astype(dtype), engine="screen")._built._coordinates for dtype in ("i8", "f8")
     )
     np.testing.assert_allclose(whole.leading(X[:9])[:, :6], real.leading(X[:9])[:, :6], atol=0.1)
+
+
+@pytest.mark.parametrize(("varied", "width"), [(20, 32), (90, 96), (200, 208)])
+def test_a_projection_is_as_wide_as_the_data_need(varied, width, few_rows_are_projected):
+    random = np.random.default_rng(5)
+    turn = np.linalg.qr(random.standard_normal((200, 200)))[0]
+    X = random.standard_normal((900, varied)) @ turn[:varied]
+    coordinates = Index(X, engine="screen")._built._coordinates
+    assert coordinates.width == width
+
+
+def test_every_width_of_a_projection_is_cut_into_whole_segments():
+    assert all(math.prod(screen._segments(w)) == w and w % 16 == 0 for w in directions.WIDTHS)
 
 
 @pytest.mark.parametrize("engine", ENGINES)

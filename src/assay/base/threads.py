@@ -1,12 +1,13 @@
 """Threads that last for one call. Numba's own pools survive neither a fork nor two callers."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
-from contextlib import suppress
-from functools import partial
+from contextlib import contextmanager, suppress
+from functools import cache, partial
 from numbers import Integral
-from threading import Thread
-from typing import TypeVar, cast
+from threading import RLock, Thread
+from typing import Any, TypeVar, cast
 
 from assay.base.cores import usable_cores
 from assay.base.errors import InputError
@@ -68,6 +69,26 @@ def run_on_threads(
     if errors:
         raise errors[0]
     return cast(list[Result], results)
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Hold BLAS to one thread. The limit is the whole process's, so callers take turns."""
+    with _blas_turn(os.getpid()), _blas_libraries().limit(limits=1, user_api="blas"):
+        yield
+
+
+@cache
+def _blas_turn(process: int) -> RLock:
+    """One for each process, since a fork may copy a lock that is held."""
+    return RLock()
+
+
+@cache
+def _blas_libraries() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def started(work: Callable[[], Result]) -> Future[Result]:

@@ -250,15 +250,53 @@ def highest_score(facts: Any, view: Any, shift: int, norm: float, reach: float) 
 
 
 @inlined
-def gap_for(facts: Any, view: Any, shift: int, norm: float, score: int) -> Any:
-    """An estimate of how far a row with this score is from the query, and the least it can be."""
+def row_term(facts: Any, norm: float, reach: float) -> Any:
+    """What `score_line` is a line in, for a row that has a reach of its own."""
+    near = (reach * facts[ZOOM] + facts[ROW_ERROR]) * (1 + MARGIN)
+    return near if norm == 1 else near * near
+
+
+@inlined
+def score_line(facts: Any, view: Any, shift: int, norm: float, reach: float) -> Any:
+    """A slope and a base, with room for float32's rounding: a row that has the query within its
+    own reach scores at most `slope * row_term + base`. It is tightest for reaches near `reach`.
+    """
+    error, slope, base = view[QUERY_ERROR], 1.0, view[QUERY_ERROR] - view[SQUARE]
+    if norm == 2:
+        usual = larger(smaller(reach * facts[ZOOM], _DIAMETER), 1.0)
+        square = error * (usual + error) - view[ROUNDED_SQUARE] * (1 - MARGIN)
+        slope = view[SHRINK] / 2 * (1 + error / usual)
+        base = view[SHRINK] / 2 * square + view[OFFSET]
+    base = larger(base, -1e30)
+    return slope * (1 + 2.0**-20) / (1 << shift), (base + abs(base) * 2.0**-20 + 2) / (1 << shift)
+
+
+@inlined
+def gap_line(facts: Any, view: Any, shift: int, norm: float) -> Any:
+    """A gap, squared in the 2-norm, as a line in the score; then the gap's error and its unit."""
     if view[SHRINK] == 0:
-        return 0.0, 0.0
+        return 0.0, 0.0, 0.0, 0.0
+    error, scale = facts[ROW_ERROR] + view[QUERY_ERROR], 1 / facts[ZOOM]
     if norm == 1:
-        gap = (score << shift) + view[SQUARE]
-    else:
-        twice = 2 * ((score << shift) - 1 - view[OFFSET]) * (1 / view[SHRINK])
-        gap = math.sqrt(larger(twice + view[ROUNDED_SQUARE] * (1 - MARGIN), 0.0))
-    least = gap * (1 - MARGIN) - facts[ROW_ERROR] - view[QUERY_ERROR]
-    scale = 1 / facts[ZOOM]
-    return gap * scale, least * scale
+        return np.float64(1 << shift), view[SQUARE], error, scale
+    twice = 2 / view[SHRINK]
+    base = view[ROUNDED_SQUARE] * (1 - MARGIN) - twice * (1 + view[OFFSET]) * (1 + MARGIN)
+    return twice * (1 << shift), base, error, scale
+
+
+@inlined
+def gap_for(line: Any, norm: float, score: int) -> Any:
+    """The least that a row with this score can be from the query."""
+    slope, base, error, scale = line
+    gap = slope * score + base
+    if norm == 2:
+        gap = math.sqrt(larger(gap, 0.0))
+    return (gap * (1 - MARGIN) - error) * scale
+
+
+@inlined
+def likely_score(line: Any, norm: float, reach: float) -> Any:
+    """About what a row scores if it is as far from the query as `reach`."""
+    slope, base, _, scale = line
+    gap = reach / scale
+    return np.int64(larger(smaller(((gap * gap if norm == 2 else gap) - base) / slope, 1e9), -1.0))

@@ -30,6 +30,17 @@ class Bound(NamedTuple):
     product_error: float = 0.0
 
 
+class Source(NamedTuple):
+    """Stored rows, and how they become coordinates."""
+
+    address: int
+    kind: int
+    columns: int
+    itemsize: int
+    unit: bool
+    amounts: Floats
+
+
 @inlined
 def reach(bound: Bound, distance: float, slack: float) -> Any:
     if bound.product_error:
@@ -50,15 +61,19 @@ class Coordinates:
         rounding = (columns + 1024) * 2.0**-40 / min(distance.p, 1)
         stretch = columns ** max(0, 1 / norm - 1 / distance.p) * (1 + rounding)
         self.bound = Bound(norm, stretch, distance.name == "cosine")
-        self._slack = (columns + 8) * 2.0**-42 if self.bound.chord else 1e-300
+        self.slack = (columns + 8) * 2.0**-42 if self.bound.chord else 1e-300
 
     def of(self, rows: Array, which: Array | None = None) -> tuple[Floats, Floats]:
         """The coordinates of C-ordered rows, or of some of them, and the slack of each."""
         which = np.arange(len(rows)) if which is None else which
-        points, amounts = np.empty((len(which), self.width)), self._distance.mismatch
-        source = (rows.ctypes.data, STORED_TYPES.index(rows.dtype), rows.shape[1], rows.itemsize)
-        _place(source, which, self.bound.chord, _NO_AMOUNTS if amounts is None else amounts, points)
-        return points, np.full(len(which), self._slack)
+        points = np.empty((len(which), self.width))
+        _place(self.source(rows), which, points)
+        return points, np.full(len(which), self.slack)
+
+    def source(self, rows: Array) -> Source:
+        amounts = _NO_AMOUNTS if self._distance.mismatch is None else self._distance.mismatch
+        stored = rows.ctypes.data, STORED_TYPES.index(rows.dtype), rows.shape[1], rows.itemsize
+        return Source(*stored, self.bound.chord, amounts)
 
     def leading(self, rows: Array, which: Array | None = None) -> Floats:
         """At least the columns of `of` that are worth splitting the rows by."""
@@ -123,33 +138,40 @@ def _lengths(points: Floats) -> Floats:
 
 
 @bare_kernel
-def _place(source: Any, which: Array, unit: bool, amounts: Floats, points: Floats) -> None:
-    address, kind, columns, itemsize = source
+def _place(source: Source, which: Array, points: Floats) -> None:
     width = points.shape[1]
     for i in range(which.size):
-        x, point = address + which[i] * columns * itemsize, at(points, i * width)
-        for j in range(0, columns - 7, 8):
-            store(point, j, read_eight(x, kind, j))
-        for j in range(columns & -8, width):
-            point[j] = read(x, kind, j) if j < columns else 0.0
+        place_row(source, which[i], at(points, i * width), width)
+
+
+@inlined
+def place_row(source: Source, row: int, point: Any, width: int) -> None:
+    address, kind, columns, itemsize, unit, amounts = source
+    x = address + row * columns * itemsize
+    for j in range(0, columns - 7, 8):
+        store(point, j, read_eight(x, kind, j))
+    for j in range(columns & -8, width):
+        point[j] = read(x, kind, j) if j < columns else 0.0
+    for j in range(amounts.size):
+        if amounts[j] > 0:
+            even = -amounts[j] if unit else 0.0
+            point[j] = amounts[j] if np.floor(point[j] / 2) * 2 != point[j] else even
+    if unit:
+        _normalise(point, width)
         for j in range(amounts.size):
-            if amounts[j] > 0:
-                even = -amounts[j] if unit else 0.0
-                point[j] = amounts[j] if np.floor(point[j] / 2) * 2 != point[j] else even
-        if unit:
-            _normalise(point, width)
-            for j in range(amounts.size):
-                # Two categories are at right angles, and not opposite.
-                point[j] *= math.sqrt(0.5) if amounts[j] > 0 else 1.0
+            # Two categories are at right angles, and not opposite.
+            point[j] *= math.sqrt(0.5) if amounts[j] > 0 else 1.0
 
 
 @outlined
 def _normalise(point: Any, width: int) -> None:
     while True:
-        lanes = splat(0.0, 4)
-        for j in range(0, width, 4):
-            lanes = multiply_add(load(point, j, 4), load(point, j, 4), lanes)
-        squares = total(lanes)
+        many, few = splat(0.0, 16), splat(0.0, 4)
+        for j in range(0, width - 15, 16):
+            many = multiply_add(load(point, j, 16), load(point, j, 16), many)
+        for j in range(width & -16, width, 4):
+            few = multiply_add(load(point, j, 4), load(point, j, 4), few)
+        squares = total(many) + total(few)
         if 1e-200 < squares < 1e200:
             factor = 1 / math.sqrt(squares)
             break

@@ -1,6 +1,6 @@
 """What an engine does, and which one suits the data."""
 
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from assay.base.arrays import Array, Bools, Floats
 from assay.search.rows import Distance, is_large_map
@@ -22,6 +22,14 @@ class Engine(Protocol):
 
     def search(self, queries: Floats, distances: Floats, rows: Array, among: Bools | None) -> None:
         """Fill each query's empty list of nearest rows (see `assay.search.nearest`)."""
+
+
+@runtime_checkable
+class Mutual(Protocol):
+    """An engine that can use one comparison of two rows for both of them."""
+
+    def mutual_search(self, rows: Array, k: int, threads: int) -> tuple[Floats, Array] | None:
+        """The k nearest rows to each row, itself included; or None if that would save nothing."""
 
 
 def engine_name(wanted: str, rows: Array, distance: Distance, size: float) -> str:

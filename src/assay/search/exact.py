@@ -249,6 +249,8 @@ def _cosine(x: int, kind: int, q: Any, width: int, mismatch: int, p: float) -> A
         distance = 1 - xq / math.sqrt(xx * qq)
         if distance >= SMALL_COSINE:
             return smaller(distance, 2.0)
+        if _chebyshev(x, kind, q, width, mismatch, p) == 0:
+            return 0.0
     return _half_squared_chord(x, kind, q, width, mismatch)
 
 

@@ -13,7 +13,7 @@ from assay.base.threads import run_on_threads, thread_count
 from assay.options.declaration import checked_value, choice
 from assay.options.knn import INNER_PRODUCT
 from assay.search import small
-from assay.search.engines import Engine, build, engine_name
+from assay.search.engines import Engine, Mutual, build, engine_name
 from assay.search.rows import (
     NO_ROW,
     as_numbers,
@@ -121,6 +121,8 @@ class Index:
         [[1, 2]]
         """
         queries, mask = self._checked_queries(Q), self._checked_mask(among)
+        if mask is None and self._are_the_rows(queries):
+            return self._nearest_to_rows(_checked_k(k, len(self)))
         if mask is None:
             return self._nearest(queries, _checked_k(k, len(self)), np.full(len(queries), np.inf))
         k = _checked_k(k, int(np.count_nonzero(mask)), "rows for which among is True")
@@ -137,7 +139,7 @@ class Index:
         [[1], [0], [0]]
         """
         k = _checked_k(k, len(self) - 1, "other rows")
-        distances, indices = self._nearest(self._rows, k + 1, np.full(len(self), np.inf))
+        distances, indices = self._nearest_to_rows(k + 1)
         others = indices != np.arange(len(self))[:, None]
         # A row that is not among its own nearest has one too many.
         others[others.all(axis=1), -1] = False
@@ -263,10 +265,33 @@ class Index:
             waiting, k = np.concatenate(unfinished), k * 8
         return found
 
+    def _are_the_rows(self, queries: Array) -> bool:
+        return queries.shape == self.shape and all(
+            np.array_equal(queries[part], self._rows[part]) for part in chunks(queries)
+        )
+
+    def _nearest_to_rows(self, k: int) -> tuple[Floats, Array]:
+        engine = self._engine_for(len(self))
+        if isinstance(engine, Mutual) and (
+            found := engine.mutual_search(self._rows, k, thread_count(self._threads))
+        ):
+            return found
+        return self._search(engine, self._rows, k, np.full(len(self), np.inf), None)
+
     def _nearest(
         self, queries: Array, k: int, radii: Floats, mask: Bools | None = None
     ) -> tuple[Floats, Array]:
-        if isinstance(engine := self._engine_for(len(queries)), small.SmallScan):
+        return self._search(self._engine_for(len(queries)), queries, k, radii, mask)
+
+    def _search(
+        self,
+        engine: Engine | small.SmallScan,
+        queries: Array,
+        k: int,
+        radii: Floats,
+        mask: Bools | None,
+    ) -> tuple[Floats, Array]:
+        if isinstance(engine, small.SmallScan):
             return engine.nearest(queries, k, radii)
         count, threads = len(queries), thread_count(self._threads)
         distances, indices = np.empty((count, k)), np.empty((count, k), np.int64)

@@ -1,22 +1,35 @@
-"""The screen's search: score each block that is within reach, and pick out the survivors.
-
-A survivor that looks nearer than the k-th row joins a queue and is measured soon, since it will
-tighten the query's reach. The others wait until the end, by when the reach has ruled out most.
-"""
+"""The screen's search: score each block that is within reach, and pick out the survivors."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from assay.base.arrays import Array, Floats
-from assay.search.codes import Blocks, encode_manhattan_query, encode_query, gap_for, highest_score
+from assay.search.codes import (
+    Blocks,
+    encode_manhattan_query,
+    encode_query,
+    gap_for,
+    gap_line,
+    highest_score,
+    likely_score,
+    row_term,
+    score_line,
+)
 from assay.search.coordinates import Bound, reach
-from assay.search.decorators import bare_kernel, inlined, outlined
-from assay.search.exact import MetricSpace, is_among, measure
-from assay.search.nearest import finish, offer
+from assay.search.decorators import bare_kernel, inlined
+from assay.search.exact import MetricSpace, is_among
 from assay.search.partition import box_gap, gap_limit
 from assay.search.rows import round_up
-from assay.search.sketch import HEADER, Sketches, least_gap
+from assay.search.sketch import Sketches
+from assay.search.survivors import (
+    FULL_QUEUE,
+    NearestLists,
+    Survivors,
+    admit,
+    measure_queued,
+    prune_waiting,
+)
 from assay.search.tiles import SLOTS, Tiling
 from assay.search.vectors import (
     address_of,
@@ -24,14 +37,14 @@ from assay.search.vectors import (
     at,
     call,
     count_bits,
+    larger,
     lowest_bit,
+    mask_under_line,
     mask_up_to,
-    prefetch,
 )
 
 KEYS = 8  # The columns by which rows are split into blocks.
-_FULL_QUEUE = 64
-_BYTES_AHEAD = 3072
+LARGEST_BLOCK = 64 * 64  # Its words, the runs of 64 scores, are the bits of one integer.
 
 
 class LocatedQueries(NamedTuple):
@@ -42,36 +55,6 @@ class LocatedQueries(NamedTuple):
     blocks: Array
 
 
-class NearestLists(NamedTuple):
-    """For each query of a batch, its nearest rows and its waiting ones; and the shared queue.
-
-    A gap is the least that a row's coordinates can be from the query's.
-    """
-
-    queries: Floats
-    slacks: Floats
-    distances: Floats
-    rows: Array
-    reaches: Floats
-    waiting_counts: Array
-    waiting_rows: Array
-    waiting_gaps: Floats
-    queue: Array  # Pairs of a query and a row.
-    queue_gaps: Floats
-
-
-def new_lists(
-    queries: Floats, slacks: Floats, distances: Floats, rows: Array, block_size: int
-) -> NearestLists:
-    count, k = rows.shape
-    capacity = min(4 * k + 256, 4096)
-    longest = _FULL_QUEUE + capacity + block_size
-    waiting = np.empty((count, capacity), np.int64), np.empty((count, capacity))
-    queue = np.empty((longest, 2), np.int64), np.empty(longest)
-    counts = np.zeros(count, np.int64)
-    return NearestLists(queries, slacks, distances, rows, np.empty(count), counts, *waiting, *queue)
-
-
 class Scratch(NamedTuple):
     """Room for the queries being scored, one in each slot."""
 
@@ -80,8 +63,9 @@ class Scratch(NamedTuple):
     terms: Array
     views: Floats
     scores: Array
-    words: Array  # The start of each run of 64 scores that has a survivor.
-    masks: Array  # The survivors in each such run, as bits.
+    masks: Array  # The survivors in each run of 64 scores, as bits.
+    places: Array  # The same survivors, listed.
+    row_terms: Array  # In a mutual search, those of the block's rows.
 
 
 def new_scratch(tiles: Tiling, block_size: int) -> Scratch:
@@ -95,7 +79,8 @@ def new_scratch(tiles: Tiling, block_size: int) -> Scratch:
         np.empty((SLOTS, 5)),
         aligned(SLOTS * stride, np.uint16).reshape(SLOTS, stride),
         np.empty(stride // 64, np.int64),
-        np.empty(stride // 64, np.int64),
+        np.empty(stride + 2, np.int64),
+        aligned(stride, np.float32),
     )
 
 
@@ -116,39 +101,77 @@ def screen_blocks(
     visits: Array,
     located: LocatedQueries,
     lists: NearestLists,
+    found: Survivors,
     scratch: Scratch,
-) -> None:
-    """Search each query's own block, for a short reach early on, and then the others."""
-    count, k = lists.rows.shape
-    for i in range(count):
-        lists.reaches[i] = reach(bound, lists.distances[i, 0], lists.slacks[i])
-    zero = np.int64(0)  # A plain 0 would have Numba compile each helper a second time.
-    for visit in range(2 * visits.size):
+) -> int:
+    """Search each query's own block, for a short reach early on, and then the others.
+
+    Return how many pairs were scored.
+    """
+    count, k, mutual = found.reaches.size, lists.rows.shape[1], lists.locks.size > 0
+    for line in range(found.first, found.first + (0 if mutual else count)):
+        lists.reaches[line] = reach(bound, lists.distances[line, 0], lists.slacks[line])
+    zero = scored = np.int64(0)  # A plain 0 would have Numba compile each helper a second time.
+    for visit in range(visits.size if mutual else 0, 2 * visits.size):
         own_block = visit < visits.size
         block, first, queued = visits[visit if own_block else visit - visits.size], zero, zero
         size = blocks.spans[block, 1]
-        if blocks.identical[block] and not space.among and size > k:
+        if blocks.identical[block] and not space.among and not mutual and size > k:
             size = k  # A block's rows are in order, and ties go to the first.
+        farthest = _note_reaches(bound, blocks, lists, scratch, block) if mutual else 0.0
         while first < count:
             first, slots = _fill_slots(
-                bound, tiles, blocks, located, lists, scratch, block, own_block, first
+                bound,
+                tiles,
+                blocks,
+                located,
+                found.reaches,
+                farthest,
+                scratch,
+                block,
+                own_block,
+                first,
             )
             if slots:
                 _score(tiles, blocks, scratch, block, size, slots)
-            slot, done = zero, zero - 1
+            slot, done, scored = zero, zero - 1, scored + slots * size
             while slot < slots:
                 done, queued = _pick_survivors(
-                    space, bound, tiles, blocks, lists, scratch, block, size, slot, done, queued
+                    space,
+                    bound,
+                    tiles,
+                    blocks,
+                    lists,
+                    found,
+                    scratch,
+                    block,
+                    size,
+                    slot,
+                    done,
+                    queued,
                 )
-                if done >= 0 or queued >= _FULL_QUEUE:
-                    _measure_queued(space, bound, sketches, lists, queued)
+                if done >= 0 or queued >= FULL_QUEUE:
+                    measure_queued(space, bound, sketches, blocks.order, lists, found, queued)
                     queued = zero
                 slot += done < 0
         if queued:
-            _measure_queued(space, bound, sketches, lists, queued)
+            measure_queued(space, bound, sketches, blocks.order, lists, found, queued)
     for i in range(count):
-        _measure_queued(space, bound, sketches, lists, _prune_waiting(lists, i, zero, zero))
-        finish(at(lists.distances, i * k), at(lists.rows, i * k), k)
+        queued = prune_waiting(found, i, zero, zero)
+        measure_queued(space, bound, sketches, blocks.order, lists, found, queued)
+    return int(scored)
+
+
+@inlined
+def _note_reaches(
+    bound: Bound, blocks: Blocks, lists: NearestLists, scratch: Scratch, block: int
+) -> float:
+    """Set the terms of the block's rows, and return the longest of their reaches."""
+    reaches, farthest = at(lists.reaches, blocks.spans[block, 0]), 0.0
+    for place in range(blocks.spans[block, 1]):
+        scratch.row_terms[place] = row_term(at(blocks.facts, 4 * block), bound.norm, reaches[place])
+        farthest = larger(farthest, reaches[place])
+    return farthest
 
 
 @inlined
@@ -157,7 +180,8 @@ def _fill_slots(
     tiles: Tiling,
     blocks: Blocks,
     located: LocatedQueries,
-    lists: NearestLists,
+    reaches: Floats,
+    least_reach: float,
     scratch: Scratch,
     block: int,
     own_block: bool,
@@ -170,7 +194,7 @@ def _fill_slots(
     for i in range(first, located.blocks.size):
         if (located.blocks[i] == block) != own_block:
             continue
-        far = lists.reaches[i]
+        far = larger(reaches[i], least_reach)
         gap = box_gap(box, at(box, KEYS), at(located.keys, i * KEYS), KEYS, bound.norm)
         if gap > gap_limit(far, bound.norm):
             continue
@@ -215,6 +239,7 @@ def _pick_survivors(
     tiles: Tiling,
     blocks: Blocks,
     lists: NearestLists,
+    found: Survivors,
     scratch: Scratch,
     block: int,
     size: int,
@@ -227,33 +252,86 @@ def _pick_survivors(
     Return the score reached if some are left for a second call, or else -1; and the queue's length.
     """
     i, view, facts = scratch.owners[slot], at(scratch.views, 5 * slot), at(blocks.facts, 4 * block)
-    scores = at(scratch.scores, slot * scratch.scores.shape[1])
-    top = highest_score(facts, view, tiles.shift, bound.norm, lists.reaches[i])
-    live, start = np.int64(0), 0
-    while start < size and top > done:
-        scratch.words[live] = start
-        live += any_up_to(at(scores, start), top)
-        start += 64
-    if live == 0:
+    scores, mutual = at(scratch.scores, slot * scratch.scores.shape[1]), lists.locks.size > 0
+    far, terms = found.reaches[i], at(scratch.row_terms, 0)
+    upto = top = highest_score(facts, view, tiles.shift, bound.norm, far)
+    slope = base = -1.0
+    if mutual:
+        slope, base = score_line(facts, view, tiles.shift, bound.norm, far)
+        words = _mark_under_line(scores, size, scratch, slope, base, top)
+    else:
+        words = _words_up_to(scores, size if top > done else 0, top)
+    if words == 0:
         return -1, queued
-    capacity, order = lists.waiting_rows.shape[1], at(blocks.order, blocks.spans[block, 0])
-    if 4 * lists.waiting_counts[i] > 3 * capacity:
-        queued = _prune_waiting(lists, i, capacity // 2, queued)
-    upto = _mark_lowest(scores, size, scratch, live, done, top, lists.rows.shape[1])
-    for word in range(live):
-        mask = scratch.masks[word]
-        while mask:
-            place = scratch.words[word] + lowest_bit(mask)
-            mask &= mask - 1
-            if is_among(space, order[place]):
-                estimate, gap = gap_for(facts, view, tiles.shift, bound.norm, scores[place])
-                queued = _admit(lists, i, order[place], estimate, gap, queued)
+    capacity = found.waiting.shape[1]
+    if 4 * found.waiting_counts[i] > 3 * capacity:
+        queued = prune_waiting(found, i, capacity // 2, queued)
+    if not mutual:
+        upto = _mark_lowest(scores, size, scratch, words, done, top, lists.rows.shape[1])
+    line, first = gap_line(facts, view, tiles.shift, bound.norm), blocks.spans[block, 0]
+    promising, waiting = likely_score(line, bound.norm, far), found.waiting_counts[i]
+    for listed in range(_list_marked(scratch, words)):
+        place = at(scratch.places, listed)[0]
+        if space.among == 0 or is_among(space, blocks.order[first + place]):
+            soon = scores[place] <= promising
+            if mutual:
+                soon |= scores[place] <= slope * terms[place] + base
+            gap = gap_for(line, bound.norm, scores[place])
+            queued, waiting = admit(found, i, first + place, gap, soon, queued, waiting)
+    found.waiting_counts[i] = waiting
     return -1 if upto == top else upto, queued
 
 
 @inlined
+def _words_up_to(scores: Any, size: int, top: int) -> int:
+    """A bit for each word, a run of 64 scores, that has one up to `top`."""
+    words = np.int64(0)
+    for word in range((size + 63) >> 6):
+        words |= np.int64(any_up_to(at(scores, 64 * word), top)) << word
+    return int(words)
+
+
+@inlined
+def _mark_under_line(
+    scores: Any, size: int, scratch: Scratch, slope: float, base: float, top: int
+) -> int:
+    """Mark the scores that the query or the row may need. Return a bit for each word with one."""
+    words = np.int64(0)
+    for word in range((size + 63) >> 6):
+        terms = at(scratch.row_terms, 64 * word)
+        mask = mask_under_line(at(scores, 64 * word), terms, slope, base, top)
+        at(scratch.masks, word)[0] = _first_bits(mask, size - 64 * word)
+        words |= np.int64(mask != 0) << word
+    return int(words)
+
+
+@inlined
+def _list_marked(scratch: Scratch, words: int) -> int:
+    """List the places of the marked scores. Two a word are written whether marked or not, since
+    a loop of unknown length would cost a misprediction for each word.
+    """
+    out, count = at(scratch.places, 0), 0
+    while words:
+        word, words = lowest_bit(words), words & (words - 1)
+        start, mask = 64 * word, at(scratch.masks, word)[0]
+        place, count = count, count + count_bits(mask)
+        while True:
+            out[place], mask = start + lowest_bit(mask), mask & (mask - 1)
+            out[place + 1], mask = start + lowest_bit(mask), mask & (mask - 1)
+            place += 2
+            if not mask:
+                break
+    return count
+
+
+@inlined
+def _first_bits(mask: int, count: int) -> int:
+    return mask if count >= 64 else mask & ((1 << count) - 1)
+
+
+@inlined
 def _mark_lowest(
-    scores: Any, size: int, scratch: Scratch, live: int, done: int, top: int, k: int
+    scores: Any, size: int, scratch: Scratch, words: int, done: int, top: int, k: int
 ) -> int:
     """Mark the scores above `done` and up to `top`, and return the highest that may be marked.
 
@@ -261,12 +339,12 @@ def _mark_lowest(
     """
     low, high, upto = done, top, top
     while True:
-        count = 0
-        for word in range(live):
-            mask = mask_up_to(at(scores, scratch.words[word]), done + 1, upto - done - 1)
-            left = size - scratch.words[word]
-            scratch.masks[word] = mask if left >= 64 else mask & ((1 << left) - 1)
-            count += count_bits(scratch.masks[word])
+        count, left = 0, words
+        while left:
+            word, left = lowest_bit(left), left & (left - 1)
+            mask = mask_up_to(at(scores, 64 * word), done + 1, upto - done - 1)
+            at(scratch.masks, word)[0] = mask = _first_bits(mask, size - 64 * word)
+            count += count_bits(mask)
         if upto == top and (done >= 0 or count <= 2 * k + 16):
             return top
         if count < k:
@@ -276,60 +354,3 @@ def _mark_lowest(
         else:
             high = upto
         upto = (low + high + 1) >> 1
-
-
-@inlined
-def _admit(lists: NearestLists, i: int, row: int, estimate: float, gap: float, queued: int) -> Any:
-    """Take in a survivor, and return the new length of the queue."""
-    count, capacity = lists.waiting_counts[i], lists.waiting_rows.shape[1]
-    if estimate <= lists.reaches[i] or count == capacity:
-        lists.queue[queued, 0], lists.queue[queued, 1], lists.queue_gaps[queued] = i, row, gap
-        return queued + 1
-    lists.waiting_rows[i, count], lists.waiting_gaps[i, count] = row, gap
-    lists.waiting_counts[i] = count + 1
-    return queued
-
-
-@inlined
-def _prune_waiting(lists: NearestLists, i: int, most: int, queued: int) -> Any:
-    """Drop the waiting rows that are out of reach by now, and queue any beyond `most`."""
-    kept, far = 0, lists.reaches[i]
-    for place in range(lists.waiting_counts[i]):
-        row, gap = lists.waiting_rows[i, place], lists.waiting_gaps[i, place]
-        if kept < most:
-            lists.waiting_rows[i, kept], lists.waiting_gaps[i, kept] = row, gap
-            kept += gap <= far
-        else:
-            lists.queue[queued, 0], lists.queue[queued, 1], lists.queue_gaps[queued] = i, row, gap
-            queued += gap <= far
-    lists.waiting_counts[i] = kept
-    return queued
-
-
-@outlined
-def _measure_queued(
-    space: MetricSpace, bound: Bound, sketches: Sketches, lists: NearestLists, queued: int
-) -> None:
-    """Measure the queued rows, asking memory for each a little before its turn."""
-    k, start, stride = lists.rows.shape[1], space.rows, space.stride
-    if sketches.rows:
-        start, stride = sketches.rows, HEADER + sketches.width
-    ahead = _BYTES_AHEAD // (stride + 128) + 1
-    wanted = stride if stride < _BYTES_AHEAD else _BYTES_AHEAD
-    for place in range(-ahead, queued):
-        if place + ahead < queued:
-            address = start + lists.queue[place + ahead, 1] * stride
-            line = address & -64
-            while line < address + wanted:
-                prefetch(line)
-                line += 64
-        if place < 0:
-            continue
-        i, row = lists.queue[place, 0], lists.queue[place, 1]
-        if lists.queue_gaps[place] > lists.reaches[i]:
-            continue
-        if sketches.rows and least_gap(sketches, row, i) > lists.reaches[i]:
-            continue
-        distance = measure(space, row, at(lists.queries, i * space.width))
-        if offer(at(lists.distances, i * k), at(lists.rows, i * k), k, distance, row):
-            lists.reaches[i] = reach(bound, lists.distances[i, 0], lists.slacks[i])

@@ -1,6 +1,6 @@
 """A second test for rows that survive a projection: all their columns, rounded to 8 bits.
 
-A projection lets hundreds of rows through. Reading one's sketch costs a quarter of reading it.
+A projection lets hundreds of rows through. Comparing two sketches costs a fraction of measuring.
 """
 
 import math
@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from assay.base.arrays import Array, Floats
-from assay.search.decorators import bare_kernel, inlined
+from assay.search.decorators import inlined
 from assay.search.vectors import (
     at,
+    byte_products,
     convert,
     larger,
     largest,
@@ -24,53 +24,55 @@ from assay.search.vectors import (
     total,
 )
 
-HEADER = 8  # Bytes before a row's codes: their scale and their error, as float32.
+# Before a sketch's codes stand, as float64: their scale, their error, and its squared length.
+HEADER = 32
+_SCALE, _ERROR, _SQUARE = range(3)
 
 
 class Sketches(NamedTuple):
-    """Addresses of the rows' sketches and of a batch's float32 queries, centred and zoomed."""
+    """Addresses of the sketches of the rows, in the blocks' order, and of a batch's queries."""
 
     rows: int
     queries: int
     width: int
-    zoom: float
+    unit: float  # What 1 in a sketch is in the coordinates.
 
 
 NO_SKETCHES = Sketches(0, 0, 0, 1.0)
 
 
-@bare_kernel
-def encode_sketches(
-    points: Floats, centre: Floats, zoom: float, sketches: Array, headers: Array
-) -> None:
-    """`headers` is `sketches` seen as float32."""
-    count, width = points.shape
-    for i in range(count):
-        sizes, errors = splat(1e-20, 8), splat(0.0, 8)
-        for j in range(0, width, 8):
-            x = (load(points, i * width + j, 8) - load(centre, j, 8)) * splat(zoom, 8)
-            store(points, i * width + j, x)
-            sizes = larger(sizes, abs(x))
-        scale = np.float64(np.float32(largest(sizes) / 127))
-        for j in range(0, width, 8):
-            x = load(points, i * width + j, 8)
-            codes = rounded(x * splat(1 / scale, 8))
-            gaps = multiply_add(codes, splat(-scale, 8), x)
-            errors = multiply_add(gaps, gaps, errors)
-            store(sketches, i * sketches.shape[1] + HEADER + j, convert(codes, np.int8))
-        rounding = 2.0**-22 * math.sqrt(width) * largest(sizes) + 1e-15
-        headers[i, 0], headers[i, 1] = scale, math.sqrt(total(errors)) * (1 + 2.0**-20) + rounding
+@inlined
+def encode_sketch(point: Any, width: int, length: float, address: int) -> None:
+    """`point` is float32, and `length` is at least its length."""
+    header, codes = pointer_to(address, np.float64), pointer_to(address + HEADER, np.int8)
+    sizes, errors = splat(np.float32(1e-20), 32), splat(np.float32(0), 32)
+    for j in range(0, width, 32):
+        sizes = larger(sizes, abs(load(point, j, 32)))
+    scale = np.float32(largest(sizes) / 127)
+    shrink = splat(np.float32(1 / scale), 32)
+    for j in range(0, width, 32):
+        x = load(point, j, 32)
+        whole = rounded(x * shrink)
+        gaps = multiply_add(whole, splat(-scale, 32), x)
+        errors = multiply_add(gaps, gaps, errors)
+        store(at(codes, j), 0, convert(whole, np.int8))
+    error = math.sqrt(np.float64(total(errors))) * (1 + 2.0**-8) + 2.0**-21 * length + 1e-15
+    header[_SCALE], header[_ERROR] = scale, error if length < math.inf else math.inf
+    square = byte_products(address + HEADER, address + HEADER, width)
+    header[_SQUARE] = header[_SCALE] * header[_SCALE] * square
 
 
 @inlined
-def least_gap(sketches: Sketches, row: int, query: int) -> Any:
-    """The row's coordinates are at least this far from the float32 query."""
-    address = sketches.rows + row * (HEADER + sketches.width)
-    header, codes = pointer_to(address, np.float32), pointer_to(address + HEADER, np.int8)
-    point = at(pointer_to(sketches.queries, np.float32), query * sketches.width)
-    scale, squares = splat(-header[0], 32), splat(np.float32(0), 32)
-    for j in range(0, sketches.width, 32):
-        gaps = multiply_add(convert(load(codes, j, 32), np.float32), scale, load(point, j, 32))
-        squares = multiply_add(gaps, gaps, squares)
-    gap = math.sqrt(np.float64(total(squares))) * (1 - (sketches.width + 8) * 2.0**-23)
-    return (gap - header[1]) / sketches.zoom
+def code_product(sketches: Sketches, position: int, query: int) -> Any:
+    stride = HEADER + sketches.width
+    codes = sketches.rows + position * stride + HEADER, sketches.queries + query * stride + HEADER
+    return byte_products(codes[0], codes[1], sketches.width)
+
+
+@inlined
+def least_gap(sketches: Sketches, position: int, query: int, product: float) -> Any:
+    """The coordinates of a row and a query, with this `code_product`, are at least so far apart."""
+    x = pointer_to(sketches.rows + position * (HEADER + sketches.width), np.float64)
+    q = pointer_to(sketches.queries + query * (HEADER + sketches.width), np.float64)
+    square = (x[_SQUARE] + q[_SQUARE]) * (1 - 2.0**-48) - 2 * x[_SCALE] * q[_SCALE] * product
+    return (math.sqrt(larger(square, 0.0)) - x[_ERROR] - q[_ERROR]) * sketches.unit

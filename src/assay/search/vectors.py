@@ -296,5 +296,59 @@ def count_bits(_: Any, mask: Any) -> Any:
 
 @instruction
 def lowest_bit(_: Any, mask: Any) -> Any:
-    never_zero = ir.IntType(1)(1)
-    return types.int64(types.int64), lambda _, builder, __, args: builder.cttz(args[0], never_zero)
+    """Its place, or 64 if there is none."""
+    defined = ir.IntType(1)(0)
+    return types.int64(types.int64), lambda _, builder, __, args: builder.cttz(args[0], defined)
+
+
+@instruction
+def mask_under_line(_: Any, scores: Any, values: Any, slope: Any, base: Any, least: Any) -> Any:
+    """A bit for each of 64 uint16 scores: is it at most `slope * value + base`, or `least`?"""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.VectorType(ir.FloatType(), 64)
+        found = builder.uitofp(emit_load(builder, args[0], I64(0), ir.VectorType(I16, 64)), kind)
+        slopes, bases, floors = (emit_splat(builder, value, 64) for value in args[2:])
+        places = emit_load(builder, args[1], I64(0), kind)
+        line = _emit_larger(builder, _emit_math(builder, "fmuladd", places, slopes, bases), floors)
+        return builder.bitcast(builder.fcmp_ordered("<=", found, line), I64)
+
+    return types.int64(scores, values, *[types.float32] * 3), emit
+
+
+@instruction
+def byte_products(_: Any, first: Any, second: Any, count: Any) -> Any:
+    """The dot product of the int8 values at two addresses. `count` is a multiple of 32."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        wide, narrow = ir.VectorType(I32, 32), ir.VectorType(I8, 32)
+        starts = [builder.inttoptr(address, I8.as_pointer()) for address in args[:2]]
+        sums = cgutils.alloca_once_value(builder, ir.VectorType(I32, 16)(None))
+        with cgutils.for_range_slice(builder, I64(0), args[2], I64(32)) as (at, _):
+            codes = (builder.sext(emit_load(builder, p, at, narrow), wide) for p in starts)
+            products = builder.mul(*codes)
+            # Adding neighbouring products is one instruction with the multiplication.
+            even, odd = (emit_shuffle(builder, products, products, range(i, 32, 2)) for i in (0, 1))
+            builder.store(builder.add(builder.load(sums), builder.add(even, odd)), sums)
+        return emit_call(builder, "llvm.vector.reduce.add.v16i32", I32, builder.load(sums))
+
+    return types.int32(*[types.int64] * 3), emit
+
+
+@instruction
+def is_taken(_: Any, lock: Any) -> Any:
+    """Take an int32 lock if it is free, and say whether another thread had it."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        before = builder.atomic_rmw("xchg", args[0], I32(1), "acquire")
+        return builder.icmp_unsigned("!=", before, I32(0))
+
+    return types.boolean(lock), emit
+
+
+@instruction
+def release(_: Any, lock: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store_atomic(I32(0), args[0], "release", 4)
+
+    return types.void(lock), emit

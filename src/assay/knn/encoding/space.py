@@ -87,11 +87,15 @@ class Queries:
     slack: Floats
     # Training rows of a query's own unit (see `TrainingRows.units`) are hidden from it.
     units: Ints | None = None
+    # In a pass over all the training rows, the index of the first of this run of them.
+    first_row: int | None = None
 
     def __len__(self) -> int:
         return len(self.points)
 
     def take(self, which: Ints | slice) -> Queries:
+        if isinstance(which, slice) and which == slice(None):
+            return self
         units = None if self.units is None else self.units[which]
         return Queries(self.points[which], self.slack[which], units)
 

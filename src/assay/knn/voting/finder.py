@@ -1,7 +1,7 @@
 """Searching all the training rows: at once, a shard at a time, or on Dask's workers."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -17,6 +17,8 @@ from assay.options.knn import Resources
 # What a searchable row costs besides its coordinates, in float64 cells.
 _ROW_OVERHEAD = 12
 _BATCH_WORK, _LEAST_BATCH = 250_000_000_000, 1024
+# A search of all the rows at once shows no progress, so it is held to some seconds.
+_MOST_WORK_AT_ONCE = 16 * _BATCH_WORK
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,8 @@ class NeighborFinder:
         return SearchDepth(depth, listed, classes, self.space.tolerance, weighted)
 
     def find(self, queries: Queries, reach: SearchDepth) -> Neighborhood:
+        if self._asks_of_all(len(queries), queries.units, reach.depth):
+            queries = replace(queries, first_row=0)
         return self._searched(queries, partial(Shard.find, reach=reach))
 
     def within(self, queries: Queries, radius: float) -> Neighborhood:
@@ -50,9 +54,11 @@ class NeighborFinder:
         if self.resident:
             # Short enough for progress to show. Shards are encoded anew for each, so want few.
             most = min(most, max(_LEAST_BATCH, _BATCH_WORK // self.rows.values.size))
+        own = self._asks_of_all(len(values), units, depth)
         with progress("Searching", len(values)) as advance:
             for part in blocks(len(values), 1, most):
-                yield part, self.space.encode(values[part], None if units is None else units[part])
+                queries = self.space.encode(values[part], None if units is None else units[part])
+                yield part, replace(queries, first_row=part.start if own else None)
                 advance(part.stop - part.start)
 
     def nearest(self, values: Array, k: int, units: Ints | None = None) -> tuple[Floats, Ints]:
@@ -63,6 +69,17 @@ class NeighborFinder:
             at = near.offsets[:-1, None] + np.arange(k)
             distances[part], indexes[part] = near.entries.distances[at], near.entries.rows[at]
         return distances, indexes
+
+    def _asks_of_all(self, count: int, units: Ints | None, depth: int) -> bool:
+        """Whether the queries seem to be the training rows, and one search of all is affordable."""
+        return (
+            units is not None
+            and count == len(self.rows)
+            and self.resident
+            and self.resources.workers is None
+            and 4 * count * depth <= self._working_cells
+            and count * self.rows.values.size <= _MOST_WORK_AT_ONCE
+        )
 
     @property
     def resident(self) -> bool:

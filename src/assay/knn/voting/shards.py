@@ -56,6 +56,7 @@ class Shard:
         self._coordinates = np.ascontiguousarray(space.points(distinct))
         self._index = self._indexed(self._coordinates)
         self._groups: dict[tuple[bool, bool], RowGroups] = {}
+        self._around_points: tuple[Floats, Ints] | None = None
 
     def find(self, queries: Queries, reach: SearchDepth) -> Neighborhood:
         """Search, and search again for the queries whose ties may run past the end.
@@ -79,10 +80,16 @@ class Shard:
             tallies = tied and width * _CROWD >= self._points
             width, unfinished = min(width, self._points), [pending[:0]]
             room = len(self._grouped(reach).rows) * _TALLY_BLOCKS if tallies else width
+            known = None if tied else self._from_one_search(queries, width)
             for part in blocks(len(pending), room, _BLOCK_ENTRIES) or [slice(0)]:
                 asked = pending[part]
                 some = queries if len(asked) == len(queries) else queries.take(asked)
-                near = self._tally(some, reach) if tallies else self._search(some, reach, width)
+                if tallies:
+                    near = self._tally(some, reach)
+                elif known is None:
+                    near = self._among(some, reach, *self._index.query(some.points, width))
+                else:
+                    near = self._among(some, reach, known[0][asked], known[1][asked])
                 pieces.append((asked, near))
                 if not tallies and width < self._points:
                     unfinished.append(asked[np.diff(near.offsets) == 0])
@@ -106,9 +113,27 @@ class Shard:
         order = np.lexsort((entries.rows, apart, owners))
         return Neighborhood(reach, queries.slack, offsets, entries.take(order))
 
-    def _search(self, queries: Queries, reach: SearchDepth, width: int) -> Neighborhood:
-        """Among the `width` nearest points. A query that needs more gets no entries."""
-        distances, points = self._index.query(queries.points, width)
+    def _from_one_search(self, queries: Queries, width: int) -> tuple[Floats, Ints] | None:
+        """The nearest points to a run of the training rows. The first run searches for them all,
+        which compares each pair once, and the answer is kept until the last.
+        """
+        if queries.first_row is None or self._index.engine != "screen":
+            return None
+        end = queries.first_row + len(queries)
+        points, table = self._point_of[queries.first_row : end], self._around_points
+        if not np.array_equal(queries.points, self._coordinates[points]):
+            return None
+        if queries.first_row == 0:
+            table = self._index.query(self._coordinates, width)
+        if table is None or table[1].shape[1] != width:
+            return None
+        self._around_points = table if end < len(self._rows) else None
+        return table[0][points], table[1][points]
+
+    def _among(
+        self, queries: Queries, reach: SearchDepth, distances: Floats, points: Ints
+    ) -> Neighborhood:
+        """Among each query's nearest points. A query that needs more gets no entries."""
         distances /= self._divisor
         starts = self._grouped(reach).starts
         sizes = starts[points + 1] - starts[points]
