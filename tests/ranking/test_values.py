@@ -195,3 +195,13 @@ def test_a_dropped_query_is_taken_to_have_gone_badly():
     result = assay.evaluate(**asked, score=score, require=["mrr>=0.8", "hit_rate@1>=0.8"])
     assert (result.rows.dropped, result["mrr"].value) == (60, 1)
     assert [each.verdict for each in result.requirements] == ["unproven"] * 2
+
+
+def test_many_mild_losses_do_not_rule_out_a_rare_zero():
+    """Were one query in fifty to score 0, six samples in ten of 25 would show none."""
+    query, item = np.divmod(np.arange(25 * 20), 20)
+    found = np.random.default_rng(0).integers(17, 21, 25)[query] > item
+    run = {"query": query[found], "item": item[found], "score": -item[found]}
+    result = ranked(run, {"query": query, "item": item})
+    recall = result["recall@20"]
+    assert recall.low < recall.value * 0.05 ** (1 / 25) + 0.02

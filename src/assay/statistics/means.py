@@ -116,6 +116,21 @@ class MeanEvidence(Evidence[MeanMetric]):
         # Toward a perfect score the margin is taken on a log scale, and so never gets there.
         return end + (value - end) * exp(-margin / abs(value - end)) if value != end else end
 
+    def _beta_bound(self, metric: MeanMetric, tail: Tail, most_witnesses: float = inf) -> float:
+        """For a mean of values that lie between 0 and a known top."""
+        top = self.extent(metric)[1]
+        share, residuals = self.value(metric) / top, self.residuals(metric) / top
+        rows = self.tally.weight.sum() ** 2 / self.tally.squares.sum()
+        variance = residuals @ residuals * (tail.t(self.effective_units - 1) / tail.z) ** 2
+        clusters = self.effective_units if self.summary.clustered else rows
+        weights = self.unit_sums["weight"] / self.totals["weight"]
+        lost = weights * share + residuals if tail.side > 0 else weights * (1 - share) - residuals
+        witnesses = bounds.effective_count(lost.clip(min=0) ** 2) if residuals.any() else 0.0
+        among = bounds.phantom_units(
+            share, variance, clusters, min(witnesses, most_witnesses), TYPICAL_ERRORS_OF_CLUSTERS
+        )
+        return top * float(bounds.beta_bound(share, variance, among, tail))
+
     def _published_bound(self, metric: MeanMetric, tail: Tail, focus: int) -> float:
         """Student's t on the jackknife's standard error, which for a mean is the usual one."""
         error = float(np.linalg.norm(self.residuals(metric)))
@@ -167,18 +182,7 @@ class LossEvidence(MeanEvidence):
     def _bound(self, metric: MeanMetric, tail: Tail, focus: int) -> float:
         if not isfinite(metric.range[1]):
             return super()._bound(metric, tail, focus)
-        top = self.extent(metric)[1]
-        share, residuals = self.value(metric) / top, self.residuals(metric) / top
-        rows = self.tally.weight.sum() ** 2 / self.tally.squares.sum()
-        variance = residuals @ residuals * (tail.t(self.effective_units - 1) / tail.z) ** 2
-        clusters = self.effective_units if self.summary.clustered else rows
-        weights = self.unit_sums["weight"] / self.summary.weight
-        lost = weights * share + residuals if tail.side > 0 else weights * (1 - share) - residuals
-        witnesses = bounds.effective_count(lost.clip(min=0) ** 2) if residuals.any() else 0.0
-        among = bounds.phantom_units(
-            share, variance, clusters, witnesses, TYPICAL_ERRORS_OF_CLUSTERS
-        )
-        return top * float(bounds.beta_bound(share, variance, among, tail))
+        return self._beta_bound(metric, tail)
 
 
 class ErrorEvidence(MeanEvidence):

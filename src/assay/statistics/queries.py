@@ -6,9 +6,7 @@ import numpy as np
 
 from assay.catalogue.formula import Formula, Terms, n, term
 from assay.catalogue.metric import LabelMetric, MeanMetric
-from assay.statistics import bounds
 from assay.statistics.bounds import Tail
-from assay.statistics.constants import TYPICAL_ERRORS_OF_CLUSTERS
 from assay.statistics.labels import LabelEvidence
 from assay.statistics.means import MeanEvidence
 
@@ -33,17 +31,22 @@ class QueryEvidence(MeanEvidence):
         return super().method(metric) if self.settings.published else self.qualified("beta")
 
     def _bound(self, metric: MeanMetric, tail: Tail, focus: int) -> float:
-        share, residuals = self.value(metric), self.residuals(metric)
-        rows = self.tally.weight.sum() ** 2 / self.tally.squares.sum()
-        variance = residuals @ residuals * (tail.t(self.effective_units - 1) / tail.z) ** 2
-        clusters = self.effective_units if self.summary.clustered else rows
-        weights = self.unit_sums["weight"] / self.totals["weight"]
-        lost = weights * share + residuals if tail.side > 0 else weights * (1 - share) - residuals
-        witnesses = bounds.effective_count(lost.clip(min=0) ** 2) if residuals.any() else 0.0
-        among = bounds.phantom_units(
-            share, variance, clusters, witnesses, TYPICAL_ERRORS_OF_CLUSTERS
-        )
-        return float(bounds.beta_bound(share, variance, among, tail))
+        most = self._falls_seen(metric) if tail.side < 0 else np.inf
+        return self._beta_bound(metric, tail, most_witnesses=most)
+
+    def _falls_seen(self, metric: MeanMetric) -> float:
+        """How often the phantom, a query that falls to 0, may be halved.
+
+        Mild losses say nothing of a rare 0, so they count for as many falls as they add up to.
+        Where the losses are the longer tail, it stays as large as those that make the skew.
+        """
+        if not (residuals := self.residuals(metric)).any():
+            return 0.0
+        units = self.effective_units * self.summary.units_per_bucket
+        falls = -residuals * units / self.value(metric)
+        skewing = float((falls**3).sum() / (falls @ falls))
+        seen = float((falls.clip(min=0) ** 2).sum())
+        return min(seen, max(-np.log2(skewing), 0.0)) if skewing > 0 else seen
 
 
 class HitEvidence(LabelEvidence):
