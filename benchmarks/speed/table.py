@@ -19,7 +19,7 @@ HEADER = [
 BLAS = "BLAS kernels: "
 PACKAGES = (
     "assay-ml numpy numba polars scipy pandas scikit-learn scikit-learn-intelex faiss-cpu "
-    "pykdtree rapidstats"
+    "pykdtree rapidstats pytrec-eval-terrier ranx"
 )
 
 

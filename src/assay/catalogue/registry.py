@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 
@@ -93,5 +94,6 @@ def row_sums(reads: str, rows: object, named: Iterable[str] = ()) -> dict[str, F
         return {name: per_row(rows) for name, per_row in declared.items()}
 
 
+@lru_cache(1024)
 def _key(name: str) -> str:
     return re.sub(r"[\s_()-]+", "", name.casefold())

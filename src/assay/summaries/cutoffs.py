@@ -13,7 +13,6 @@ from functools import cached_property
 import numpy as np
 
 from assay.base.arrays import Bools, Floats, Ints
-from assay.base.lazy import pl
 from assay.summaries.grouping import sum_at
 from assay.summaries.parts import Parametric
 from assay.summaries.tally import Tally
@@ -56,9 +55,13 @@ class Steps:
         return np.asarray(total - np.maximum.accumulate(total * self.opens))
 
     def so_far(self, values: Floats) -> Floats:
-        """Running totals that start anew with each query, so that none rounds another's."""
-        frame = pl.DataFrame({"query": pl.Series(self.query).set_sorted(), "value": values})
-        return frame.select(pl.col("value").cum_sum().over("query")).to_series().to_numpy()
+        """Running totals of values from 0 to 1, which start anew with each query."""
+        # In whole numbers one query's total rounds no other's, and an overflow cancels out.
+        unit = 2.0 ** (int(self.relevant.max(initial=1)).bit_length() - 62)
+        whole = (values / unit).astype(np.int64)
+        total, starts = np.cumsum(whole), np.flatnonzero(self.opens)
+        total -= np.repeat(total[starts] - whole[starts], np.diff(starts, append=len(total)))
+        return np.asarray(total * unit)
 
     def rises(self, values: Floats) -> Floats:
         """The inverse of `so_far`."""

@@ -18,16 +18,17 @@ def most_popular(lists: RankedLists) -> RankedLists:
     depth, most = int(lists.results.max(initial=0)), int(votes.max(initial=0))
     # The lower its key, the earlier an item comes. One vote less adds `size` to it.
     keys = (most - votes) * size + np.arange(size)
-    place, ahead = np.searchsorted(np.sort(keys), [keys, keys + size])[:, item]
+    rising = np.sort(keys)
+    place = np.empty(size, np.int64)
+    place[rising % max(size, 1)] = np.arange(size)
     # Only the query's own items can make room, so most are out of reach whatever those do.
-    near = np.flatnonzero(place - lists.relevant[owners] < depth)
-    levels, level = np.unique(np.append(keys, keys + size), return_inverse=True)
-    with_vote, without = (
-        owners[near] * len(levels) + each[item[near]] for each in np.split(level, 2)
-    )
+    near = np.flatnonzero(place[item] - lists.relevant[owners] < depth)
+    own = keys[item[near]]
+    levels, level = np.unique(np.append(own, own + size), return_inverse=True)
+    with_vote, without = (owners[near] * len(levels) + each for each in np.split(level, 2))
     # Of the query's own items, those that were counted as ahead, and those that truly are.
     counted, truly = (np.searchsorted(np.sort(each), without) for each in (with_vote, without))
     ranks = np.zeros(len(item), np.int64)
-    ranks[near] = ahead[near] - counted + truly + 1
+    ranks[near] = np.searchsorted(rising, own + size) - counted + truly + 1
     ranks[(ranks > depth) | (votes[item] < 2)] = 0
     return replace(lists, ranks=ranks, other_ranks=ranks)

@@ -26,16 +26,33 @@ def shared_codes(columns: Sequence[tuple[Chunk, str]]) -> tuple[pl.Series, list[
 
     The rule for reading an id runs once for each spelling, never for each row.
     """
-    found = [_spellings(chunk.cells(name)) for chunk, name in columns]
-    keys = [Chunk(cells.to_frame("id"), np.arange(len(cells))).keys("id") for cells, _ in found]
-    if any(each.dtype == pl.String for each in keys):
-        keys = [each.cast(pl.String) for each in keys]
+    found = [keys_by_spelling(chunk.cells(name)) for chunk, name in columns]
+    keys = alike([keys for keys, _ in found])
     distinct = pl.concat(keys).drop_nulls().unique(maintain_order=True)
     codes = []
     for own, (_, index) in zip(keys, found, strict=True):
         places = places_among(own, distinct)
         codes.append(index if np.array_equal(places, np.arange(len(places))) else places[index])
     return distinct, codes
+
+
+def keys_by_spelling(cells: pl.Series) -> tuple[pl.Series, Ints]:
+    """The id that each distinct cell stands for, and each row's place among those."""
+    distinct, index = _spellings(cells)
+    return Chunk(distinct.to_frame("id"), np.arange(len(distinct))).keys("id"), index
+
+
+def alike(keys: list[pl.Series]) -> list[pl.Series]:
+    """All as text, if any is."""
+    if any(each.dtype == pl.String for each in keys):
+        return [each.cast(pl.String) for each in keys]
+    return keys
+
+
+def text_order(keys: pl.Series) -> Ints:
+    """Numbers that rise as the ids do when read as text."""
+    distinct, index = _spellings(keys)
+    return distinct.cast(pl.String).rank("ordinal").cast(pl.Int64).to_numpy()[index]
 
 
 def places_among(values: pl.Series, distinct: pl.Series) -> Ints:
@@ -60,7 +77,7 @@ def _spellings(cells: pl.Series) -> tuple[pl.Series, Ints]:
         lengths, values = cells.rle().struct.unnest()
         distinct, index = _spellings(values)
         return distinct, np.repeat(index, lengths.to_numpy())
-    distinct = cells.drop_nulls().unique()
+    distinct = cells.drop_nulls().unique(maintain_order=True)
     index = places_among(cells, distinct)
     if cells.has_nulls():
         index[index == BLANK] = len(distinct)

@@ -11,21 +11,21 @@ from assay.base.lazy import pl
 
 
 def ranks_of(
-    rows: Ints, queries: Ints, scores: Floats, sizes: Ints, precedence: Callable[[Ints], Ints]
+    rows: Ints, queries: Ints, scores: Floats, precedence: Callable[[Ints], Ints]
 ) -> tuple[Ints, Ints]:
     """Where `rows` stand in their queries' lists, from 1; then with ties broken the other way.
 
-    `sizes` are the lengths of the lists. Of rows with equal scores, that with the least
-    `precedence` is first.
+    Of rows with equal scores, that with the least `precedence` is first.
 
     >>> queries, scores = np.array([0, 0, 0, 1]), np.array([0.2, 0.9, 0.2, 0.1])
-    >>> ranks_of(np.array([0, 3]), queries, scores, np.array([3, 1]), lambda rows: rows)
+    >>> ranks_of(np.array([0, 3]), queries, scores, lambda rows: rows)
     (array([2, 1]), array([3, 1]))
     """
-    keys = _keys(queries, scores, len(sizes))
+    room = max(int(queries.max(initial=0)).bit_length(), 1)
+    keys = _keys(queries, scores, room)
     rising, own = np.sort(keys), keys[rows]
     ahead = np.searchsorted(rising, own)
-    ranks = ahead - (np.cumsum(sizes) - sizes)[queries[rows]] + 1
+    ranks = ahead - np.searchsorted(rising, own & ~np.uint64(2 ** (64 - room) - 1)) + 1
     follower = rising[np.minimum(ahead + 1, len(rising) - 1)]
     close = np.flatnonzero((follower == own) & (ahead + 1 < len(rising)))
     if not len(close):
@@ -49,9 +49,8 @@ def ranks_of(
     return ranks, other_ranks
 
 
-def _keys(queries: Ints, scores: Floats, count: int) -> Hashes:
+def _keys(queries: Ints, scores: Floats, room: int) -> Hashes:
     """Integers that rise by query and then as the score falls, of which they hold the top bits."""
-    room = count.bit_length()
     # Subtracting from 0 also makes -0 into 0.
     bits = (0.0 - scores).view(np.int64)
     flip = bits >> 63

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +14,20 @@ from assay.base.errors import InputError
 from assay.base.lazy import pl
 from assay.base.messages import Message
 from assay.base.text import listing
+from assay.base.threads import in_background
 from assay.tables.batch import cell_fault
-from assay.tables.cells.columns import stable_hashes
 from assay.tables.chunk import Chunk
 from assay.tables.ranked_lists import RankedLists
+from assay.tables.rankings.blocks import QueryBlocks
 from assay.tables.rankings.columns import TableColumns
-from assay.tables.rankings.ids import BLANK, Overlap, places_among, shared_codes
+from assay.tables.rankings.ids import BLANK, Overlap, shared_codes, text_order
+from assay.tables.rankings.items import (
+    item_keys,
+    lasting_hashes,
+    pair_hashes,
+    repeats,
+    rows_holding,
+)
 from assay.tables.rankings.order import ranks_of
 from assay.tables.request import Columns
 
@@ -32,6 +40,8 @@ _NO_RELEVANCE = Message(
     "other such row leaves its query out."
 )
 _DROP = Message(" Correct it, or leave out such queries with {--drop-missing True}.")
+# The queries of about so many rows show whether two tables spell their items alike.
+_ROWS_TO_COMPARE = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,15 +80,18 @@ class _Table(NamedTuple):
     rows: Chunk
     columns: TableColumns
     queries: Ints
-    # `BLANK` for none. Where items have no ids, each row is one of its own.
-    items: Ints
+    # Where items have no ids, each row is one of its own.
+    items: pl.Series
+    pairs: Hashes
+    blocks: QueryBlocks
 
 
 class _Relevant(NamedTuple):
     """The relevant items, by query and the most relevant first."""
 
     queries: Ints
-    items: Ints
+    items: pl.Series
+    pairs: Hashes
     gains: Floats
     # Their rows, where one table judges.
     rows: Ints
@@ -96,75 +109,65 @@ class QueryReader:
     ) -> None:
         self.columns, self.drop_missing, self.blanks = columns, drop_missing, 0
         pairs = list(zip(chunks, tables, strict=True))
-        self.query_ids, queries = shared_codes([(rows, own.query) for rows, own in pairs])
+        coded = in_background(partial(shared_codes, [(rows, own.query) for rows, own in pairs]))
         self.has_items = tables[0].item is not None
         if self.has_items:
-            self.item_ids, items = shared_codes([(rows, own.item or "") for rows, own in pairs])
+            items = item_keys([(rows, own.item or "") for rows, own in pairs])
         else:
-            items = [np.arange(len(chunks[0]))]
-            self.item_ids = pl.Series(items[0])
+            items = [pl.Series(np.arange(len(chunks[0])))]
+        self.query_ids, queries = coded()
         self.count = len(self.query_ids)
         self.spoilt, self.judged = np.zeros((2, self.count), np.bool_)
-        self.tables = list(map(self._checked, map(_Table, chunks, tables, queries, items)))
+        self.tables = list(map(self._checked, chunks, tables, queries, items))
 
     def queries(self) -> Queries:
         judges = [table for table in self.tables if table.columns.judges]
         results = [table for table in self.tables if table.columns.scores]
         relevant = self._relevant(judges)
-        lists = [each for table in results for each in self._lists(table, relevant, judges)]
+        hashed = in_background(partial(lasting_hashes, relevant.items))
+        lists = [self._lists(table, relevant, judges) for table in results]
         items = []
-        if not (truth := self.tables[-1]).columns.scores:
-            in_truth = _present(truth.items, len(self.item_ids))
-            in_results = (_present(table.items, len(self.item_ids)) for table in results)
-            items = [Overlap.of(self.item_ids, each, in_truth) for each in in_results]
+        if not self.tables[-1].columns.scores:
+            items = [self._overlap(*each) for each in zip(results, lists, strict=True)]
+        ids = hashed() if self.has_items else None
+        every = tuple(replace(each, items=ids) for own in lists for each in own)
         frame, unsteady = self._described()
-        found = (self.judged, self.spoilt, self.blanks, tuple(items), unsteady)
-        return Queries(frame, tuple(lists), *found)
+        return Queries(frame, every, self.judged, self.spoilt, self.blanks, (*items,), unsteady)
 
-    def _checked(self, table: _Table) -> _Table:
-        rows, own, queries, items = table
+    def _checked(self, rows: Chunk, own: TableColumns, queries: Ints, items: pl.Series) -> _Table:
         if queries.min(initial=0) == BLANK:
             place = rows.place(own.query, int(queries.argmin()))
             raise InputError(f"{place} names no query. Fill it in.")
         if own.judges:
             self.judged[queries] = True
-        if items.min(initial=0) == BLANK:
-            self._spoil(table, own.item or "", items == BLANK, _DROP)
-            kept = np.flatnonzero(items != BLANK)
-            table = _Table(rows.take(kept), own, queries[kept], items[kept])
-        if self.has_items:
-            self._refuse_repeats(table)
+        if items.has_nulls():
+            blank = items.is_null().to_numpy()
+            self._spoil(rows, queries, own.item or "", blank, _DROP)
+            kept = np.flatnonzero(~blank)
+            rows, queries, items = rows.take(kept), queries[kept], items.gather(kept)
+        pairs, blocks = pair_hashes(queries, items), QueryBlocks.of(queries, self.count)
+        table = _Table(rows, own, queries, items, pairs, blocks)
+        _refuse_repeats(table)
         return table
 
-    def _pairs(self, of: _Table | _Relevant) -> Ints:
-        pairs = of.queries * len(self.item_ids)
-        pairs += of.items
-        return pairs
-
-    def _refuse_repeats(self, table: _Table) -> None:
-        rising = self._pairs(table)
-        rising.sort()
-        if not len(again := np.flatnonzero(rising[1:] == rising[:-1])):
-            return
-        rows, own = table.rows, table.columns
-        first, second = np.flatnonzero(self._pairs(table) == rising[again[0]])[:2].tolist()
-        here, there = (rows.place(own.item or "", at) for at in (first, second))
-        query = listing([rows.place(own.query, first).text])
-        more = f" So do {len(again) - 1:,} more row(s)." if len(again) > 1 else ""
-        advice = Message(" If the rows are of several models, use {assay compare} with {--model}.")
-        raise InputError(
-            f"{there} repeats the item {listing([here.text])} in the query {query}, after "
-            f"{here.part_name}, row {here.row}.{more} Keep one row for each query and item."
-            + (advice if own.scores and 3 * len(again) > len(rising) else "")
+    def _overlap(self, results: _Table, lists: Sequence[RankedLists]) -> Overlap:
+        """Of the items of some queries, or of all where nothing relevant was found."""
+        found, both = any(each.ranks.any() for each in lists), (results, self.tables[-1])
+        first = 1 + self.count * _ROWS_TO_COMPARE // len(results.queries) if found else self.count
+        some = (each.items.gather(np.flatnonzero(each.queries < first)) for each in both)
+        ids, codes = shared_codes(
+            [(Chunk(each.to_frame("id"), np.arange(len(each))), "id") for each in some]
         )
+        overlap = Overlap.of(ids, *(_present(each, len(ids)) for each in codes))
+        return replace(overlap, shared=max(overlap.shared, int(found)))
 
-    def _spoil(self, table: _Table, name: str, faulty: Bools, advice: str) -> None:
+    def _spoil(self, rows: Chunk, queries: Ints, name: str, faulty: Bools, advice: str) -> None:
         if not self.drop_missing:
-            fault = cell_fault(table.rows.place(name, int(faulty.argmax())))
+            fault = cell_fault(rows.place(name, int(faulty.argmax())))
             if more := int(faulty.sum()) - 1:
                 fault += f" At least {more:,} more row(s) cannot be scored either."
             raise InputError(fault + advice)
-        self.spoilt[table.queries[faulty]] = True
+        self.spoilt[queries[faulty]] = True
 
     def _numbers(
         self, table: _Table, name: str, harmless: Ints | slice, advice: str
@@ -178,7 +181,7 @@ class QueryReader:
             excused[harmless] = True
             excused &= np.isnan(numbers) if text is None else np.isnan(numbers) & ~text
             self.blanks += int(excused.sum())
-        self._spoil(table, name, ~finite & ~excused, advice)
+        self._spoil(table.rows, table.queries, name, ~finite & ~excused, advice)
         return numbers, ~finite
 
     def _gains(self, table: _Table) -> Floats:
@@ -193,31 +196,35 @@ class QueryReader:
 
     def _relevant(self, judges: Sequence[_Table]) -> _Relevant:
         gains = [self._gains(table) for table in judges]
-        queries, items, gain = judges[0].queries, judges[0].items, gains[0]
+        first = judges[0]
+        queries, items, pairs, gain = first.queries, first.items, first.pairs, gains[0]
         if len(judges) > 1:
-            queries, items, gain = self._agreed(judges, gains)
+            queries, items, pairs, gain = self._agreed(judges, gains)
         rows = np.flatnonzero(gain > 0)
         grades = np.unique(gain[rows])
         order = queries[rows] * len(grades) - np.searchsorted(grades, gain[rows])
         rows = rows[np.argsort(order, kind="stable")]
-        return _Relevant(queries[rows], items[rows], gain[rows], rows)
+        return _Relevant(queries[rows], items.gather(rows), pairs[rows], gain[rows], rows)
 
-    def _agreed(self, judges: Sequence[_Table], gains: list[Floats]) -> tuple[Ints, Ints, Floats]:
+    def _agreed(
+        self, judges: Sequence[_Table], gains: list[Floats]
+    ) -> tuple[Ints, pl.Series, Hashes, Floats]:
         """What several models' tables say between them."""
-        pairs, gain = np.concatenate(list(map(self._pairs, judges))), np.concatenate(gains)
-        said = ~np.isnan(gain)
-        pairs, gain = pairs[said], gain[said]
-        distinct, first, index = np.unique(pairs, return_index=True, return_inverse=True)
-        if len(differing := np.flatnonzero(gain != gain[first][index])):
-            at = int(differing[0])
-            query, item = divmod(int(pairs[at]), len(self.item_ids))
+        queries = np.concatenate([table.queries for table in judges])
+        items = pl.concat([table.items for table in judges])
+        pairs, gain = np.concatenate([table.pairs for table in judges]), np.concatenate(gains)
+        said = np.flatnonzero(~np.isnan(gain))
+        _, first, index = np.unique(pairs[said], return_index=True, return_inverse=True)
+        first = said[first]
+        if len(differing := np.flatnonzero(gain[said] != gain[first][index])):
+            at, earlier = int(said[differing[0]]), first[index[differing[0]]]
             raise InputError(
-                f"The models' rows disagree on the item {listing([self.item_ids[item]])} of the "
-                f"query {listing([self.query_ids[query]])}: its relevance is "
-                f"{gain[first][index[at]]:g} and {gain[at]:g}. "
+                f"The models' rows disagree on the item {listing([items[at]])} of the "
+                f"query {listing([self.query_ids[int(queries[at])]])}: its relevance is "
+                f"{gain[earlier]:g} and {gain[at]:g}. "
                 + Message("Correct them, or give the right relevance in {--truth-file}.")
             )
-        return *np.divmod(distinct, len(self.item_ids)), gain[first]
+        return queries[first], items.gather(first), pairs[first], gain[first]
 
     def _lists(
         self, table: _Table, relevant: _Relevant, judges: Sequence[_Table]
@@ -225,46 +232,22 @@ class QueryReader:
         assert self.columns.ranking is not None
         rows = relevant.rows
         if len(judges) > 1 or judges[0] is not table:
-            places = places_among(pl.Series(self._pairs(table)), pl.Series(self._pairs(relevant)))
-            rows, found = np.full(len(rows), BLANK), np.flatnonzero(places != BLANK)
-            rows[places[found]] = found
+            rows = rows_holding(relevant.pairs, relevant.queries, table.pairs, table.blocks)
         counts, lists = np.bincount(relevant.queries, minlength=self.count), []
-        items = self._hashes(relevant.items) if self.has_items else None
         for name in table.columns.scores:
             scores, faulty = self._numbers(table, name, rows[rows != BLANK], _NO_SCORE)
             scores = -scores if name in self.columns.ranking.lower_first else scores
-            retrieved, sizes = rows != BLANK, np.bincount(table.queries, minlength=self.count)
-            listed = sizes
+            retrieved, listed = rows != BLANK, table.blocks.sizes
             if faulty is not None:
                 scores = np.where(faulty, -np.inf, scores)
                 retrieved[retrieved] = ~faulty[rows[retrieved]]
                 listed = np.bincount(table.queries[~faulty], minlength=self.count)
             ranks = np.zeros((2, len(rows)), np.int64)
-            precedence = partial(self._precedence, table, relevant)
-            ranks[:, retrieved] = ranks_of(
-                rows[retrieved], table.queries, scores, sizes, precedence
-            )
+            ranks[:, retrieved] = _ranks(table, rows[retrieved], scores)
             # With no ids, ties already go against the model.
             other = ranks[1 if self.has_items else 0]
-            lists.append(RankedLists(listed, counts, relevant.gains, ranks[0], other, items))
+            lists.append(RankedLists(listed, counts, relevant.gains, ranks[0], other, None))
         return lists
-
-    def _precedence(self, table: _Table, relevant: _Relevant, rows: Ints) -> Ints:
-        """As in trec_eval, the id that is last as text. With no ids, the least relevant."""
-        if self.has_items:
-            return -self._text_order[table.items[rows]]
-        order = np.zeros(len(table.items), np.int64)
-        order[relevant.rows[::-1]] = np.arange(1, len(relevant.rows) + 1)
-        return order[rows]
-
-    @cached_property
-    def _text_order(self) -> Ints:
-        return self.item_ids.cast(pl.String).rank("ordinal").cast(pl.Int64).to_numpy()
-
-    def _hashes(self, items: Ints) -> Hashes:
-        used = _present(items, len(self.item_ids))
-        hashes = stable_hashes(self.item_ids.filter(pl.Series(used)))
-        return hashes.take((np.cumsum(used) - 1)[items])
 
     def _described(self) -> tuple[pl.DataFrame, frozenset[str]]:
         """What the tables say of each query, and the columns that proved to vary within one."""
@@ -285,6 +268,42 @@ class QueryReader:
             index = pl.Series(speaker).replace(BLANK, None)
             frame = frame.with_columns(Chunk.end_to_end(cells).frame[name].gather(index))
         return frame, frozenset(unsteady)
+
+
+def _ranks(table: _Table, found: Ints, scores: Floats) -> Ints:
+    """Of the rows that hold a relevant item; then with ties broken the other way."""
+
+    def within(rows: slice, own: Ints) -> Ints:
+        places = found[own] - rows.start
+
+        def precedence(tied: Ints) -> Ints:
+            """As in trec_eval, the id that is last as text. With no ids, the least relevant."""
+            if table.columns.item is not None:
+                return -text_order(table.items.gather(rows.start + tied))
+            order = np.zeros(rows.stop - rows.start, np.int64)
+            order[places[::-1]] = np.arange(1, len(places) + 1)
+            return order[tied]
+
+        return np.array(ranks_of(places, table.queries[rows], scores[rows], precedence))
+
+    return table.blocks.answers(within, table.queries[found])
+
+
+def _refuse_repeats(table: _Table) -> None:
+    rows, own, queries, items, pairs, blocks = table
+    if own.item is None or not len(again := repeats(queries, items, pairs, blocks)):
+        return
+    second = int(again[0])
+    first = int(np.argmax(pairs == pairs[second]))
+    here, there = (rows.place(own.item, at) for at in (first, second))
+    query = listing([rows.place(own.query, first).text])
+    more = f" So do {len(again) - 1:,} more row(s)." if len(again) > 1 else ""
+    advice = Message(" If the rows are of several models, use {assay compare} with {--model}.")
+    raise InputError(
+        f"{there} repeats the item {listing([here.text])} in the query {query}, after "
+        f"{here.part_name}, row {here.row}.{more} Keep one row for each query and item."
+        + (advice if own.scores and 3 * len(again) > len(pairs) else "")
+    )
 
 
 def _present(codes: Ints, count: int) -> Bools:

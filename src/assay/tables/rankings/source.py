@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -19,13 +20,13 @@ from assay.base.numbers import counted
 from assay.base.text import listing
 from assay.options.reading import ReadOptions
 from assay.tables.batch import Batch, Output, make_batch
-from assay.tables.cells.columns import stable_hashes
 from assay.tables.chunk import Chunk
 from assay.tables.formats.files import File
 from assay.tables.formats.trec import is_trec_run
 from assay.tables.query_log import QueryLog
 from assay.tables.rankings.columns import RankingChooser, TableColumns
 from assay.tables.rankings.ids import Overlap
+from assay.tables.rankings.items import lasting_hashes
 from assay.tables.rankings.queries import Queries, QueryReader
 from assay.tables.request import Request
 from assay.tables.roles.arguments import Arguments
@@ -35,6 +36,8 @@ from assay.tables.table import as_locations, open_table
 
 # A poor model may retrieve none of this many relevant items, for any query.
 _MISSED_BY_CHANCE = 20
+# How `knn neighbors` begins a CSV or a JSON file.
+_NEIGHBORS = re.compile(rb'.*(?:,rank,neighbor_row,|,"rank":1,"neighbor_row":)')
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +63,7 @@ class RankingSource(Source):
     @property
     def query_log(self) -> QueryLog:
         queries = self._queries
-        hashes = np.sort(stable_hashes(queries.frame[self.key(0)]))
+        hashes = np.sort(lasting_hashes(queries.frame[self.key(0)]))
         return QueryLog(hashes, int(np.count_nonzero(~queries.judged)), queries.blanks)
 
     def batches(self) -> Iterator[Batch]:
@@ -180,10 +183,12 @@ def _unstacked(source: RankingSource, column: str) -> RankingSource:
 
 
 def holds_rankings(data: Any) -> bool:
-    """Whether it is a file that can hold nothing else: a TREC run, or a list of neighbours."""
+    """Whether it can hold nothing else: a TREC run, or a list of neighbours."""
+    if isinstance(data, pl.DataFrame):
+        return "neighbor_row" in data.columns
     for path in as_locations(data)[:1]:
         if isinstance(path, str | os.PathLike) and os.path.isfile(path):
             with suppress(InputError):
                 start = File(os.path.abspath(path), os.fspath(path), 0).start()
-                return is_trec_run(start) or b",rank,neighbor_row," in start.partition(b"\n")[0]
+                return is_trec_run(start) or _NEIGHBORS.match(start) is not None
     return False
