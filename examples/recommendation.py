@@ -1,16 +1,23 @@
-"""Recommendation: wines like this one, by the cosine of their chemistry, with no target.
+"""Recommendation: ten wines like each one, by the cosine of their chemistry, with no target.
 
-A good suggestion should be of the same grape, which the model never sees.
+A good suggestion is of the same grape, which the model never sees. The report sets the lists beside
+those that need no model: the most popular wines, which are relevant to the most others.
 """
 
+import polars as pl
 from sklearn.datasets import load_wine
 
 import assay
 
-chemistry, grape = load_wine(return_X_y=True)
-model = assay.KNN(k=3, distance="cosine", scale="standard").fit(chemistry)
-similar = model.neighbors().indices
-print("Wines like wine 0:", similar[0])
+data = load_wine()
+wines = pl.DataFrame(data.data, data.feature_names, orient="row").with_row_index("wine")
+model = assay.KNN(distance="cosine", scale="standard").fit(wines, id="wine")
+suggestions = pl.concat(model.neighbor_batches(k=10))
+print(suggestions.head(3))
 
-result = assay.evaluate(truth=grape, pred=grape[similar[:, 0]])
+grapes = wines.select("wine", grape=data.target)
+pairs = grapes.join(grapes.rename({"wine": "item"}), on="grape")
+relevant = pairs.filter(pl.col("wine") != pl.col("item")).select("wine", "item")
+
+result = assay.evaluate(suggestions, truth_file=relevant, require="ndcg@10>=0.85")
 print(result)

@@ -26,13 +26,16 @@ class Contest(Named):
         found = {"false winner": winner not in (None, self.best)}
         return found | ({"power": winner == self.best} if self.best else {})
 
-    def _compared(self, sample, **options):
+    def _result(self, sample, **options):
         truth, said, others = sample
         role = "score" if self.metric == "roc_auc" else "pred"
-        result = product.compare(truth, role, said, others, metric=self.metric, **options)
+        return product.compare(truth, role, said, others, metric=self.metric, **options)
+
+    def _compared(self, sample, **options):
+        result = self._result(sample, **options)
         # Among equals the first model is as good as any, and so must stay a contender.
         kept = self.best or "m0"
-        lost = kept in result.ruled_out or kept not in (result.contenders or said)
+        lost = kept in result.ruled_out or kept not in (result.contenders or [kept])
         found = {"best ruled out": lost, "warned": product.warns(result)}
         return result, self._of_winner(result.winner) | found
 

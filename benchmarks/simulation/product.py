@@ -75,6 +75,11 @@ def compare(truth, role, said, others, **options):
         return assay.compare(frame, truth="truth", **roles, **options)
 
 
+def compare_table(table, **options):
+    with _sparing():
+        return assay.compare(table, **options)
+
+
 def tallied(hits, rows, **options):
     """Of so many rows, so many right. Counts stand for the rows, of which there may be millions."""
     right, wrong = hits // 2, (rows - hits) // 2

@@ -11,6 +11,7 @@ import pytest
 import assay
 from assay.cli import main
 from assay.streaming import accumulator
+from assay.tables.rankings.items import lasting_hashes
 from tests.ranking.worlds import assert_equals_trec_eval, by_trec_eval, world
 
 RUN = {"query": [1, 1, 2], "item": ["a", "b", "a"], "score": [0.9, 0.1, 0.5]}
@@ -53,6 +54,10 @@ def test_neighbours_go_straight_in(tmp_path):
     truth = {"sku": [*"abce"], "bought_with": [*"bcad"]}
     for more in ({}, {"query": "sku", "item": "neighbor_id", "score": "distance"}):
         assert assay.evaluate(path, truth_file=truth, **more)["mrr"].value == 0.75
+    model.save(saved := tmp_path / "stock.knn")
+    assert main(["knn", "neighbors", str(saved), "-o", str(tmp_path / "similar.json")]) == 0
+    for data in (lines, tmp_path / "similar.json"):
+        assert assay.evaluate(data, truth_file=truth)["mrr"].value == 0.75
     with pytest.raises(assay.InputError, match="which items are relevant"):
         assay.evaluate(lines, task="ranking")
 
@@ -161,3 +166,37 @@ def test_every_format_has_the_metrics(tmp_path):
     for cutoff in (3, 10):
         hits = int(expected[f"hit_rate@{cutoff}"].sum())
         assert f"relevant item in the top {cutoff} / n = {hits} / {len(rows)} =" in steps
+
+
+@pytest.mark.parametrize("text", [False, True])
+def test_rows_that_stand_together_are_read_in_blocks(text, monkeypatch):
+    for module in ("blocks", "items"):
+        monkeypatch.setattr(f"assay.tables.rankings.{module}.BLOCK_ROWS", 64)
+    run, truth = (each.sort(pl.col("query").hash()) for each in world(0, text=text))
+    for rows in (run, pl.concat([run[1:], run[:1]])):
+        result = assay.evaluate(rows, truth_file=truth, task="ranking")
+        assert_equals_trec_eval(result, run, truth)
+    with pytest.raises(assay.InputError, match=f"row {len(run) + 1}, column 'item' repeats"):
+        assay.evaluate(pl.concat([run, run[-1:]]), truth_file=truth, task="ranking")
+
+
+def test_an_item_is_one_however_its_cell_is_written():
+    items = ["d1 ", "7.0", "e\u0301t\u00e92", "8", "shoe", "2024-01-05T00:00:00"]
+    run = {"query": [1] * 6, "item": items, "score": range(6)}
+    truth = {"query": [1] * 6, "item": ["d1", "7", "\u00e9t\u00e92", " 8", "shoe", "2024-01-05"]}
+    assert assay.evaluate(run, truth_file=truth, task="ranking")["recall@10"].value == 1
+
+
+def test_the_hashes_that_summaries_keep_part_ids_and_never_change():
+    ids = ["7", "ab", "ba", "a", "\u00e9", *(f"doc{n}" for n in range(9999))]
+    hashes = lasting_hashes(pl.Series(ids))
+    assert len(set(hashes)) == len(ids)
+    assert hashes[0] == lasting_hashes(pl.Series([7]))[0]
+    assert hashes[1] == lasting_hashes(pl.Series(["ab"]))[0] == 17223608639790762559
+
+
+@pytest.mark.parametrize("query", ["user", "user_id"])
+def test_tables_that_no_id_joins_are_pointed_to_rankings(query):
+    run, truth = (pl.DataFrame(each).rename({"query": query}) for each in (RUN, TRUTH))
+    with pytest.raises(assay.InputError, match=r"ranked for .* task=.ranking"):
+        assay.evaluate(run, truth_file=truth.with_columns(label=pl.int_range(2)))

@@ -7,7 +7,7 @@ from math import inf
 
 from assay.base.errors import InputError
 from assay.catalogue.gaps import GAP_NAME
-from assay.catalogue.metric import Metric
+from assay.catalogue.metric import HitShare, Metric, QueryMean
 from assay.catalogue.registry import BY_TOPIC, find_metric
 from assay.catalogue.steps import formula_text
 
@@ -51,12 +51,13 @@ def _formulas(metric: Metric) -> list[tuple[str, str]]:
         forms = {"Formula": metric.two_class_formula, "More classes": metric.formula}
     lines = [(title, formula_text(form)) for title, form in forms.items() if form]
     nodes = list(metric.formula.nodes())
+    counted = "queries" if metric.reads in (QueryMean.reads, HitShare.reads) else "rows"
     keys = {
         "sum() adds over the classes, each in turn the positive one": any(
             node.operator == "total" for node in nodes
         ),
         "'in truth' is 1 for a class that occurs in the truth": "present" in metric.terms,
-        "n is the number of rows": "n" in metric.terms,
+        f"n is the number of {counted}": "n" in metric.terms,
     }
     where = "; ".join(key for key, needed in keys.items() if needed)
     return [*lines, ("Where", where)] if where else lines
@@ -100,7 +101,8 @@ _EVALUATION = {
     "use than in the test data, precision is lower there, even with the same recall and "
     "specificity. --prevalence restates precision and NPV for another rate.",
     "baseline, no information rate": "What doing nothing would score: always predicting the "
-    "commonest class, or the mean. A model is worth only as much as it beats this.",
+    "commonest class, the mean, or the most popular items. A model is worth only as much as it "
+    "beats this.",
     "interval, confidence interval, confidence": "The range in which a metric's true value "
     "plausibly lies, given how many cases were tested. Of many 95% intervals, about 95 in 100 "
     "hold the true value. It allows for chance, but not for test data that is unlike real use.",
@@ -124,6 +126,9 @@ _EVALUATION = {
     "gap, fairness, disparity, equal opportunity, demographic parity": "The largest difference in "
     "a metric between subgroups, as in recall_gap[sex] (equal opportunity) or flagged_gap[sex] "
     "(demographic parity). Chance alone opens some gap, which its interval allows for.",
+    "ranking, query, relevance": "A list of items for each query, such as a search or a user, in "
+    "the order of their scores. An item is relevant if its relevance is above 0, whether or not "
+    "it was retrieved. Each query counts once, however long its list.",
     "error, residual": "In regression, predicted minus actual, so above 0 is too high. Squaring "
     "errors stops them cancelling and makes the large ones count most.",
     "cluster": "Rows that are not independent, such as the visits of one patient. They hold less "

@@ -75,6 +75,7 @@ class Mismatch:
                 raise InputError(
                     f"{ids.count:,} id(s) occur more than once in {table}: {ids}. Each row needs "
                     + Message("its own id: remove the repeats, or name another column with {--id}.")
+                    + Message(" If its rows are items ranked for a query, pass {--task ranking}.")
                 )
         sides = ((self.not_in_lookup, streamed, lookup), (self.only_in_lookup, lookup, streamed))
         faults = [f"{i.count:,} id(s) of {a} are not in {b}: {i}." for i, a, b in sides if i.count]

@@ -120,6 +120,9 @@ def _json_columns(file: File, encoding: str) -> list[tuple[object, Any]]:
                 f"{file.name}, line {line} is not valid JSON. "
                 "JSON Lines has one whole object on each line."
             ) from error
+    # As the knn commands write their rows.
+    if len(records) == 1 and isinstance(only := records[0], dict) and [*only] == ["format", "rows"]:
+        records = only["rows"] if isinstance(only["rows"], list) else records
     columns = frame_columns(records)
     if columns is None:
         raise InputError(f"{file.name} must hold one JSON object for each row.")

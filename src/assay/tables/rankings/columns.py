@@ -34,6 +34,7 @@ _OF_NEIGHBORS = "neighbor_row"
 _LOWER_FIRST = {"rank", "position", "distance", "dist"}
 _HIGHER_FIRST = {"score", "similarity", "reciprocal", "inverse", "neg", "negative", "minus"}
 _MOST_GRADES = 11
+_ONE_ITEM_A_ROW = " A ranking has a row for each query and item, with its score or its rank."
 
 
 @dataclass(frozen=True)
@@ -90,8 +91,11 @@ class RankingChooser:
                     "Relevant items that have no row are unknown; {--truth-file} can list them."
                 )
             )
+        relevance = next((each.relevance for each in own if each.relevance), "")
+        if {"rating", "stars"} & set(name_words(relevance)):
+            self.notes.append(f"Any {relevance!r} above 0 is relevant, so give a dislike 0.")
         columns = Columns(
-            next((each.relevance for each in own if each.relevance), ""),
+            relevance,
             self._models(own),
             weight,
             cluster,
@@ -135,14 +139,14 @@ class RankingChooser:
         alone = len(self.tables) == 1 and self.truth_table is None and "model" not in single
         for role in ("query",) if alone else ("query", "item"):
             if role not in found:
-                raise _unknown(role, table)
+                raise InputError(_unknown(role, table) + _ONE_ITEM_A_ROW)
         # A neighbour's label is its class, and says nothing of the query.
         if self.truth_table is None and "truth" not in single and not of_neighbors:
             rest = [name for name in free() if name not in asked]
             found |= {"truth": name} if (name := _by_name("truth", rest, table)) else {}
         if not scores:
             if not (name := _by_name("score", [n for n in free() if n not in asked], table)):
-                raise _unknown("score", table)
+                raise InputError(_unknown("score", table) + _ONE_ITEM_A_ROW)
             scores = [name]
         taken = [*found.values(), *scores]
         if twice := next((name for name in taken if taken.count(name) > 1), None):
@@ -282,10 +286,10 @@ def _by_name(role: str, free: Sequence[str], table: InputTable) -> str | None:
     return found[0] if found else None
 
 
-def _unknown(role: str, table: InputTable) -> InputError:
+def _unknown(role: str, table: InputTable) -> str:
     offered = f"Cannot tell which column of {table.name} is the {role}, among "
     offered += f"{listing(table.columns, 30)}. Name it with "
-    return InputError(Message.of(offered, mention(role), "."))
+    return Message.of(offered, mention(role), ".")
 
 
 def _may_be_relevance(table: InputTable, name: str) -> bool:

@@ -48,9 +48,12 @@ def _question(ids: Sequence[str], common: Sequence[str], several_files: bool) ->
             "every model has its cases in the same order, pass {--by-position True}.",
             example=example,
         )
+    # A query and an item name a row together.
+    ranked = Message(" If they are items ranked for each query, pass {--task ranking}.")
     return Message(
         "Name the column that joins the files with {--id COLUMN}{example}. {offer} If their rows "
-        "are in the same order, pass {--by-position True}.",
+        "are in the same order, pass {--by-position True}.{ranked}",
+        ranked=ranked if len(common) > 1 else "",
         example=example,
         offer=f"They share {listing(common)}." if common else "They share no column name.",
     )
