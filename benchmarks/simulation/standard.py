@@ -4,6 +4,8 @@ A sample maps `truth`, `pred` or `score`, and perhaps `weight` and `cluster`, to
 takes a metric's name and a sample, and gives its confidence limits at `LEVELS`.
 """
 
+from functools import cache
+
 import numpy as np
 from scipy import special
 
@@ -87,7 +89,7 @@ def limits(method, metric, sample):
         return method(metric, sample)
 
 
-def _error(pulls, cluster=None):
+def error_between(pulls, cluster=None):
     """The standard error between units, and its degrees of freedom."""
     if cluster is not None:
         pulls = np.bincount(np.unique(cluster, return_inverse=True)[1], pulls)
@@ -97,7 +99,7 @@ def _error(pulls, cluster=None):
 
 def student_t(metric, sample, cluster=None):
     value, pulls = _linearised(metric, sample)
-    error, freedom = _error(pulls, cluster)
+    error, freedom = error_between(pulls, cluster)
     return value + special.stdtrit(freedom, LEVELS) * error
 
 
@@ -143,7 +145,7 @@ def korn_graubard(metric, sample):
         return clopper_pearson(metric, sample)
     share, pulls = _linearised(metric, sample)
     share, rows = np.clip(share, 0, 1), np.count_nonzero(_terms(metric, sample)[1])
-    error, freedom = _error(pulls, sample.get("cluster"))
+    error, freedom = error_between(pulls, sample.get("cluster"))
     size = share * (1 - share) / error**2 if error > 1e-12 else rows
     few = special.stdtrit(max(rows - 1, freedom), LEVELS) / special.stdtrit(freedom, LEVELS)
     size = np.minimum(size * few**2, rows)
@@ -153,9 +155,9 @@ def korn_graubard(metric, sample):
 def _delong(sample):
     area, pulls = _placements(sample)
     if "cluster" in sample:
-        return area, _error(pulls, sample["cluster"])[0]
+        return area, error_between(pulls, sample["cluster"])[0]
     truth = sample["truth"]
-    return area, np.hypot(_error(pulls[truth])[0], _error(pulls[~truth])[0])
+    return area, np.hypot(error_between(pulls[truth])[0], error_between(pulls[~truth])[0])
 
 
 def delong(metric, sample):
@@ -181,6 +183,12 @@ def _resampled(sample):
     return {role: column[index] for role, column in sample.items()}
 
 
+@cache
+def resampled_counts(units):
+    """How often each unit is drawn, in each resample."""
+    return np.random.default_rng(0).multinomial(units, np.ones(units) / units, RESAMPLES)
+
+
 def percentile_bootstrap(metric, sample):
     """Efron and Tibshirani (1993), chapter 13."""
     return np.quantile(estimate(metric, _resampled(sample)), LEVELS, method="weibull")
@@ -190,8 +198,8 @@ def bootstrap_t(metric, sample):
     """Efron and Tibshirani (1993), chapter 12."""
     value, pulls = _linearised(metric, sample)
     values, redrawn = _linearised(metric, _resampled(sample))
-    pivots = (values - value) / _error(redrawn)[0]
-    return value - np.quantile(pivots, 1 - LEVELS, method="weibull") * _error(pulls)[0]
+    pivots = (values - value) / error_between(redrawn)[0]
+    return value - np.quantile(pivots, 1 - LEVELS, method="weibull") * error_between(pulls)[0]
 
 
 def restated(metric, sample, rate, counts=1):
@@ -250,7 +258,7 @@ def paired_cluster_t(cluster):
 
 def paired_delong(truth, said):
     (a, pulls_a), (b, pulls_b) = (_placements({"truth": truth, "score": s}) for s in said.values())
-    error = np.hypot(*(_error((pulls_a - pulls_b)[rows])[0] for rows in (truth, ~truth)))
+    error = np.hypot(*(error_between((pulls_a - pulls_b)[rows])[0] for rows in (truth, ~truth)))
     return _clear(said, a - b + special.ndtri(LEVELS) * error)
 
 
