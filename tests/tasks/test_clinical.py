@@ -83,6 +83,14 @@ def test_the_published_slope_is_walds():
     assert [slope.low, slope.high] == pytest.approx(fit.conf_int()[1])
 
 
+def test_with_weights_that_follow_the_outcome_the_slope_has_the_sandwich_error():
+    truth, score = patients()[:, :2].to_numpy().T
+    weight, design = np.where(truth, 1, 5.0), sm.add_constant(special.logit(score))
+    fit = sm.GLM(truth, design, sm.families.Binomial(), var_weights=weight).fit(cov_type="HC0")
+    slope = assay.evaluate(truth=truth, score=score, weight=weight)["calibration_slope"]
+    assert slope.standard_error == pytest.approx(fit.bse[1], rel=0.01)
+
+
 def test_a_gap_of_two_subgroups_ends_where_newcombes_interval_does():
     pred, sex = np.repeat([1, 0, 1, 0], [56, 14, 48, 32]), np.repeat(["f", "m"], [70, 80])
     table = pl.DataFrame({"truth": [*[1] * 150, 0], "pred": [*pred, 0], "sex": [*sex, "f"]})

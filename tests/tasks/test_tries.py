@@ -76,6 +76,13 @@ def test_the_published_interval_is_students_over_the_questions():
     assert (found.low, found.high) == pytest.approx(expected)
 
 
+def test_with_just_k_tries_it_is_a_binomial_share():
+    frame = graded(each=(3, 4))
+    found = assay.evaluate(frame, **ASKED, interval="exact")["pass@3"]
+    expected = stats.binomtest(int(chances(frame, 3)[0].sum()), 60).proportion_ci()
+    assert (found.low, found.high) == pytest.approx(expected)
+
+
 @pytest.mark.parametrize(("questions", "verdict"), [(55, "unproven"), (62, "pass")])
 def test_a_perfect_score_needs_about_59_questions_however_many_tries(questions, verdict):
     given = {"value": np.ones(questions * 20), "cluster": np.arange(questions * 20) // 20}

@@ -134,7 +134,7 @@ def _exact_poisson(sample):
 def _logistic(sample, counts):
     """By Newton's method: the line, each row's error, and the inverse of the information."""
     x = special.logit(sample["score"])
-    design, line = np.stack([x**0, x]), np.zeros((*counts.shape[:-1], 2)) + [0.0, 0.7]
+    design, line = np.stack([x**0, x]), np.tile([0.0, 0.7], (*counts.shape[:-1], 1))
     products = (design[:, None] * design).reshape(4, -1).T
     for _ in range(5):
         chance = special.expit(line @ design)

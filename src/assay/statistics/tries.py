@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 
 from assay.base.arrays import Ints
@@ -12,6 +14,7 @@ from assay.catalogue.metric import MeanMetric
 from assay.catalogue.value_metrics import QUESTIONS, solved
 from assay.statistics.bounds import Tail
 from assay.statistics.evidence import Dropped, Settings
+from assay.statistics.labels import bound_of_count
 from assay.statistics.queries import QueryEvidence
 from assay.summaries.summary import Summary
 from assay.summaries.tally import Tally
@@ -57,6 +60,33 @@ class TriesEvidence(QueryEvidence):
                 row=each.first_row[uneven].min(),
             )
         return None
+
+    @cached_property
+    def _is_count(self) -> bool:
+        """With just K tries each, independent questions of one weight are solved or not."""
+        assert self.questions is not None
+        tries, weight = self.questions.tries, self.questions.weight
+        alike = (tries == self.tries).all() and (weight == weight[0]).all()
+        return bool(alike and len(np.unique(self.questions.cluster)) == len(tries))
+
+    def method(self, metric: MeanMetric, focus: int = 0) -> str:
+        if not self._is_count:
+            return super().method(metric)
+        return self.qualified("clopper-pearson" if self.settings.interval == "exact" else "wilson")
+
+    def _bound(self, metric: MeanMetric, tail: Tail, focus: int) -> float:
+        return (
+            self._of_count(metric, tail) if self._is_count else super()._bound(metric, tail, focus)
+        )
+
+    def _published_bound(self, metric: MeanMetric, tail: Tail, focus: int) -> float:
+        if self._is_count:
+            return self._of_count(metric, tail)
+        return super()._published_bound(metric, tail, focus)
+
+    def _of_count(self, metric: MeanMetric, tail: Tail) -> float:
+        share, questions = np.asarray(self.value(metric)), np.asarray(len(self.tally), np.float64)
+        return float(bound_of_count(share, questions, tail, self.settings))
 
     def _bound_with_dropped(
         self, metric: MeanMetric, tail: Tail, focus: int, dropped: Dropped

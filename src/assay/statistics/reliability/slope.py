@@ -26,9 +26,11 @@ class SlopeEvidence(CalibrationEvidence):
     def standard_error(self, metric: CalibrationMetric, focus: int = 0) -> float:
         outcomes, fit = self.outcomes(focus), self.fitted(focus)
         sandwich = outcomes.variance(fit.influence)
-        equal = not outcomes.clustered and np.array_equal(outcomes.weight, outcomes.squares)
-        if self.settings.published or outcomes.scales is not None:
-            return sqrt(fit.promised if equal else sandwich)
+        # Weights may depend on the outcome, and the probabilities then promise too much spread.
+        if not np.array_equal(outcomes.weight, outcomes.squares):
+            return sqrt(sandwich)
+        if self.settings.published:
+            return sqrt(sandwich if outcomes.clustered else fit.promised)
         return sqrt(max(sandwich, fit.promised))
 
     def _fit(self, outcomes: Outcomes) -> Fitted:
