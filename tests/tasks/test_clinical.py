@@ -114,6 +114,12 @@ def test_the_extremes_of_many_equal_subgroups_are_not_taken_for_a_gap():
     assert (gap.value > 0.3, gap.low, result.verdict) == (True, 0, "unproven")
 
 
+def test_the_subgroups_show_the_metric_whose_gap_is_required():
+    result = assay.evaluate(patients(), metric=NAMES[:4], require="fnr_gap[SEX]<=0.1")
+    table = repr(result).partition("By sex")[2]
+    assert "False negative rate" in table.splitlines()[1]
+
+
 def test_a_subgroup_without_cases_leaves_a_gap_unproven():
     table, bar = patients(size=4000), "recall_gap[sex]<=0.2"
     assert assay.evaluate(table, require=bar).verdict == "pass"

@@ -39,7 +39,8 @@ def _share_solved(tries: object) -> Formula:
 
 
 def _for_tries(metric: PassRate) -> PassRate:
-    return replace(metric, formula=_share_solved(metric.argument))
+    answers = metric.answers.replace(" 1 tries", " 1 try")
+    return replace(metric, formula=_share_solved(metric.argument), answers=answers)
 
 
 PASS_AT = PassRate(

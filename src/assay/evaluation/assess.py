@@ -220,7 +220,8 @@ def _estimates(model: ModelEvidence, names: Sequence[str]) -> dict[str, Estimate
 
 def _of_subgroup(model: ModelEvidence, leading: Sequence[str]) -> dict[str, Estimate]:
     usual = (metric.name for metric in model.offered if Shown.SUBGROUPS in metric.shown)
-    return _estimates(model, [*leading, *usual])
+    apart = (metric.of.name for metric in model.metrics.values() if isinstance(metric, Gap))
+    return _estimates(model, [*leading, *usual, *apart])
 
 
 def _with_rows(

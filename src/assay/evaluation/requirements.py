@@ -133,16 +133,20 @@ def judged(
         brackets = "".join(f"[{name}]" for name in scope.names)
         text = f"{metric.name}{brackets}{requirement.operator}{requirement.target:g}"
         requirement = replace(requirement, text=text, scopes=scope.names)
-    verdict = explained(requirement, metric, subject, decision, estimate, notation, scope.rows)
+    detail = ""
     if isinstance(evidence, GapEvidence) and not isnan(decision.value):
-        verdict = replace(verdict, reason=verdict.reason + _about_gap(evidence, decision, risk))
+        detail = _about_gap(evidence, decision, risk)
+    verdict = explained(
+        requirement, metric, subject, decision, estimate, notation, scope.rows, detail
+    )
     heavy = evidence is not None and is_narrow_pass(verdict) and evidence.has_heavy_tails(metric)
     return replace(verdict, rests_on_few=heavy)
 
 
 def _about_gap(evidence: GapEvidence, decision: Decision, risk: float) -> str:
     highest, lowest = map(label_text, evidence.extremes)
-    said = f" The highest is {highest!r} and the lowest {lowest!r}."
+    top, bottom = map(evidence.of.notation().number, (evidence.values.max(), evidence.values.min()))
+    said = f" The highest is {highest!r} ({top}) and the lowest {lowest!r} ({bottom})."
     if decision.verdict != "unproven" or decision.held_by_dropped_rows:
         return said
     if evidence.undefined:
@@ -160,6 +164,7 @@ def explained(
     estimate: Estimate,
     notation: Notation,
     rows: ModelEvidence,
+    detail: str = "",
 ) -> RequirementResult:
     more = more_rows(decision, rows.summary.size)
     value, bound = (notation.number(each, estimate) for each in (decision.value, decision.bound))
@@ -196,7 +201,7 @@ def explained(
         finite(decision.value),
         finite(decision.bound),
         decision.verdict,
-        sentence(f"{subject} is {value}{grounds}") + advice,
+        sentence(f"{subject} is {value}{grounds}") + detail + advice,
         more,
         ", ".join(requirement.scopes),
         is_difference=requirement.metric is None,

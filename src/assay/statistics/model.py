@@ -177,7 +177,10 @@ class ModelEvidence:
                 "a threshold, since the scores are not probabilities. Add {--threshold}"
             )
         elif self.ranks:
-            lacking = "probabilities, and these scores are not"
+            lacking = Message(
+                "probabilities from 0 to 1, and these scores are not. Divide percentages by 100, "
+                "or name raw outputs with {--logits}"
+            )
         else:
             lacking = Message("scores. Name their column with {--score}")
         raise InputError(Message("{name} needs {lacking}.", name=metric.name, lacking=lacking))

@@ -10,8 +10,8 @@ from assay.reports.figures.cutoffs import by_cutoff
 from assay.results.evaluation import Comparison, Evaluation
 from assay.tasks.tries import questions_of
 
-# Up to this many distinct values get a bar each.
-_MOST_BARS = 21
+# Up to this many distinct values get a bar each, and a tick each.
+_MOST_BARS, _MOST_TICKS = 21, 7
 
 
 def spread(result: Evaluation, ax: Axes) -> None:
@@ -58,5 +58,7 @@ def _shares(values: Floats, weights: Floats | None, ax: Axes) -> None:
         ends = distinct[0] - margin, distinct[-1] + margin
         heights, edges = np.histogram(values, bins, ends, weights=shares)
         ax.stairs(heights, edges, fill=True, color=style.BLUE, alpha=0.75, linewidth=0)
-    style.number_ticks(ax.xaxis, whole=len(distinct) > 1 and not (distinct % 1).any())
+    style.number_ticks(ax.xaxis)
+    if len(distinct) <= _MOST_TICKS and step > span / 12 and np.abs(distinct).max() < 1000:
+        ax.set_xticks(distinct.round(3))
     style.number_ticks(ax.yaxis, percent=True)

@@ -6,12 +6,13 @@ from functools import partial
 from assay.base.numbers import SHARE, Notation, alike, count, counted, p_value_text
 from assay.base.text import label_text, quoted, sentence
 from assay.catalogue.bounds_metrics import COVERAGE
-from assay.catalogue.metric import Metric
+from assay.catalogue.metric import Gap, Metric
 from assay.reports.blocks import Block, Figure, Figures, Row, Section, Table, Text
 from assay.reports.layout import shared
 from assay.reports.layout.metrics import caveats, main_names
 from assay.results.evaluation import Evaluation, notation
 from assay.results.records import Slice, WorstRow
+from assay.tables import matches
 from assay.tasks.registry import TASKS
 
 # Up to this many subgroups keep their own order, which for ranges means something.
@@ -26,7 +27,9 @@ def subgroup_sections(result: Evaluation) -> Iterator[Section]:
         by_column.setdefault(part.column, []).append(part)
     for index, (column, parts) in enumerate(by_column.items()):
         required = [need.metric for need in result.requirements]
-        wanted = dict.fromkeys((*required, *main_names(result)))
+        gaps = (result.catalogue[name] for name in result.metrics)
+        apart = [m.of.name for m in gaps if isinstance(m, Gap) and matches(m.column, [column])]
+        wanted = dict.fromkeys((*apart, *required, *main_names(result)))
         if names := [name for name in wanted if all(name in part.metrics for part in parts)][:2]:
             figure = f"subgroups[{column}]" if index else "subgroups"
             yield _subgroups(result, column, parts, names, figure)
