@@ -110,6 +110,16 @@ def test_a_subgroup_keeps_the_question_of_the_whole():
         result["pass@2[attempt=0]"]
 
 
+def test_a_passage_is_not_taken_for_a_question_in_silence():
+    asked = {"value": "correct", "cluster": "passage", "require": "pass@3>=0.4"}
+    assert assay.evaluate(FRAME, **asked).requirements[0].withheld_by == ("questions-pooled",)
+    unjudged = assay.evaluate(FRAME, **{**ASKED, "cluster": "passage"})
+    assert unjudged.findings[0].code == "questions-pooled"
+    assert assay.evaluate(FRAME, **asked, id="question").verdict == "pass"
+    numbered = FRAME.with_row_index("row_id").rename({"attempt": "sample_id"})
+    assert assay.evaluate(numbered, **{**asked, "cluster": "question"}).verdict == "pass"
+
+
 def test_a_doubt_about_a_wider_cluster_keeps_the_questions():
     """Each document has one hard question in two, so taking it for a question would give 100%."""
     document = np.repeat(np.arange(12), 40)

@@ -95,7 +95,11 @@ def test_ones_and_zeros_are_judged_as_accuracy_is(design):
 
 
 @pytest.mark.parametrize(
-    "spelled", [(True, False), (1.0, 0.0), ("true", "false"), ("TRUE", "False"), ("1", "0")]
+    "spelled",
+    [
+        *[(True, False), (1.0, 0.0), ("true", "false"), ("TRUE", "False"), ("1", "0")],
+        *[("Pass", "FAIL"), ("correct ", "incorrect"), ("yes", "0")],
+    ],
 )
 def test_every_spelling_of_right_and_wrong(spelled, tmp_path):
     values = [spelled[0]] * 80 + [spelled[1]] * 10

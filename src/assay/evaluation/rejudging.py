@@ -27,7 +27,7 @@ from assay.streaming.marks import CONTENT, READING, seen_before
 from assay.streaming.run import Dataset, Run
 from assay.summaries.rows import Rows
 from assay.tables import CASE, CODE, FOLD, MODEL, OCCASION, UNIT, Request, Tie
-from assay.tasks.tries import any_named
+from assay.tasks.tries import any_named, pooled_questions
 
 # Rows times classes, past which errors are looked at in an even sample of the rows.
 _MOST_CELLS = 2_000_000
@@ -58,7 +58,12 @@ def scrutinised(
         return result
     rejudging = _Rejudging(dataset, request, judge, reread, result)
     tied = list(rejudging.tied())
-    findings = [*rejudging.swapped(), *rejudging.doubled(), *tied]
+    findings = [
+        *rejudging.swapped(),
+        *rejudging.doubled(),
+        *tied,
+        *pooled_questions(result, rejudging.rows),
+    ]
     findings += [
         rejudging.without(np.isin(rejudging.rows.row_numbers, rows), f) for f, rows in leaks
     ]

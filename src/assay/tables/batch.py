@@ -18,6 +18,7 @@ from assay.tables.cells.blanks import code_among
 from assay.tables.cells.columns import stable_hashes
 from assay.tables.cells.labels import cell_label, label_number
 from assay.tables.cells.lists import as_matrix, unwrapped
+from assay.tables.cells.verdicts import as_ones_and_zeros
 from assay.tables.chunk import Chunk, Place, Values, not_a_number
 from assay.tables.formats.parts import Part
 from assay.tables.label_sets import LabelSets, SetPair
@@ -272,6 +273,9 @@ class _BatchReader:
     def _scored(self, chunk: Chunk, name: str) -> Values:
         chunk = self._bare(chunk, name)
         values = chunk.values(name)
+        if values.numbers is None and self.request.roles.tries:
+            chunk = replace(chunk, frame=as_ones_and_zeros(chunk.text(name)).to_frame(name))
+            values = chunk.values(name)
         measured = self.request.roles.numeric or name in self.columns.measured
         if measured and values.numbers is None:
             self._numbers(chunk, name)

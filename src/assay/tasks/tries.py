@@ -9,20 +9,22 @@ import numpy as np
 
 from assay.base.arrays import Floats
 from assay.base.findings import Finding
-from assay.base.messages import Message
+from assay.base.lazy import pl
+from assay.base.messages import Message, mention
 from assay.base.numbers import count, counted
 from assay.catalogue.metric import Gap, Metric, PassRate
 from assay.catalogue.registry import find_metric
 from assay.catalogue.value_metrics import MEAN, PASS_AT
-from assay.results.evaluation import Evaluation
+from assay.results.evaluation import Comparison, Evaluation, Judged
 from assay.results.records import Curve
 from assay.statistics.model import ModelEvidence
 from assay.summaries.grouping import sum_at
 from assay.summaries.parts import ModelSummary
+from assay.summaries.rows import Rows
 from assay.summaries.summarise import Tallier
 from assay.summaries.summary import Summary
 from assay.summaries.tries import Questions, Tries, pass_chance
-from assay.tables import BY_CLUSTER, BY_ID
+from assay.tables import BY_CLUSTER, BY_ID, ID
 
 NEEDS = dict.fromkeys(
     (BY_CLUSTER, BY_ID),
@@ -119,3 +121,28 @@ def findings(result: Evaluation, model: ModelEvidence) -> Iterator[Finding]:
             "note",
             about="rows",
         )
+
+
+def pooled_questions(result: Judged, rows: Rows) -> Iterator[Finding]:
+    """An id that parts what was taken for one question into several, each with several rows."""
+    one = result.models[0].evaluation if isinstance(result, Comparison) else result
+    if not isinstance(one, Evaluation) or not (rates := rates_in(one)):
+        return
+    taken = rows.further.get(rates[0].reads)
+    for tie in (each for each in rows.ties if each.kind == ID and taken is not None):
+        pairs = pl.DataFrame({"id": tie.numbers, "taken": taken})
+        ids, questions = (each.n_unique() for each in pairs)
+        if questions < ids == pairs.n_unique() <= len(rows) / 2:
+            fix = mention("id", tie.name, quoted=True)
+            yield Finding(
+                "questions-pooled",
+                Message.of(
+                    f"The rows of several {tie.name!r} were taken as tries at one question, which "
+                    "flatters pass@K. If that column names the question, add ",
+                    fix,
+                    ".",
+                ),
+                about="rows",
+                doubt=f"the tries at several {tie.name!r} were pooled",
+                shakes=True,
+            )

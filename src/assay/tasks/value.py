@@ -54,11 +54,11 @@ class Value(Task):
     figures = ("pass_at_k", "values")
 
     def completed(self, request: Request) -> Request:
-        if request.cluster is None and tries.any_named(
-            named_metrics(request.metric, request.require)
-        ):
-            return replace(request, cluster=request.id)
-        return request
+        if not tries.any_named(named_metrics(request.metric, request.require)):
+            return request
+        # Other ids are read too, as for a verdict, since one of them may be the real question.
+        cluster = request.id if request.cluster is None else request.cluster
+        return replace(request, cluster=cluster, kept=True)
 
     def tallies(self, tallier: Tallier, model: Predictions) -> ModelSummary:
         values = _values(model)
