@@ -98,7 +98,7 @@ def test_ones_and_zeros_are_judged_as_accuracy_is(design):
     "spelled",
     [
         *[(True, False), (1.0, 0.0), ("true", "false"), ("TRUE", "False"), ("1", "0")],
-        *[("Pass", "FAIL"), ("correct ", "incorrect"), ("yes", "0")],
+        *[("Pass", "FAIL"), ("right ", "wrong"), ("yes", "0")],
     ],
 )
 def test_every_spelling_of_right_and_wrong(spelled, tmp_path):
