@@ -1,6 +1,7 @@
-"""Large inputs: `python -m benchmarks.scale [stream] [parts] [--rows N]`.
+"""Large inputs: `python -m benchmarks.scale [stream] [values] [parts] [--rows N]`.
 
 stream  Peak memory and time on Parquet with scores and a subgroup, at N rows and a tenth of them.
+values  The same for grades, and right or wrong, with 100 tries a question, at half of those rows.
 parts   The time and the bytes that one part costs a Dask worker.
 
 Commands run in processes of their own, start-up included. The status is 1 if a target is missed.
@@ -79,6 +80,23 @@ def stream(folder, rows):
     return whole.peak < MOST_BYTES and growth <= MOST_GROWTH
 
 
+def values(folder, rows):
+    size, tries, met = rows // FILES // 2, 100, True
+    for at in range(FILES):
+        rng, question = np.random.default_rng(at), (at * size + np.arange(size)) // tries
+        grade = rng.normal(np.cos(question))
+        frame = pl.DataFrame({"question": question, "grade": grade, "correct": grade > 0})
+        frame.write_parquet(folder / f"{at}.parquet")
+    for asked in ("grade", "correct", "correct --metric pass@10"):
+        flags = f"--cluster question --value {asked}".split()
+        tenth, whole = (report(path, *flags) for path in (folder / "0.parquet", folder))
+        for each in (tenth, whole):
+            print(f"{each.printed['rows']['used']:>12,} rows  {each}  --value {asked}")
+        assert whole.printed["rows"]["used"] == size * FILES
+        met &= whole.peak < MOST_BYTES and whole.seconds / tenth.seconds <= MOST_GROWTH
+    return met
+
+
 def parts(folder, rows):
     from assay.distributed.evaluating import PartReader, summarise_part
     from assay.streaming.plan import Planner
@@ -122,7 +140,7 @@ def shard(stored, k=10, asked=1000):
 
 
 def main():
-    cases = {case.__name__: case for case in (stream, parts)}
+    cases = {case.__name__: case for case in (stream, values, parts)}
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("cases", nargs="*", help=", ".join(cases))
     parser.add_argument("--rows", type=int, default=100_000_000)

@@ -6,7 +6,7 @@ from scipy import stats
 from sklearn import metrics
 
 import assay
-from benchmarks.simulation import decisions, gates, grid, named, product, samples, standard
+from benchmarks.simulation import decisions, gates, grid, groups, named, product, samples, standard
 from benchmarks.simulation.coverage import interval_trials
 from benchmarks.simulation.product import ASSAY
 from benchmarks.simulation.running import Rate, best_standard, excess, power_gap, rates_of
@@ -115,3 +115,15 @@ def test_a_powerful_method_that_passes_falsely_is_not_the_one_to_match():
     }
     assert best_standard(rates) == ("sound", True)
     assert power_gap(rates) == pytest.approx(-0.1)
+
+
+@pytest.mark.parametrize(
+    ("group", "text"),
+    [("values", "Pass@5"), ("clinical", "Slope of 0.7"), ("clinical", "gap, two")],
+)
+def test_a_world_of_an_estimand_keeps_its_risk_and_its_power(group, text, monkeypatch):
+    monkeypatch.setattr(gates, "ORACLE_DRAWS", 200)
+    (world,) = (each for each in groups.group(group).WORLDS if text in each.name)
+    rates = measured(world, 20)
+    assert not {k: r for (k, name), r in rates.items() if name == ASSAY and excess(k, r) > 3}
+    assert rates["power", ASSAY].share >= 0.4
