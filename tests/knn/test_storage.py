@@ -49,6 +49,31 @@ def test_format_1_still_loads():
     assert (why.prediction, why.votes[0].share) == ("L", pytest.approx(1.3 / 2))
 
 
+def test_format_2_still_loads():
+    # Fitted with a learned distance, k = 3 and row weights, on 40 rows of `height`, `colour` and
+    # the class `size`. The answers are worked out from the arrays, as the manual lays them out.
+    path = FIXTURE.with_name("format-2.knn")
+    file = read_container(path, kind=KIND, version=2)
+    arrays, calibration = file.arrays, file.header["calibration"]
+    count, colours = arrays["knot_counts"][0], file.header["schema"]["columns"][1]["categories"]
+    knots, vectors = arrays["knots"][:count], arrays["knot_vectors"]
+
+    def point(height, colour):
+        on_line = [np.interp(height, knots, own) for own in vectors[:count].T]
+        return on_line + vectors[count + 1 + int(colour)]
+
+    points = np.array([point(*row) for row in arrays["values"]])
+    distances = np.linalg.norm(points - point(168.5, colours.index("red")), axis=1)
+    near = np.argsort(distances)[:3]
+    says = np.exp(-distances[near]) * arrays["row_weights"][near]
+    shares = np.bincount(arrays["targets"][near].astype(int), says, 2) / says.sum()
+    raised = (shares + calibration["floor"]) ** calibration["power"]
+    model, row = KNN.load(path), {"height": 168.5, "colour": "red"}
+    assert 0 < shares[0] < 1
+    assert_allclose(model.predict_proba(row), [raised / raised.sum()])
+    assert model.predict_set(row, level=0.95) == [[model.labels[at] for at in np.argsort(-shares)]]
+
+
 def test_pixels_stay_bytes_and_are_mapped(tmp_path):
     pixels = np.random.default_rng(0).integers(256, size=(3000, 100)).astype(float)
     plain(1, scale="standard").fit(pixels, np.arange(3000) % 2).save(tmp_path / "m.knn")

@@ -129,7 +129,7 @@ def _on_test_rows(
         beside = source.column_beside(truth, target, count).frame
         frame = pl.DataFrame(frame.to_dict() | beside.to_dict())
     chunk = Chunk(frame, np.arange(1, count + 1), part_name=source.name)
-    findings, leaks = [*reader.findings()], [*rows_in_training(model, copies)]
+    findings, leaks = [*reader.findings(model.space.scale)], [*rows_in_training(model, copies)]
     for name, entity in known.items():
         leaks += shared_entities(entity, chunk, name) if name else ()
     if cluster is not None:

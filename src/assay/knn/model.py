@@ -225,7 +225,7 @@ class KNN(SimilarRows, Estimator):
         scores = self._fitted.outliers.scores if asked.outliers or not model.schema.task else None
         id_column = self._id_column(reader, id)
         yield from output.predictions(self._fitted, reader, id_column, scores, asked.level)
-        warn_of(reader.findings())
+        warn_of(reader.findings(model.space.scale))
 
     def evaluate(self, test: Any = None, target: Any = None, **options: Any) -> Evaluation:
         """How good the predictions are: on `test`, or else on held-out training rows.
@@ -264,7 +264,7 @@ class KNN(SimilarRows, Estimator):
         checked_keywords(reading, READING)
         source = None if data is None else self._source(data, reading)
         asked, typed = Query.of({"row": row, "set": set}), isinstance(data, Mapping) and row is None
-        query = query_row(model.schema, source, asked.row, asked.set, typed)
+        query = query_row(model.space, source, asked.row, asked.set, typed)
         return explain(model, query, shape, self._fitted.origin)
 
     def add(

@@ -86,7 +86,7 @@ class SimilarRows(ModelHandle):
             return
         reader = self._reader(rows, reading)
         yield from output.neighbors(among, reader, self._id_column(reader, id), count, radius)
-        warn_of(reader.findings())
+        warn_of(reader.findings(self._model.space.scale))
 
     def impute(self, rows: Any, k: int | None = None, **reading: Any) -> Any:
         """The rows with each blank feature filled from the `k` nearest training rows that have it.

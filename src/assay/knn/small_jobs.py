@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 from assay.search import small
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_MOST_TUNED_ROWS = 1500
 
 
 @dataclass(frozen=True)
@@ -32,3 +33,9 @@ def unless_small(
         return cast(Function, _Either(compiled, in_numpy, nanoseconds))
 
     return either
+
+
+def expect_tuning(rows: int) -> None:
+    """Tuning on many rows would outrun the allowance, so none of that is spent on it first."""
+    if rows > _MOST_TUNED_ROWS:
+        small.allowance.end()

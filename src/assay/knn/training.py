@@ -21,7 +21,7 @@ from assay.knn.encoding.rows import Schema, TrainingRows
 from assay.knn.encoding.training_rows import read_training
 from assay.knn.learning.crossfit import CrossFit
 from assay.knn.results import Validation
-from assay.knn.tuning.selection import Tuning, check_learnable, tune
+from assay.knn.tuning.selection import Tuning, check_learnable, tries_learning, tune
 from assay.knn.tuning.uncertainty import measure_uncertainty
 from assay.knn.voting.conformal import Conformal, Disagreement
 from assay.knn.voting.predictor import Predictor
@@ -145,8 +145,10 @@ def fit_model(
     if options.scale == LEARNED:
         check_learnable(read.rows)
     options = replace(options, positive=_positive(options, read.schema.labels))
+    with progress("Fitting", None):
+        fitted = _train(read.schema, read.rows, options, resources)
     return replace(
-        _train(read.schema, read.rows, options, resources),
+        fitted,
         rows_read=len(read.empty),
         blanks=read.blanks,
         findings=read.findings,
@@ -198,19 +200,26 @@ def _refuse_idle_options(options: Method, roles: ColumnRoles, schema: Schema) ->
 
 
 def _train(
-    schema: Schema, rows: TrainingRows, options: Method, resources: Resources
+    schema: Schema,
+    rows: TrainingRows,
+    options: Method,
+    resources: Resources,
+    whole: TrainingRows | None = None,
 ) -> FittedModel:
-    predictor, tuning, fit = tune(schema, rows, options, resources)
+    """A model of part of the `whole` table tries what one of it all would, and only predicts."""
+    learns = tries_learning(schema, rows if whole is None else whole, options)
+    predictor, tuning, fit = tune(schema, rows, options, resources, learns)
     fitted = FittedModel(predictor, options, tuning, int(rows.numbers[-1]))
     if options.clean:
         doubted = find_doubts(predictor).indexes
-        kept = rows.take(np.setdiff1d(np.arange(len(rows)), doubted))
+        trusted = rows.take(np.setdiff1d(np.arange(len(rows)), doubted))
         cleaned = tuple(sorted(rows.numbers[doubted].tolist()))
-        predictor = predictor.holding(kept, options)
+        predictor = predictor.holding(trusted, options)
         fitted = replace(fitted, predictor=predictor, cleaned=cleaned, uncleaned=rows)
-    if (tuning.curve or options.clean) and rows_beside_largest_unit(predictor.rows):
-        # A vote that was asked for by name is left as it is.
-        calibrates = options.vote == AUTO
+    # A vote that was asked for by name is left as it is.
+    calibrates = schema.has_classes and options.vote == AUTO
+    wanted = (tuning.curve or options.clean) and (whole is None or calibrates)
+    if wanted and rows_beside_largest_unit(predictor.rows):
         predictor, scores = measure_uncertainty(predictor, fit, rows, calibrates, options.seed)
         return replace(fitted, predictor=predictor, held_out_scores=scores)
     return fitted
@@ -247,7 +256,8 @@ def _nested(model: Predictor, rows: TrainingRows, options: Method) -> HeldOut:
     wanted = present[: last + 1]
     with progress("Checking on held-out rows", len(wanted)) as advance:
         for fold in wanted:
-            inner = _train(model.schema, rows.take(folds != fold), options, model.finder.resources)
+            others = rows.take(folds != fold)
+            inner = _train(model.schema, others, options, model.finder.resources, whole=rows)
             # Not the first rows, which in a sorted table are of few classes. Nor by the seed
             # that dealt the folds, whose pattern the sample might follow.
             asked = rows.take(folds == fold)

@@ -1,6 +1,6 @@
 """Pointers and short vectors for kernels. Numba has neither; LLVM maps them to any processor.
 
-`+`, `-`, `*` and `abs` work lane by lane, and are never fused or reordered.
+`+`, `-`, `*`, `/` and `abs` work lane by lane, and are never fused or reordered.
 """
 
 # mypy: disable-error-code="no-untyped-call, attr-defined"
@@ -87,6 +87,7 @@ for _operator in (operator.add, operator.iadd):
     _define_operator(_operator, 2, ir.IRBuilder.fadd)
 _define_operator(operator.sub, 2, ir.IRBuilder.fsub)
 _define_operator(operator.mul, 2, ir.IRBuilder.fmul)
+_define_operator(operator.truediv, 2, ir.IRBuilder.fdiv)
 _define_operator(abs, 1, lambda builder, vector: _emit_math(builder, "fabs", vector))
 
 
@@ -103,6 +104,11 @@ def smaller(_: Any, a: Any, b: Any) -> Any:
 @instruction
 def rounded(_: Any, a: Any) -> Any:
     return a(a), lambda _, builder, __, args: _emit_math(builder, "rint", *args)
+
+
+@instruction
+def root(_: Any, a: Any) -> Any:
+    return a(a), lambda _, builder, __, args: _emit_math(builder, "sqrt", *args)
 
 
 @instruction

@@ -26,19 +26,26 @@ class ColumnMap:
 
     def __call__(self, values: Array) -> Floats:
         # No BLAS, whose sums depend on the batch: equal rows must land on exactly equal points.
+        at, beyond = self.locate(values)
+        if self.categorical:
+            return self.vectors.take(at, axis=0)
+        placed: Floats = self._steps.take(at, axis=0)
+        placed *= beyond[:, None]
+        placed += self.vectors.take(at, axis=0)
+        return placed
+
+    def locate(self, values: Array) -> tuple[Ints, Floats]:
+        """The vector that each value is at or past, and its share of the way to the next."""
         values, other = values.astype(np.float64), len(self.knots)
         if not other:
-            return self.vectors[np.zeros(len(values), np.intp)]
+            return np.zeros(len(values), np.intp), np.zeros(len(values))
         if self.categorical:
             at = np.searchsorted(self.knots, values).clip(max=other - 1)
-            return self.vectors[np.where(self.knots[at] == values, at, other)]
+            return np.where(self.knots[at] == values, at, other), np.zeros(len(values))
         places = np.interp(values, self.knots, np.arange(other))
         places[np.isnan(values)] = other
         at = places.astype(np.intp)
-        placed: Floats = self._steps[at]
-        placed *= (places - at)[:, None]
-        placed += self.vectors[at]
-        return placed
+        return at, places - at
 
     @cached_property
     def _steps(self) -> Floats:
@@ -88,6 +95,15 @@ class LearnedSpace(FeatureSpace):
         for column in self.active.tolist():
             steps[column] = self._apart(column, query, other[None])[0]
         return np.asarray((steps * steps.sum(axis=0)).sum(axis=1))
+
+    def with_spreads(self, values: Array) -> LearnedSpace:
+        """With `weights` measured on these rows."""
+        weights = np.zeros(len(self.maps))
+        for column in self.active.tolist():
+            spread = np.sqrt(self.maps[column](values[:, column]).var(axis=0).sum())
+            # A column in use stays so, however little it moves these rows.
+            weights[column] = max(spread, 1e-12)
+        return replace(self, weights=weights)
 
     def stretched(self, factor: float) -> LearnedSpace:
         maps = tuple(replace(each, vectors=each.vectors * factor) for each in self.maps)

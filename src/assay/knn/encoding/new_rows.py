@@ -15,10 +15,18 @@ from assay.base.text import listing
 from assay.knn.encoding.features import read_column, read_vectors
 from assay.knn.encoding.input import KnnInput
 from assay.knn.encoding.rows import UNSEEN, Schema, blocks
+from assay.options.knn import LEARNED
 from assay.tables import Chunk, InputTable
 
 _BATCH_CELLS = 1 << 22
 NO_VALUES = "every feature is blank"
+
+# What becomes of an unseen category, and of a blank number.
+_PLAIN_RULES = ("Each differs from every category.", "Each took its column's training median.")
+_LEARNED_RULES = (
+    "Each was placed at the average of its column's categories.",
+    "Each was placed with its column's training blanks, or at the median if it had none.",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,8 +118,9 @@ class QueryReader:
                 values[at], blank[at] = read_column(chunk, name, self.schema.columns[at])
         return self._batch(np.ascontiguousarray(values.T), blank.T, before, chunk)
 
-    def findings(self) -> tuple[Finding, ...]:
-        """What the rows read so far call for."""
+    def findings(self, scale: str | None = None) -> tuple[Finding, ...]:
+        """What the rows read so far call for, in a model with this `scale`."""
+        unseen, filled = _LEARNED_RULES if scale == LEARNED else _PLAIN_RULES
         findings = []
         if self._empty:
             message = (
@@ -120,8 +129,8 @@ class QueryReader:
             )
             findings.append(Finding("no-prediction", message))
         for code, counts, what, rule in (
-            ("unseen-category", self._unseen, "unseen", "Each differs from every category."),
-            ("blanks-filled", self._filled, "blank", "Each took its column's training median."),
+            ("unseen-category", self._unseen, "unseen", unseen),
+            ("blanks-filled", self._filled, "blank", filled),
         ):
             if counts:
                 message = f"{counted(counts.total(), f'{what} value')} in {listing(counts, 5)}."

@@ -18,6 +18,7 @@ from assay.knn.encoding.features import categories_of
 from assay.knn.encoding.input import KnnInput, open_dataset
 from assay.knn.encoding.new_rows import NO_VALUES, QueryReader
 from assay.knn.encoding.rows import Schema, id_of
+from assay.knn.encoding.space import FeatureSpace
 from assay.knn.results import CellValue
 from assay.options.reading import ReadOptions
 from assay.tables import Chunk, InputTable, find_column
@@ -49,13 +50,14 @@ def image_shape(image: str | tuple[int, int] | None, schema: Schema) -> tuple[in
 
 
 def query_row(
-    schema: Schema,
+    space: FeatureSpace,
     source: KnnInput | None,
     row: int | None,
     changes: Mapping[str, Any] | Iterable[str] | None,
     typed: bool,
 ) -> ExplainedRow:
     """`typed` says that the source is a dict, which like `changes` may leave columns out."""
+    schema = space.schema
     changed = _changes(schema, changes)
     if source is None and (row is not None or not changed):
         raise InputError(
@@ -92,7 +94,7 @@ def query_row(
         categories_of(chunk, column.name)[0][0] if column.kind == "category" else cell
         for column, cell in zip(schema.columns, schema.cells(batch.values[0]), strict=True)
     )
-    findings = reader.findings()
+    findings = reader.findings(space.scale)
     given = zip(schema.columns, names, strict=True)
     if absent := dict.fromkeys(c.vector or c.name for c, n in given if c.used and n not in cells):
         message = f"No value was given for {listing(absent)}, so each is taken as blank."

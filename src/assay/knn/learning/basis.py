@@ -6,6 +6,7 @@ Each is a function of one column, so any linear map of them is a vector for each
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,23 @@ _RAMPS, _INDICATORS = 768, 1536
 # The size of each kind of feature, which is how readily learning takes it up.
 _RAMP, _RANK, _STANDARD_SCORE, _INDICATOR = 2.5, 1.5, 0.2, 0.7
 _FURTHEST_SCORE = 5
+
+
+class Placed(NamedTuple):
+    """Rows' features, as where each value lies among the knots, and each knot's features."""
+
+    # Rows x columns with features: the knot below, and the share of the way to the next.
+    below: Array
+    beyond: Array
+    # For each feature that is not 0 at a knot: the knot, the feature and its amount.
+    knots: Ints
+    features: Ints
+    amounts: Array
+    # Each feature's place among those columns.
+    columns: Ints
+    knot_count: int
+    # The sum of the features' variances.
+    variance: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,24 +76,33 @@ class Basis:
         """How many features each column has, in `order`."""
         return np.array([self.maps[at].vectors.shape[1] for at in self.order])
 
-    def features(self, values: Array) -> Array:
-        """Rows x features, centred."""
-        ends = np.cumsum(self.sizes)
-        features = np.empty((len(values), ends[-1]), np.float32)
-        for at, start, end in zip(self.order, ends - self.sizes, ends, strict=True):
-            own = self.maps[at](values[:, at])
-            features[:, start:end] = own - own.mean(axis=0)
-        return features
+    def place(self, values: Array) -> Placed:
+        used, sizes = self.order[self.sizes > 0].tolist(), self.sizes[self.sizes > 0]
+        shape = (len(values), len(used))
+        below, beyond = np.empty(shape, np.int32), np.empty(shape, np.float32)
+        entries, knot_count, variance = [np.empty((3, 0))], 0, 0.0
+        for column, (at, start) in enumerate(zip(used, np.cumsum(sizes) - sizes, strict=True)):
+            vectors = self.maps[at].vectors
+            knot, beyond[:, column] = self.maps[at].locate(values[:, at])
+            below[:, column] = knot_count + knot
+            knots, features = np.nonzero(vectors)
+            entries.append(
+                np.stack([knot_count + knots, start + features, vectors[knots, features]])
+            )
+            shares = np.bincount(knot, minlength=len(vectors)) / len(knot)
+            variance += float((shares @ np.square(vectors - shares @ vectors)).sum())
+            knot_count += len(vectors)
+        knots, features, amounts = np.hstack(entries)
+        sparse = (knots.astype(np.int64), features.astype(np.int64), amounts.astype(np.float32))
+        columns = np.repeat(np.arange(len(used)), sizes)
+        return Placed(below, beyond, *sparse, columns, knot_count, variance)
 
-    def space(self, matrix: Array, values: Array) -> LearnedSpace:
-        """The space of the features times `matrix`. Columns' spreads are measured on `values`."""
-        maps, spreads = list(self.maps), np.zeros(len(self.maps))
+    def space(self, matrix: Array) -> LearnedSpace:
+        """The space of the features times `matrix`."""
+        plain, maps = self.plain, list(self.maps)
         for at, own in zip(self.order, np.split(matrix, np.cumsum(self.sizes)[:-1]), strict=True):
             maps[at] = replace(maps[at], vectors=maps[at].vectors @ own.astype(np.float64))
-            spreads[at] = np.sqrt(maps[at](values[:, at]).var(axis=0).sum())
-        plain = self.plain
-        # A column in use stays so, however little it moves these rows.
-        weights = np.where(plain.schema.used, spreads.clip(min=1e-12), 0.0)
+        weights = plain.schema.used.astype(np.float64)
         return LearnedSpace(
             plain.schema, plain.statistics, "euclidean", None, LEARNED, weights, maps=tuple(maps)
         )

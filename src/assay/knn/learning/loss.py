@@ -1,122 +1,148 @@
 """The loss that a map is learnt by: that of a vote in which each row weighs exp(-distance).
 
-This is neighbourhood components analysis, for numbers as well as classes.
+This is neighbourhood components analysis, for numbers as well as classes. A vector's lanes are the
+rows that are voted on.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+# mypy: disable-error-code="no-any-return"
 
-import numpy as np
+import math
 
-from assay.base.arrays import Array, Floats, Ints
+from assay.base.arrays import Array
+from assay.knn.learning.examples import WIDTH, Examples, Pool
+from assay.knn.learning.linear import add_products, every, get, place, put
+from assay.search.decorators import inlined, outlined
+from assay.search.vectors import at, larger, multiply_add, root, smaller, total, where_positive
 
-# Added to squared distances and to shares, whose slopes at 0 would be infinite.
+# The least squared distance, and what is added to a share: their slopes at 0 would be infinite.
 _LEAST_SQUARE, _LEAST_SHARE = 1e-3, 1e-2
-# An error pulls no harder than this many mean errors do.
-_LARGEST_ERROR = 3
 # Beyond this distance weights would be subnormal, which is slow.
 _FURTHEST = 30
 _HIDDEN = 1e9
+# The lines of `Pool.lanes`.
+_MEANS, _TOTALS, _FORCES = range(3)
 
 
-@dataclass(frozen=True, eq=False)
-class Examples:
-    """Rows to learn from. `targets` are class indexes, or numbers of mean 0 and variance 1."""
-
-    features: Array
-    targets: Array
-    classes: bool
-    # Of mean 1.
-    weights: Array
-    # None where each row stands alone.
-    clusters: Ints | None
-    # How many of the features belong to each column.
-    sizes: Ints
-    # The loss of a vote of all the rows.
-    baseline: float
+@outlined
+def enter(examples: Examples, pool: Pool, start: int, count: int) -> int:
+    """Take in the `count` rows written from `start`. Returns where their last vector ends."""
+    end = start + -(-count // WIDTH) * WIDTH
+    for seat in range(start, end):
+        row = pool.rows[seat] = pool.rows[min(seat, start + count - 1)]
+        pool.targets[seat], pool.units[seat] = examples.targets[row], examples.units[row]
+        pool.weights[seat] = examples.weights[row] if seat < start + count else 0
+    return end
 
 
-class SoftVote:
-    """A pool of the examples votes on some of them, for up to `pairs` pairs of rows at a time.
+@outlined
+def vote(
+    examples: Examples,
+    matrix: Array,
+    pool: Pool,
+    asked: int,
+    first: int,
+    end: int,
+    stretch: float,
+    largest_error: float,
+) -> tuple[float, float]:
+    """The pool's rows from `first` to `end` vote on the `asked` at its start.
 
-    The arrays of pairs are kept between votes, as making them takes longer than filling them.
+    Returns their mean loss and mean error. If `largest_error` is above 0, `pool.slopes` gets the
+    slope of their total loss, in which no error counts for more than that.
     """
+    place(examples.placed, matrix, pool, end)
+    for seat in range(end):
+        point = get(pool.points, seat)
+        pool.squares[seat], pool.pulls[seat] = total(point * point), 0
+        put(pool.slopes, seat, every(0))
+    losses, errors, weights = 0.0, 0.0, 1e-30
+    for start in range(0, asked, WIDTH):
+        _weigh(pool, start, first, end, stretch, examples.classes)
+        for lane in range(WIDTH):
+            mean, weight = float(pool.lanes[_MEANS, lane]), pool.weights[start + lane]
+            if examples.classes:
+                error, slope = 1 - mean, -1 / (mean + _LEAST_SHARE)
+                loss = math.log((1 + _LEAST_SHARE) * -slope)
+            else:
+                error = mean - pool.targets[start + lane]
+                loss, slope = error * error, 2 * min(max(error, -largest_error), largest_error)
+            losses, errors = losses + weight * loss, errors + weight * abs(error)
+            weights += weight
+            pool.lanes[_FORCES, lane] = slope * weight * stretch / pool.lanes[_TOTALS, lane]
+        if largest_error > 0:
+            _pull(pool, start, first, end, examples.classes)
+    for seat in range(end):
+        own = every(pool.pulls[seat]) * get(pool.points, seat)
+        put(pool.slopes, seat, get(pool.slopes, seat) - own)
+    return losses / weights, errors / weights
 
-    def __init__(self, examples: Examples, pairs: int) -> None:
-        self._examples = examples
-        self._arrays = np.empty((3, pairs), examples.features.dtype)
-        self._weighted = bool(np.ptp(examples.weights))
 
-    def gradient(self, pool: Ints, count: int, points: Array) -> tuple[float, Array]:
-        """The mean loss of the pool's first `count` rows, and its slope in each of the `points`."""
-        examples, asked = self._examples, pool[:count]
-        distances = self._distances(points[:count], points)
-        if examples.clusters is None:
-            np.fill_diagonal(distances, _HIDDEN)
-        else:
-            clusters = examples.clusters[pool]
-            np.putmask(distances, clusters[:count, None] == clusters, _HIDDEN)
-        says, totals = self._says(distances, pool, 1.0)
-        losses, pulls, forces = self._losses(asked, pool, says, totals)
-        pulls *= says
-        pulls /= distances
-        # A column of ones gives the sums of the pulls with the same product.
-        ended = np.column_stack([points, np.ones_like(points[:, 0])])
-        forces = (forces * examples.weights[asked] / (totals * count))[:, None]
-        on_pool, on_asked = pulls.T @ (forces * ended[:count]), forces * (pulls @ ended)
-        slopes = on_pool[:, :-1] - on_pool[:, -1:] * points
-        slopes[:count] += on_asked[:, :-1] - on_asked[:, -1:] * points[:count]
-        return float(np.average(losses, weights=examples.weights[asked])), slopes
+@inlined
+def _weigh(pool: Pool, start: int, first: int, end: int, stretch: float, classes: bool) -> None:
+    """Each voter's distance and say, and what the votes come to."""
+    distances, block = pool.distances, start // WIDTH
+    for lane in range(WIDTH):
+        for coordinate in range(WIDTH):
+            pool.across[coordinate, lane] = -2 * pool.points[start + lane, coordinate]
+    own = get(pool.squares, block)
+    for voter in range(first, end):
+        put(distances, voter, own + every(pool.squares[voter]))
+    theirs, across = at(pool.points, first * WIDTH), at(pool.across, 0)
+    add_products(at(distances, first * WIDTH), end - first, theirs, WIDTH, WIDTH, 1, across)
+    nearest, units = every(_HIDDEN), get(pool.units, block)
+    for voter in range(first, end):
+        apart = root(larger(get(distances, voter), every(_LEAST_SQUARE)))
+        apart = where_positive(abs(units - every(pool.units[voter])), apart, every(_HIDDEN))
+        nearest = smaller(nearest, apart)
+        put(distances, voter, apart)
+    for voter in range(first, end):
+        beyond = smaller((get(distances, voter) - nearest) * every(stretch), every(_FURTHEST))
+        put(pool.says, voter, _decayed(beyond) * every(pool.weights[voter]))
+    totals, sums, targets = every(1e-30), every(0), get(pool.targets, block)
+    for voter in range(first, end):
+        say = get(pool.says, voter)
+        totals += say
+        sums = multiply_add(say, _ballot(targets, pool.targets[voter], classes), sums)
+    put(pool.lanes, _MEANS, sums / totals)
+    put(pool.lanes, _TOTALS, totals)
 
-    def total_losses(
-        self, asked: Ints, pool: Ints, matrix: Array, stretches: Sequence[float]
-    ) -> Floats:
-        """Of rows that are not in the pool, under the map `matrix` times each of `stretches`."""
-        features, weights = self._examples.features, self._examples.weights[asked]
-        distances = self._distances(features[asked] @ matrix, features[pool] @ matrix)
-        return np.array(
-            [
-                self._losses(asked, pool, *self._says(distances, pool, stretch))[0] @ weights
-                for stretch in stretches
-            ],
-            np.float64,
-        )
 
-    def _array(self, which: int, rows: int, columns: int) -> Array:
-        return np.asarray(self._arrays[which, : rows * columns].reshape(rows, columns))
+@inlined
+def _pull(pool: Pool, start: int, first: int, end: int, classes: bool) -> None:
+    """A voter is drawn nearer if it would mend the vote, and pushed off if it would not."""
+    means, forces = get(pool.lanes, _MEANS), get(pool.lanes, _FORCES)
+    block, on_asked = start // WIDTH, every(0)
+    targets = get(pool.targets, block)
+    for voter in range(first, end):
+        above = _ballot(targets, pool.targets[voter], classes) - means
+        pull = get(pool.says, voter) * forces * above / get(pool.distances, voter)
+        put(pool.says, voter, pull)
+        pool.pulls[voter] += total(pull)
+        on_asked += pull
+    put(pool.pulls, block, get(pool.pulls, block) + on_asked)
+    ours, theirs, count = start * WIDTH, first * WIDTH, end - first
+    pulls, points, slopes = at(pool.says, theirs), pool.points, pool.slopes
+    add_products(at(slopes, theirs), count, pulls, WIDTH, WIDTH, 1, at(points, ours))
+    add_products(at(slopes, ours), WIDTH, pulls, 1, count, WIDTH, at(points, theirs))
 
-    def _distances(self, these: Array, those: Array) -> Array:
-        own, theirs = (np.einsum("ij,ij->i", each, each) for each in (these, those))
-        left = np.column_stack([-2 * these, own + _LEAST_SQUARE, np.ones_like(own)])
-        right = np.column_stack([those, np.ones_like(theirs), theirs])
-        squares = np.matmul(left, right.T, out=self._array(0, len(these), len(those)))
-        return np.asarray(np.sqrt(squares.clip(_LEAST_SQUARE, _HIDDEN, out=squares), out=squares))
 
-    def _says(self, distances: Array, pool: Ints, stretch: float) -> tuple[Array, Array]:
-        """Each voter's weight in each vote, and the votes' total weights."""
-        says = self._array(1, *distances.shape)
-        np.subtract(distances.min(axis=1, keepdims=True), distances, out=says)
-        if stretch != 1:
-            says *= stretch
-        np.exp(says.clip(-_FURTHEST, 0, out=says), out=says)
-        if self._weighted:
-            says *= self._examples.weights[pool]
-        return says, says @ np.ones_like(says[0])
+@inlined
+def _ballot(targets: Array, theirs: float, classes: bool) -> Array:
+    """A voter's own number, or 1 where its class is the right one."""
+    if not classes:
+        return every(theirs)
+    return where_positive(abs(targets - every(theirs)), every(0), every(1))
 
-    def _losses(
-        self, asked: Ints, pool: Ints, says: Array, totals: Array
-    ) -> tuple[Array, Array, Array]:
-        """Each row's loss, how far each voter is above its vote, and the loss's slope in that."""
-        own, theirs = self._examples.targets[asked], self._examples.targets[pool]
-        above = self._array(2, *says.shape)
-        if self._examples.classes:
-            np.equal(own[:, None], theirs, out=above)
-            support = np.einsum("ij,ij->i", says, above) / totals
-            above -= support[:, None]
-            support += _LEAST_SHARE
-            return -np.log(support / (1 + _LEAST_SHARE)), above, -1 / support
-        means = says @ theirs / totals
-        errors = means - own
-        limit = _LARGEST_ERROR * np.abs(errors).mean()
-        np.subtract(theirs, means[:, None], out=above)
-        return np.square(errors), above, 2 * errors.clip(-limit, limit)
+
+@inlined
+def _decayed(x: Array) -> Array:
+    """exp(-x), as the 32nd power of a series: to four digits wherever that is above 0.01."""
+    small = x * every(-1 / 32)
+    power = multiply_add(small, every(1 / 24), every(1 / 6))
+    power = multiply_add(small, power, every(1 / 2))
+    power = multiply_add(small, multiply_add(small, power, every(1)), every(1))
+    power = power * power
+    power = power * power
+    power = power * power
+    power = power * power
+    return power * power

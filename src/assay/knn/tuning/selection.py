@@ -1,6 +1,7 @@
 """Choosing k, the vote and the way rows are compared, from held-out predictions."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from assay.knn.encoding.space import ColumnStatistics, FeatureSpace
 from assay.knn.learning.crossfit import FOLDS, CrossFit
 from assay.knn.learning.ensemble import learn
 from assay.knn.results import Candidate, KCurve
+from assay.knn.small_jobs import expect_tuning
 from assay.knn.tuning.scoring import Scorer
 from assay.knn.tuning.trials import EVERY_K, Trial, Tuner, best_of, plain_spec
 from assay.knn.voting.finder import NeighborFinder
@@ -28,11 +30,11 @@ _SWEEP_WORK, _SWEEP_ROWS, _SWEEP_NEIGHBORS = 4e11, (4000, 30_000), 1_800_000
 _LARGE_K = 20
 # A mean of 30 rows adds a thirtieth to the squared error, so more rows can gain little over that.
 _MOST_GAIN_OF_LARGE_K = 0.05
-# A distance can be learned from this many rows. `auto` tries it from the second number, and on
+# A distance can be learned from this many rows. `auto` tries it above the second number, and on
 # tables no wider than the third.
 _LEAST_ROWS, _AUTO_ROWS, _AUTO_COLUMNS = 30, 400, 1000
-# The share of its value by which it must beat a plain distance, which is easier to read.
-_LEAD = 0.0
+# If it leads the likeliest plain ways by this share of its value, the others are not tried.
+_CLEAR_LEAD = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +57,7 @@ def check_learnable(rows: TrainingRows) -> None:
 
 
 def tune(
-    schema: Schema, rows: TrainingRows, options: Method, resources: Resources
+    schema: Schema, rows: TrainingRows, options: Method, resources: Resources, learns: bool
 ) -> tuple[Predictor, Tuning, CrossFit[FeatureSpace]]:
     statistics, spec = ColumnStatistics.of(rows.values, resources.threads), plain_spec(options)
     weights = schema.even_weights
@@ -67,12 +69,13 @@ def tune(
         name = VOTES[0] if options.vote == AUTO else options.vote
         return Predictor(plain, rule, k, name), Tuning(), CrossFit(space)
 
+    expect_tuning(len(rows))
     scorer = Scorer.of(schema, rows, options)
     whole = Tuner(plain, options, scorer)
     affordable = np.clip(_SWEEP_WORK / rows.values.size, *_SWEEP_ROWS)
     most = int(min(affordable, max(_SWEEP_NEIGHBORS // whole.ks(options.max_k)[-1], _TRIAL_ROWS)))
     learned = None
-    if _tries_learning(schema, rows, options):
+    if learns:
         learned = learn(space, rows, rule, options.seed, resources.threads)
     pool = rows if learned is None else learned.unseen(rows, most)
     asked = sample_rows(schema, pool, most, options.seed)
@@ -81,13 +84,13 @@ def tune(
     if rival is not None and options.scale == LEARNED:
         chosen = rival
     else:
-        trials, chosen = _plain_trials(plain, whole, scorer, asked, options)
+        trials, chosen = _plain_trials(plain, whole, scorer, asked, options, rival)
         if chosen.k >= _LARGE_K and not _leads(rival, chosen, _MOST_GAIN_OF_LARGE_K):
             chosen = whole.deepened(chosen, asked)
         trials = [chosen if trial.spec == chosen.spec else trial for trial in trials]
         if rival is not None:
             trials.append(rival)
-            chosen = rival if _leads(rival, chosen, _LEAD) else chosen
+            chosen = rival if _leads(rival, chosen, 0) else chosen
     candidates = [each.candidate(options.distance == AUTO, each is chosen) for each in trials]
     metric, by_vote = scorer.metric, dict(zip(chosen.votes, chosen.values, strict=True))
     curve = KCurve(metric.name, metric.better == "higher", np.array(chosen.ks), by_vote)
@@ -96,7 +99,12 @@ def tune(
 
 
 def _plain_trials(
-    plain: NeighborFinder, whole: Tuner, scorer: Scorer, asked: TrainingRows, options: Method
+    plain: NeighborFinder,
+    whole: Tuner,
+    scorer: Scorer,
+    asked: TrainingRows,
+    options: Method,
+    rival: Trial | None,
 ) -> tuple[list[Trial], Trial]:
     """Every plain way that was tried, and the best of them judged on `asked` among all the rows."""
     if not (options.tunes_scale or options.distance == AUTO):
@@ -104,21 +112,29 @@ def _plain_trials(
     some, tuner = sample_rows(plain.space.schema, plain.rows, _TRIAL_ROWS, options.seed), whole
     if some is not plain.rows and rows_beside_largest_unit(some):
         tuner = Tuner(replace(plain, rows=some), options, scorer)
+
+    @cache
+    def judged(trial: Trial) -> Trial:
+        if tuner is whole and asked is plain.rows:
+            return trial
+        return whole.plain_trial(trial.spec, trial.fit, asked, EVERY_K)
+
+    if rival is not None:
+        trials = tuner.try_likeliest_specs()
+        if _leads(rival, best := judged(best_of(trials)), _CLEAR_LEAD):
+            return trials, best
     trials = tuner.try_plain_specs()
-    best = best_of(trials)
-    if tuner is not whole or asked is not plain.rows:
-        best = whole.plain_trial(best.spec, best.fit, asked, EVERY_K)
-    return trials, best
+    return trials, judged(best_of(trials))
 
 
 def _leads(rival: Trial | None, plain: Trial, share: float) -> bool:
     return rival is not None and rival.merit - plain.merit > share * abs(rival.merit)
 
 
-def _tries_learning(schema: Schema, rows: TrainingRows, options: Method) -> bool:
+def tries_learning(schema: Schema, rows: TrainingRows, options: Method) -> bool:
     if options.scale != AUTO:
         return options.scale == LEARNED
-    suits = len(rows) >= _AUTO_ROWS and 1 < schema.used.sum() <= _AUTO_COLUMNS
+    suits = len(rows) > _AUTO_ROWS and 1 < schema.used.sum() <= _AUTO_COLUMNS
     return bool(suits and options.distance in (AUTO, "euclidean") and _fills_folds(rows))
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from assay.knn.tuning.scoring import Scorer
 from assay.knn.voting.finder import NeighborFinder
 from assay.knn.voting.neighborhood import Neighborhood
 from assay.knn.voting.predictor import EVERY, DepthSearch, voting_rule
-from assay.knn.voting.votes import vote
+from assay.knn.voting.votes import entry_shares, vote
 from assay.options.declaration import AUTO
 from assay.options.knn import (
     INNER_PRODUCT,
@@ -34,7 +34,9 @@ from assay.options.knn import (
 # Every k is tried up to here, and past it each is this much larger than the last.
 EVERY_K, _K_RATIO = 30, 1.25
 # Sizes to try for a learned map, which set how fast a neighbour's say falls with its distance.
-_STRETCHES = 2 ** (np.arange(-5, 6) / 2)
+_STRETCHES = [2 ** (halves / 2) for halves in range(-5, 6)]
+# No k past `EVERY_K` is tried for a kernel vote of which that row has less than this on average.
+_IDLE_SHARE = 0.1 / EVERY_K
 _LEAST_ROWS_TO_LEARN_FROM = 40
 _PCA_COLUMNS = (10, 5000)
 _PCA_SHARES = (0.95, 0.8)
@@ -110,6 +112,7 @@ class Tuner:
         self._plain, self._options, self._scorer = plain, options, scorer
         self._schema, self._rows = schema, rows = plain.space.schema, plain.rows
         self.rule = voting_rule(schema, rows, options)
+        self._trials: dict[DistanceSpec, Trial] = {}
 
     def ks(self, most: int) -> list[int]:
         options = self._options
@@ -121,13 +124,27 @@ class Tuner:
             ks.append(min(round(ks[-1] * _K_RATIO), most))
         return ks
 
+    def try_likeliest_specs(self) -> list[Trial]:
+        """The usual scaling and none, and the better of them with weighted columns."""
+        trials = [self._tried(plain := plain_spec(self._options))]
+        if self._has_scalings:
+            trials.append(self._tried(replace(plain, scale="none")))
+        if self._has_relevance:
+            trials.append(self._tried(replace(best_of(trials).spec, emphasis=max(_EMPHASES))))
+        return trials
+
     def try_plain_specs(self) -> list[Trial]:
         trials: list[Trial] = []
         with progress("Tuning", None) as advance:
             for spec in self._specs(trials):
-                trials.append(self.plain_trial(spec, self.fit(spec), self._rows, EVERY_K))
+                trials.append(self._tried(spec))
                 advance(1)
         return trials
+
+    def _tried(self, spec: DistanceSpec) -> Trial:
+        if spec not in self._trials:
+            self._trials[spec] = self.plain_trial(spec, self.fit(spec), self._rows, EVERY_K)
+        return self._trials[spec]
 
     def fit(self, spec: DistanceSpec) -> CrossFit[FeatureSpace]:
         space = replace(self._plain.space, distance=spec.distance, scale=spec.scale)
@@ -157,10 +174,12 @@ class Tuner:
 
     def learned_trial(self, fit: CrossFit[LearnedSpace], asked: TrainingRows) -> Trial:
         """With the map stretched to suit the kernel vote, which leaves the neighbours the same."""
-        ks, find = self.ks(self._options.max_k), fit.search(self._plain, asked, self._options.ties)
-        near = find(EVERY, ks[-1])
-        losses = [self._kernel_loss(_stretched(near, each), ks[-1], asked) for each in _STRETCHES]
-        stretch = float(_STRETCHES[np.argmin(losses)])
+        find = fit.search(self._plain, asked, self._options.ties)
+        for ks in (self.ks(EVERY_K), self.ks(self._options.max_k)):
+            near = find(EVERY, ks[-1])
+            stretch = self._best_stretch(near, ks[-1], asked)
+            if ks == self.ks(self._options.max_k) or self._fades(_stretched(near, stretch)):
+                break
         without = {fold: space.stretched(stretch) for fold, space in fit.without.items()}
         fit = replace(fit, space=fit.space.stretched(stretch), without=without)
 
@@ -168,6 +187,24 @@ class Tuner:
             return _stretched(near if which is EVERY else find(which, depth), stretch)
 
         return self._trial(DistanceSpec("euclidean", LEARNED), fit, stretched, asked, ks, (KERNEL,))
+
+    def _fades(self, near: Neighborhood) -> bool:
+        """Whether the kernel leaves so little say to the last rows that more would be idle."""
+        if self._options.vote not in (AUTO, KERNEL):
+            return False
+        near = near.settled()
+        distances, shares = near.entries.distances, entry_shares(near, EVERY_K, name=KERNEL)
+        is_last = distances == distances[near.offsets[1:] - 1][near.owners]
+        return bool(shares[is_last].sum() < _IDLE_SHARE * len(near))
+
+    def _best_stretch(self, near: Neighborhood, k: int, asked: TrainingRows) -> float:
+        """Downhill from the size at which the map was learnt."""
+        loss = cache(lambda at: self._kernel_loss(_stretched(near, _STRETCHES[at]), k, asked))
+        at = len(_STRETCHES) // 2
+        for step in (1, -1):
+            while 0 <= at + step < len(_STRETCHES) and loss(at + step) < loss(at):
+                at += step
+        return _STRETCHES[at]
 
     def _kernel_loss(self, near: Neighborhood, k: int, asked: TrainingRows) -> float:
         truth = asked.truth
@@ -202,14 +239,14 @@ class Tuner:
         plain, options, schema = plain_spec(self._options), self._options, self._schema
         numeric = np.count_nonzero(schema.used & ~schema.categorical)
         yield plain
-        if options.tunes_scale and numeric and schema.used.sum() > 1:
+        if self._has_scalings:
             yield from (
                 replace(plain, scale=scale) for scale in PLAIN_SCALES if scale != plain.scale
             )
         if options.tunes_scale and len(self._rows) >= _LEAST_ROWS_TO_LEARN_FROM:
             scaled = best_of(trials).spec
-            if schema.used.sum() > 1 and (strengths := self._strengths[None]).any():
-                drops = (strengths[schema.used] == 0).any()
+            if self._has_relevance:
+                drops = (self._strengths[None][schema.used] == 0).any()
                 emphases = [emphasis for emphasis in _EMPHASES if emphasis or drops]
                 yield from (replace(scaled, emphasis=emphasis) for emphasis in emphases)
                 # Noise may have hidden which scaling suits the columns that matter.
@@ -223,6 +260,15 @@ class Tuner:
         if options.distance == AUTO:
             whole = [trial for trial in trials if trial.spec.variance is None]
             yield replace(best_of(whole).spec, distance="manhattan")
+
+    @property
+    def _has_scalings(self) -> bool:
+        used, categorical = self._schema.used, self._schema.categorical
+        return bool(self._options.tunes_scale and (used & ~categorical).any() and used.sum() > 1)
+
+    @property
+    def _has_relevance(self) -> bool:
+        return bool(self._schema.used.sum() > 1 and self._strengths[None].any())
 
     @cached_property
     def _folds(self) -> Ints:

@@ -11,7 +11,7 @@ from assay.base.arrays import Floats, Ints
 _FLOORS = np.array([1e-6, 1e-5, 1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3, 1.0])
 _POWERS, _NEWTON_STEPS = (0.01, 30.0), 7
 # Two numbers need no more rows x classes than this.
-_MOST_CELLS = 200_000
+_MOST_CELLS = 50_000
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,8 @@ from assay.base.errors import InputError
 from assay.base.messages import Message, mention
 from assay.knn.voting.predictor import Predictor
 
-# Cushions to try, in mean errors, and the levels at which their intervals' widths are compared.
+# Cushions to try, in mean errors, and the levels at which their intervals are compared.
+# The first makes all intervals about as wide.
 _CUSHIONS = (1000.0, 8.0, 4.0, 2.0, 1.0, 0.5, 0.25, 0.1, 0.03)
 _USUAL_LEVELS = np.linspace(0.8, 0.95, 7)
 
@@ -39,15 +40,20 @@ class Conformal:
 
     @classmethod
     def of_numbers(cls, errors: Floats, spreads: Floats, weights: Floats) -> Conformal:
-        """With the cushion that gives the narrowest intervals. The largest makes all as wide."""
+        """With the cushion of the best interval score, of those no wider than a constant width.
+
+        The narrowest of all would cover calm rows too often, and noisy ones too seldom.
+        """
         sizes = np.abs(errors)
         usual = float(np.sort(sizes).mean() or np.sort(spreads).mean() or 1)
-        tried = [
-            cls._sorted(sizes / (spreads + share * usual), weights, share * usual)
-            for share in _CUSHIONS
-        ]
-        spread = float(np.average(spreads, weights=weights))
-        return min(tried, key=lambda each: each._usual_score * (spread + each.cushion))
+        tried, widths, losses = [], [], []
+        for cushion in usual * np.array(_CUSHIONS):
+            tried.append(cls._sorted(sizes / (spreads + cushion), weights, float(cushion)))
+            halves = tried[-1]._usual_scores[:, None] * (spreads + cushion)
+            misses = (sizes - halves).clip(0) / (1 - _USUAL_LEVELS[:, None])
+            widths.append(halves.mean(axis=0) @ weights)
+            losses.append(widths[-1] + misses.mean(axis=0) @ weights)
+        return tried[int(np.where(np.array(widths) <= widths[0], losses, np.inf).argmin())]
 
     def sets(self, probabilities: Floats, level: float) -> list[list[int] | None]:
         """Each row's classes, the likeliest first; None where it has no probabilities."""
@@ -65,9 +71,9 @@ class Conformal:
         return cls(scores[order], weights[order], cushion)
 
     @property
-    def _usual_score(self) -> float:
+    def _usual_scores(self) -> Floats:
         reached = np.cumsum(self.weights)
-        return float(self.scores[np.searchsorted(reached, _USUAL_LEVELS * reached[-1])].mean())
+        return np.asarray(self.scores[np.searchsorted(reached, _USUAL_LEVELS * reached[-1])])
 
     def _limit(self, level: float) -> float:
         """The new row counts as one more, whose score might be the worst."""

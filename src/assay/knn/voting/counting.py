@@ -10,7 +10,7 @@ from assay.knn.voting.levels import BY_DISTANCE, BY_KERNEL, EVEN, LOOKAHEAD
 from assay.knn.voting.neighborhood import Entries
 
 
-@kernel
+@kernel(_nrt=False)
 def _level_from(entries: Entries, start: int, stop: int, sharing: bool) -> tuple[int, int]:
     """Where the entries that tie with the one at `start` end, and how many rows they are."""
     end, rows = start + 1, entries.counts[start]
@@ -119,9 +119,10 @@ def count_votes(
                     undecided[query] |= tied > 1 and horizon < ks[at] + LOOKAHEAD
                 predictions[query, place, at] = _last_resort(leaders, tied, sizes, sharing)
                 at += 1
-            for index in range(classes):
-                passed[met[index]] += pull * current[met[index]]
-                current[met[index]] = 0
+            for entry in range(start, end):
+                label = int(entries.targets[entry])
+                passed[label] += pull * current[label]
+                current[label] = 0
             start, before = end, before + rows
         whole = 0.0
         for index in range(classes):
