@@ -171,7 +171,7 @@ def evaluate_batch(
     # Typed rows have no blanks, however a value is spelled.
     request = replace(request_of(options), missing=())
     dataset = replace(run, notes=origin.notes, sha256=origin.sha256).dataset(request)
-    return scrutinised(dataset, request, evaluation_of, leaks=leaks)
+    return scrutinised(replace(dataset, own_predictions=True), request, evaluation_of, leaks=leaks)
 
 
 def evaluation_of(dataset: Dataset, request: Request) -> Evaluation:

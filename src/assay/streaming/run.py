@@ -52,6 +52,8 @@ class Dataset:
     queries: QueryLog | None = None
     # Whether the truth and the prediction could as well be the other way round.
     sides_guessed: bool = False
+    # Whether Assay made the predictions itself, so that they are surely one model's.
+    own_predictions: bool = False
 
     def of_rows(self, rows: Rows) -> Dataset:
         """As if these, some of its kept rows, were all that had been read."""

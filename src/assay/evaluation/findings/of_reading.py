@@ -66,7 +66,7 @@ def lone_confidence(context: Context) -> Iterator[Finding]:
 
 
 def stacked_models(context: Context) -> Iterator[Finding]:
-    if totals := context.dataset.totals:
+    if (totals := context.dataset.totals) and not context.dataset.own_predictions:
         yield from islice(chain(_under_a_column(context, totals), _in_rounds(totals)), 1)
 
 
