@@ -77,7 +77,7 @@ class Shard:
                 edges = self._edges(distances, probes, reach)
                 if (reached := int(np.median((distances <= edges[:, None]).sum(axis=1)))) > width:
                     tied, width = True, 2 * reached
-            tallies = tied and width * _CROWD >= self._points
+            tallies = tied and (width * _CROWD >= self._points or self._by_pattern is not None)
             width, unfinished = min(width, self._points), [pending[:0]]
             room = len(self._grouped(reach).rows) * _TALLY_BLOCKS if tallies else width
             known = None if tied else self._from_one_search(queries, width)
