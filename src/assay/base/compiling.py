@@ -27,7 +27,7 @@ _announced = False
 def dispatcher(function: Callable[..., Any], options: dict[str, Any]) -> Any:
     """A Numba function that compiles, or loads, one version for each set of argument types."""
     compiled: Any = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS | options)(function)
-    compiled._cache = _cache_for(function)
+    compiled._cache = _cache_for(function, is_bare=options.get("_nrt") is False)
     return compiled
 
 
@@ -37,14 +37,15 @@ def c_function(function: Callable[..., Any], signature: Any, pipeline: type) -> 
     compiled: Any = ccallback.CFunc(
         function, sigutils.normalize_signature(signature), {}, options, pipeline
     )
-    compiled._cache = _cache_for(function)
+    compiled._cache = _cache_for(function, is_bare=True)
     compiled.compile()
     return compiled
 
 
-def _cache_for(function: Callable[..., Any]) -> Any:
+def _cache_for(function: Callable[..., Any], is_bare: bool) -> Any:
+    """A bare function allocates nothing, and so needs none of Numba's runtime."""
     try:
-        return _Cache(function)
+        return _Cache(function, is_bare)
     except RuntimeError:  # No folder is writable, so each process compiles for itself.
         return _NoCache()
 
@@ -71,13 +72,16 @@ class _NoCache(caching.NullCache):
 class _Cache(caching.FunctionCache):
     """Numba watches a kernel's own file. This watches its whole folder, where its helpers are."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], is_bare: bool) -> None:
         super().__init__(function)
+        self._is_bare = is_bare
         stamp = _fingerprint(Path(inspect.getfile(function)).parent)
         self._cache_file = _Files(self._cache_path, self._impl.filename_base, stamp)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        loaded = super().load_overload(sig, target_context)
+        # Numba would first import all that it can compile, which takes longer than the loading.
+        load = self._load_overload if self._is_bare else super().load_overload
+        loaded = load(sig, target_context)
         if loaded is None:
             _announce("Later runs reuse the code; in CI, set NUMBA_CACHE_DIR to a cached folder.")
         return loaded

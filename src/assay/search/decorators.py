@@ -1,8 +1,7 @@
 """How the search's kernels and their parts are declared, so that they compile quickly.
 
-They allocate nothing, so they count no references. Their loops are written in vectors already, so
-LLVM is told not to unroll or vectorise them. Numba would optimise and assemble each part alone and
-again inside each caller; here that happens once, in the kernel.
+They allocate nothing, so they count no references. Numba would optimise and assemble each part
+alone and again inside each caller; here that happens once, in the kernel.
 """
 
 # mypy: disable-error-code="no-untyped-call, attr-defined, no-untyped-def"
@@ -14,77 +13,23 @@ from typing import Any
 from numba import types
 from numba.core import (
     cgutils,
-    codegen,
     compiler,
-    compiler_machinery,
-    lowering,
     registry,
-    typed_passes,
-    untyped_passes,
 )
 from numba.extending import intrinsic
 
 from assay.base import compiling
 from assay.base.jit import kernel
+from assay.search.pipeline import Compact, PartLibrary
 
-
-class _CompactLower(lowering.Lower):
-    def setup_function(self, fndesc: Any) -> None:
-        super().setup_function(fndesc)
-        self.function.attributes.add("optsize")
-
-
-class _CompactLowering(typed_passes.NativeLowering):
-    _name = "assay_compact_lowering"
-    lowering_class = _CompactLower
-
-
-compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)(_CompactLowering)
-
-_PASSES = (
-    untyped_passes.TranslateByteCode,
-    untyped_passes.FixupArgs,
-    untyped_passes.IRProcessing,
-    typed_passes.NopythonTypeInference,
-    typed_passes.IRLegalization,
-    typed_passes.AnnotateTypes,
-    _CompactLowering,
-    typed_passes.NoPythonBackend,
-)
-
-
-class _Compact(compiler.CompilerBase):
-    """Only the passes that plain loops over numbers need. A variable keeps one type."""
-
-    def define_pipelines(self) -> list[Any]:
-        manager = compiler_machinery.PassManager("compact")
-        for step in _PASSES:
-            manager.add_pass(step)
-        manager.finalize()
-        return [manager]
-
-
-class _PartLibrary(codegen.JITCodeLibrary):
-    """Code that is only ever linked into other code."""
-
-    def _optimize_functions(self, ll_module: Any) -> None:
-        ll_module.data_layout = self._codegen._data_layout
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-
-
-_OPTIONS: dict[str, Any] = {"_nrt": False, "pipeline_class": _Compact}
+_OPTIONS: dict[str, Any] = {"_nrt": False, "pipeline_class": Compact}
 
 bare_kernel = kernel(**_OPTIONS)
 
 
 def routine(function: Callable[..., Any], signature: Any) -> Any:
     """A function that kernels call by its `.address`, so that it is compiled once for them all."""
-    return compiling.c_function(function, signature, _Compact)
+    return compiling.c_function(function, signature, Compact)
 
 
 def _part(function: Callable[..., Any], inline: bool) -> Any:
@@ -95,9 +40,9 @@ def _part(function: Callable[..., Any], inline: bool) -> Any:
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
         flags.error_model, flags.forceinline = "numpy", inline
         contexts = target.typing_context, target.target_context
-        library = _PartLibrary(target.target_context.codegen(), function.__qualname__)
+        library = PartLibrary(target.target_context.codegen(), function.__qualname__)
         return compiler.compile_extra(
-            *contexts, function, arguments, None, flags, {}, library, _Compact
+            *contexts, function, arguments, None, flags, {}, library, Compact
         )
 
     def define(_: Any, *arguments: Any) -> Any:

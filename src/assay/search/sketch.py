@@ -65,8 +65,8 @@ def encode_sketch(point: Any, width: int, length: float, address: int) -> None:
 @inlined
 def code_product(sketches: Sketches, position: int, query: int) -> Any:
     stride = HEADER + sketches.width
-    codes = sketches.rows + position * stride + HEADER, sketches.queries + query * stride + HEADER
-    return byte_products(codes[0], codes[1], sketches.width)
+    x, q = sketches.rows + position * stride, sketches.queries + query * stride
+    return byte_products(x + HEADER, q + HEADER, sketches.width)
 
 
 @inlined
