@@ -13,6 +13,7 @@ from llvmlite import binding
 from assay.base.threads import thread_count
 from assay.search import Index
 from benchmarks.speed import Case, Target
+from benchmarks.speed.embeddings import sentence_embeddings
 
 FASHION = Path(os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
 LETTER = Path(os.environ.get("LETTER", Path(__file__).resolve().parents[3] / "shared" / "data"))
@@ -26,6 +27,7 @@ class Search:
     k: int = 10
     distance: str = "euclidean"
     singly: bool = False
+    among: np.ndarray | None = None
 
     def ask(self, query: Callable) -> np.ndarray:
         """The neighbours' row numbers, from a function that returns (distances, rows)."""
@@ -34,7 +36,18 @@ class Search:
 
 
 def assay(job):
-    return job.ask(Index(job.rows, job.distance, copy=False).query)
+    index = Index(job.rows, job.distance, copy=False)
+    if job.queries is job.rows:  # The peers' k counts the row itself.
+        return np.column_stack([np.arange(len(index)), index.query_self(job.k - 1)[1]])
+    return job.ask(partial(index.query, among=job.among))
+
+
+def on_chosen_rows(peer):
+    def run(job):
+        chosen = np.flatnonzero(job.among)
+        return chosen[peer(replace(job, rows=job.rows[chosen]))]
+
+    return run
 
 
 def faiss_flat(job):
@@ -94,8 +107,11 @@ def check(job, ours, theirs):
 
     sample = np.linspace(0, len(job.queries) - 1, CHECKED_QUERIES).astype(int)
     true = cdist(job.queries[sample], job.rows, job.distance.replace("manhattan", "cityblock"))
+    if job.among is not None:
+        true[:, ~job.among] = np.inf
     nearest = np.sort(np.partition(true, job.k)[:, : job.k])
-    np.testing.assert_allclose(np.take_along_axis(true, ours[sample], 1), nearest, rtol=1e-12)
+    mine = np.take_along_axis(true, ours[sample], 1)
+    np.testing.assert_allclose(mine, nearest, rtol=1e-12, atol=1e-14)
     found = np.sort(np.take_along_axis(true, theirs[sample].astype(np.int64), 1))
     return theirs.shape == ours.shape and (found >= nearest).all()
 
@@ -121,6 +137,21 @@ def letter(quick):
 
     tables = (pl.read_csv(LETTER / f"letter_{part}.csv") for part in ("train", "test"))
     return Search(*(table.drop("lettr").to_numpy().astype("f4", order="C") for table in tables))
+
+
+def sentences(quick):
+    vectors, shrink = sentence_embeddings(), 20 if quick else 1
+    return Search(vectors[: 40_000 // shrink], vectors[-10_000 // shrink :], distance="cosine")
+
+
+def sentences_among_themselves(quick):
+    rows = sentence_embeddings()[: 1_000 if quick else 20_000]
+    return Search(rows, rows, k=11, distance="cosine")
+
+
+def filtered(quick):
+    job = gaussian(200_000, 64, 10_000)(quick)
+    return replace(job, among=np.random.default_rng(1).random(len(job.rows)) < 0.1)
 
 
 def gaussian(rows, columns, queries, reshape=None, **options):
@@ -161,15 +192,34 @@ HELD_TO_AVX2 = {
 }
 
 
-def case(name, prepare, ratio, peers=FLAT, **options):
+FEATURES = binding.get_host_cpu_features()
+HAS_VNNI = FEATURES.get("avx512vnni") or FEATURES.get("avxvnni")
+
+
+def case(name, prepare, ratio, peers=FLAT, with_vnni=None, **options):
+    ratio = with_vnni if with_vnni and HAS_VNNI else ratio
     return Case(f"Search: {name}", prepare, assay, peers, [Target(ratio)], check, **options)
 
 
 # The hardware limit is given where every pair of a query and a row has to be scored.
 CASES = [
-    case("Fashion-MNIST, 10,000 queries", fashion, 4.5),
-    case("Gaussian 200,000 x 128, 10,000 queries", gaussian(200_000, 128, 10_000), 5, floor=floor),
-    case("Gaussian 200,000 x 32, 10,000 queries", gaussian(200_000, 32, 10_000), 4, floor=floor),
+    case("Fashion-MNIST, 10,000 queries", fashion, 6, with_vnni=8),
+    case("sentence embeddings 40,000 x 384, 10,000 queries", sentences, 3, with_vnni=5),
+    case("20,000 sentence embeddings among themselves", sentences_among_themselves, 5, with_vnni=8),
+    case(
+        "Gaussian 200,000 x 128, 10,000 queries",
+        gaussian(200_000, 128, 10_000),
+        3,
+        with_vnni=5,
+        floor=floor,
+    ),
+    case(
+        "Gaussian 200,000 x 32, 10,000 queries",
+        gaussian(200_000, 32, 10_000),
+        3,
+        with_vnni=4,
+        floor=floor,
+    ),
     case(
         "cosine 100,000 x 384, 10,000 queries",
         gaussian(100_000, 384, 10_000, distance="cosine"),
@@ -181,6 +231,7 @@ CASES = [
         "Gaussian 200,000 x 128, k = 100, 4,000 queries",
         gaussian(200_000, 128, 4_000, k=100),
         2,
+        with_vnni=3,
         floor=floor,
     ),
     *(
@@ -191,6 +242,12 @@ CASES = [
             ("rows sorted far to near", far_to_near),
         ]
     ),
+    case(
+        "a tenth of 200,000 x 64 by a filter, 10,000 queries",
+        filtered,
+        1,
+        {name: on_chosen_rows(peer) for name, peer in FLAT.items()},
+    ),
     case("100,000 x 64, 500 queries one at a time", gaussian(100_000, 64, 500, singly=True), 1),
     case(
         "Manhattan 100,000 x 64, 2,000 queries",
@@ -200,6 +257,7 @@ CASES = [
     ),
     case("Gaussian 1,000,000 x 3, 500,000 queries", gaussian(1_000_000, 3, 500_000), 2.5, TREES),
 ]
-if binding.get_host_cpu_features().get("avx2"):
+# Where there is nothing wider than AVX2, this would repeat the first case.
+if HAS_VNNI or FEATURES.get("avx512bw"):
     name = "Fashion-MNIST held to AVX2, 4,000 queries"
     CASES.append(case(name, partial(fashion, queries=4_000), 1.3, environment=HELD_TO_AVX2))

@@ -11,6 +11,7 @@ from numba.core import cgutils
 from assay.base.threads import run_on_threads, thread_count
 from assay.search import tiles
 from assay.search.decorators import instruction
+from assay.search.layouts import LAYOUTS
 
 STEPS = 2_000_000
 REGISTER = "v" if platform.machine() in ("x86_64", "AMD64") else "w"  # Any vector register.
@@ -19,7 +20,7 @@ REGISTER = "v" if platform.machine() in ("x86_64", "AMD64") else "w"  # Any vect
 @functools.cache
 def byte_pairs_per_second(norm: int) -> float:
     """On all cores together, at the best of several tries."""
-    layout = tiles.LAYOUTS[tiles.best_layout(norm)]
+    layout = LAYOUTS[tiles.best_layout(norm)]
     kind = ir.VectorType(ir.IntType(8 * layout.group), layout.lanes)
     chains = layout.vectors * layout.queries
 

@@ -16,6 +16,7 @@ HEADER = [
     "| Work | Assay | Fastest peer | Ratio | Target | Peak memory: Assay, peer | Hardware limit |",
     "|---|--:|---|--:|---|--:|--:|",
 ]
+VECTORS = ("avx2", "avx512bw", "avxvnni", "avx512vnni", "neon")
 BLAS = "BLAS kernels: "
 PACKAGES = (
     "assay-ml numpy numba polars scipy pandas scikit-learn scikit-learn-intelex faiss-cpu "
@@ -48,7 +49,7 @@ def rows_of(case: Case, result: dict) -> list[str]:
 
 def setting(blas: set[str]) -> list[str]:
     features = binding.get_host_cpu_features()
-    vectors = [name for name in ("avx2", "avxvnni", "avx512vnni", "neon") if features.get(name)]
+    vectors = [name for name in VECTORS if features.get(name)]
     versions = []
     for package in PACKAGES.split():
         with contextlib.suppress(metadata.PackageNotFoundError):
