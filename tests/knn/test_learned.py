@@ -10,6 +10,8 @@ from assay import KNN, InputError
 from assay.knn.learning.basis import Basis
 from assay.knn.learning.descent import Descent
 from assay.knn.learning.examples import Examples
+from assay.knn.tuning.selection import tune
+from assay.options.knn import Method
 from tests.knn.conftest import plain
 
 
@@ -34,9 +36,9 @@ def numbers():
 def test_the_kernels_slope_is_that_of_the_loss_written_plainly(classes):
     random = np.random.default_rng(1)
     table, weights = mixed(44, classes=classes)[0], random.uniform(0.5, 2, 44)
-    model = plain(1).fit(table, "y", cluster=np.arange(44) // 2)._model
+    model = plain(1).fit(table, "y", cluster=np.arange(44) // 2, weight=weights)._model
     basis = Basis.of(model.space, model.rows.values)
-    examples, held_out = Examples.of(basis, model.rows, weights), np.arange(44) >= 38
+    examples, held_out = Examples.of(basis, model.rows, model.rule), np.arange(44) >= 38
     targets, weights = examples.targets.astype(float), weights / weights.mean()
 
     def total_loss(matrix, asked, voters):
@@ -69,9 +71,28 @@ def test_auto_learns_where_that_wins_and_lets_k_past_30(numbers):
     assert max(numbers.curve.ks) > 100
 
 
-def test_folds_too_small_for_auto_to_learn_still_do_as_the_whole_table_does(numbers):
-    test = mixed(500, seed=1)[0]
-    assert numbers.evaluate()["rmse"].value < 1.2 * numbers.evaluate(test)["rmse"].value
+def test_folds_too_small_for_auto_to_learn_still_try_what_the_whole_table_does(monkeypatch):
+    tried = []
+
+    def spy(schema, rows, options, resources, learns):
+        tried.append((len(rows), learns))
+        return tune(schema, rows, Method(k=3, vote="uniform", scale="none"), resources, False)
+
+    monkeypatch.setattr("assay.knn.training.tune", spy)
+    KNN().fit(mixed(410)[0], "y").report()
+    assert set(tried) == {(410, True), (369, True)}
+
+
+@pytest.mark.parametrize("balance", [False, True])
+def test_a_rare_class_is_drawn_more_often(balance):
+    y = np.arange(2000) % 25 == 0
+    model = plain(1, balance=balance).fit(np.arange(2000)[:, None] / 7, y)._model
+    examples = Examples.of(Basis.of(model.space, model.rows.values), model.rows, model.rule)
+    drawn = examples.drawn(np.ones(2000, bool))
+    assert set(drawn) == set(range(2000))
+    assert (y[drawn].mean(), y[drawn[:300]].mean()) == pytest.approx((0.2, 0.2), abs=0.01)
+    share = np.average(y[drawn], weights=examples.weights[drawn])
+    assert share == pytest.approx(0.5 if balance else 0.2, abs=0.01)
 
 
 def test_auto_keeps_a_plain_distance_for_pixels_and_tiny_tables(penguins):

@@ -42,6 +42,7 @@ class _Adam(NamedTuple):
     # The share of the target that is unexplained, and the mean error.
     running: Floats
     rate: float
+    sparsity: float
 
 
 class Descent:
@@ -49,13 +50,15 @@ class Descent:
 
     def __init__(self, examples: Examples, held_out: Array, random: np.random.Generator) -> None:
         self._examples, self._random, self._steps = examples, random, 0
-        self._among = np.flatnonzero(~held_out)
-        self._checked = np.flatnonzero(held_out)[:_CHECKED], self._among[:_CHECKING_POOL].copy()
+        self._among = examples.drawn(~held_out)
+        self._checked = examples.drawn(held_out)[:_CHECKED], self._among[:_CHECKING_POOL].copy()
         self._pool = Pool.with_room(_CHECKED + _CHECKING_POOL, examples)
         placed, count = examples.placed, len(examples.placed.columns)
         rate = _RATE / max(placed.below.shape[1], 4) ** 0.5
         by_feature = [*(vectors(count) for _ in range(5)), *np.zeros((2, count))]
-        self._adam = _Adam._make([*by_feature, np.ones(2), rate])
+        # Repeated rows say no more than fewer distinct ones would (Kish's effective size).
+        size = len(self._among) / examples.repeats[self._among].mean()
+        self._adam = _Adam._make([*by_feature, np.ones(2), rate, _SPARSITY / size])
         # Small enough that at first every row has much the same say.
         spread = (WIDTH * max(placed.variance, 1e-6)) ** 0.5
         self._adam.average[:] = self._adam.now[:] = random.standard_normal((count, WIDTH)) / spread
@@ -112,7 +115,7 @@ def _descend(
         adam.running[0] = unexplained
         # For numbers, the slope of the loss's logarithm, which does not fade as errors shrink.
         scale = 1 / asked / (1.0 if examples.classes else max(unexplained, 1e-6))
-        _move(adam, step, scale, _SPARSITY * unexplained / len(among))
+        _move(adam, step, scale, adam.sparsity * unexplained)
 
 
 @inlined

@@ -40,7 +40,7 @@ def learn(
     # BLAS adds in an order that depends on its threads, and gains nothing on matrices this small.
     with threadpool_limits(1, "blas"):
         basis, measured = Basis.of(plain, some.values), some.values[:_MEASURED_ROWS]
-        matrices = _descend(Examples.of(basis, some, rule.row_weights(some)), folds, seed, threads)
+        matrices = _descend(Examples.of(basis, some, rule), folds, seed, threads)
         without = {fold: basis.space(matrix) for fold, matrix in matrices.items()}
         points = np.hstack([space.points(measured) for space in without.values()])
         joined = _side_by_side(list(matrices.values()), points)

@@ -6,11 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from assay.base.arrays import Array, Floats, Ints
+from assay.base.arrays import Array, Bools, Floats, Ints
 from assay.knn.encoding.rows import TrainingRows
 from assay.knn.learning.basis import Basis, Placed
+from assay.knn.voting.votes import VotingRule
 
 WIDTH = 16
+# A rare class is drawn more often, up to this share of the largest, or a pool would hold too few.
+_LEAST_SHARE, _MOST_REPEATS = 0.25, 30
 
 
 class Examples(NamedTuple):
@@ -23,21 +26,42 @@ class Examples(NamedTuple):
     weights: Array
     # A row gets no vote from its own unit.
     units: Array
+    # How many times over each row is drawn.
+    repeats: Ints
     # The loss of a vote of all the rows.
     baseline: float
 
     @classmethod
-    def of(cls, basis: Basis, rows: TrainingRows, weights: Floats) -> Examples:
-        classes, weights = basis.plain.schema.has_classes, weights / weights.mean()
+    def of(cls, basis: Basis, rows: TrainingRows, rule: VotingRule) -> Examples:
+        classes, weights = basis.plain.schema.has_classes, rule.row_weights(rows)
         if classes:
-            sizes = np.sort(np.bincount(rows.truth.astype(np.int64), weights))
+            targets, codes = rows.truth, rows.truth.astype(np.int64)
+            repeats = _repeats(np.bincount(codes))[codes]
+            if rule.balance:
+                weights = weights / repeats
+            sizes = np.sort(np.bincount(codes, weights * repeats))
             shares = sizes[sizes > 0] / sizes.sum()
-            targets, baseline = rows.truth, max(float(-(shares * np.log(shares)).sum()), 1e-6)
+            baseline = max(float(-(shares * np.log(shares)).sum()), 1e-6)
         else:
-            targets, baseline = _standardised(rows.truth), 1.0
+            targets, repeats, baseline = _standardised(rows.truth), np.ones(len(rows), np.int64), 1
         units = np.unique(rows.units, return_inverse=True)[1]
-        by_row = np.array([targets, weights, units], np.float32)
-        return cls(basis.place(rows.values), by_row[0], classes, by_row[1], by_row[2], baseline)
+        by_row = np.array([targets, weights / np.average(weights, 0, repeats), units], np.float32)
+        placed = basis.place(rows.values)
+        return cls(placed, by_row[0], classes, by_row[1], by_row[2], repeats, float(baseline))
+
+    def drawn(self, chosen: Bools) -> Ints:
+        """The chosen rows, each as often as it repeats. Any first few have the mix of them all."""
+        rows = np.flatnonzero(chosen)
+        repeats = self.repeats[rows]
+        copies = np.arange(repeats.sum()) - np.repeat(np.cumsum(repeats) - repeats, repeats)
+        places = (np.repeat(rows / len(chosen), repeats) + copies) / np.repeat(repeats, repeats)
+        return np.repeat(rows, repeats)[np.argsort(places, kind="stable")]
+
+
+def _repeats(sizes: Ints) -> Ints:
+    """By class. A handful of rows is not worth many draws."""
+    wanted = (_LEAST_SHARE * sizes.max() / sizes.clip(min=1)).astype(np.int64)
+    return np.asarray(np.minimum(wanted, sizes // 4).clip(1, _MOST_REPEATS))
 
 
 def _standardised(targets: Floats) -> Floats:
