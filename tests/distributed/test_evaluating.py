@@ -70,6 +70,15 @@ def test_label_sets_on_workers_equal_the_whole(client, tmp_path):
         assert found["f1_macro[site=1]"].low == pytest.approx(expected["f1_macro[site=1]"].low)
 
 
+def test_the_measures_of_risk_models_on_workers_equal_the_whole(client, folder):
+    named = ["calibration_error", "calibration_slope", "observed_expected", "net_benefit@0.2"]
+    options = {**SCORES, "metric": [*named, "fnr_gap[site]"], "cluster": "patient"}
+    found = assay.evaluate(folder, **options, scheduler=client)
+    expected = assay.evaluate(FRAME, **options)
+    for name in options["metric"]:
+        assert_same_estimate(found[name], expected[name], noise=0.1 if "@" in name else 1e-6)
+
+
 def test_tries_on_workers_are_counted_and_paired_by_question(client, folder, tmp_path):
     options = {"value": "flag", "id": "patient", "metric": "pass@1", "by": "site"}
     found = assay.evaluate(folder, **options, scheduler=client)

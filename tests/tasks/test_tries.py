@@ -12,6 +12,7 @@ from scipy import stats
 import assay
 from assay import Evaluator, InputError
 from assay.summaries import tries
+from assay.tables import limits
 from tests.streaming.worlds import assert_same_estimate
 
 
@@ -208,11 +209,13 @@ def test_models_in_long_form_are_paired_by_question(named, metric):
     assert (result.winner, result.models[0].evaluation.rows.clusters) == ("new", 60)
 
 
-def test_files_are_compared_by_the_paired_t_test_over_the_questions(tmp_path):
+def test_files_are_compared_by_the_paired_t_test_over_the_questions(tmp_path, monkeypatch):
+    # A question's tries then come in several chunks.
+    monkeypatch.setattr(limits, "CHUNK_ROWS", 50)
     for name, frame in (("new", NEW), ("old", OLD)):
-        frame.write_csv(tmp_path / f"{name}.csv")
+        frame.write_parquet(tmp_path / f"{name}.parquet", row_group_size=50)
     asked = {"value": "correct", "id": "question", "require": "pass@3>=0.5"}
-    files = [tmp_path / "new.csv", tmp_path / "old.csv"]
+    files = [tmp_path / "new.parquet", tmp_path / "old.parquet"]
     result = assay.compare(files, **asked, interval="published")
     expected = stats.ttest_rel(chances(NEW, 3)[0], chances(OLD, 3)[0])
     assert (result.metric, result.pairs[0].p_value) == ("pass@3", pytest.approx(expected.pvalue))
