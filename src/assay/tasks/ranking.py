@@ -156,11 +156,7 @@ class Ranking(Task):
         sides = {"model": (model.parts["by rank"].steps, model.summary.weight)}
         weight = len(rows) if rows.weights is None else float(rows.weights.sum())
         if lists.items is not None and weight:
-            steps = Steps.of(most_popular(lists))
-            popular = sides["most popular"] = (
-                _step_sums(steps, np.arange(len(rows)), rows.weights),
-                weight,
-            )
+            popular = sides["most popular"] = (_popular_sums(lists, rows.weights), weight)
             said = "listing the items that are relevant to the most other queries"
             said += "" if kept.complete else f", in a sample of {count(len(rows))}"
             values = {m.name: float(_by_cutoff(m, *popular, m.argument)[-1]) for m in model.offered}
@@ -210,6 +206,14 @@ def _step_sums(steps: Steps, units: Ints, weights: Floats | None) -> Tally:
     weight = np.ones(len(moving)) if weights is None else weights[query]
     sums = {name: x[moving] if weights is None else x[moving] * weight for name, x in sums.items()}
     return Tally({"unit": units[query], "rank": steps.rank[moving]}, {"weight": weight, **sums})
+
+
+def _popular_sums(lists: RankedLists, weights: Floats | None) -> Tally:
+    popular = most_popular(lists)
+    # The other queries add nothing.
+    served = np.unique(lists.owners[popular.ranks > 0])
+    own = None if weights is None else weights[served]
+    return _step_sums(Steps.of(popular.take(served)), served, own)
 
 
 def _by_cutoff(metric: Metric, steps: Tally, weight: float, cutoffs: Any) -> Floats:

@@ -46,6 +46,6 @@ class QueryBlocks:
         order = np.argsort(blocks, kind="stable")
         shares = np.split(order, np.searchsorted(blocks[order], np.arange(1, len(self.rows))))
         found = run_on_threads(lambda each: work(*each), zip(self.rows, shares, strict=True))
-        answers = np.empty((*found[0].shape[:-1], len(order)), np.int64)
-        answers[..., order] = np.concatenate(found, axis=-1)
-        return answers
+        places = np.empty_like(order)
+        places[order] = np.arange(len(order))
+        return np.concatenate(found, axis=-1).take(places, axis=-1)

@@ -74,9 +74,9 @@ def _spellings(cells: pl.Series) -> tuple[pl.Series, Ints]:
             return pl.Series(np.flatnonzero(seen) + low), index
     # A query's rows mostly stand together, and then only one of each run need be looked up.
     if 2 * len(cells.head(_FIRST_ROWS).rle()) < min(len(cells), _FIRST_ROWS):
-        lengths, values = cells.rle().struct.unnest()
-        distinct, index = _spellings(values)
-        return distinct, np.repeat(index, lengths.to_numpy())
+        starts = np.append(0, np.flatnonzero(cells[1:].ne_missing(cells[:-1]).to_numpy()) + 1)
+        distinct, index = _spellings(cells.gather(starts))
+        return distinct, np.repeat(index, np.diff(starts, append=len(cells)))
     distinct = cells.drop_nulls().unique(maintain_order=True)
     index = places_among(cells, distinct)
     if cells.has_nulls():

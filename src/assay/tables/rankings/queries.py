@@ -41,7 +41,7 @@ _NO_RELEVANCE = Message(
 )
 _DROP = Message(" Correct it, or leave out such queries with {--drop-missing True}.")
 # The queries of about so many rows show whether two tables spell their items alike.
-_ROWS_TO_COMPARE = 50_000
+_ROWS_TO_COMPARE = 20_000
 
 
 @dataclass(frozen=True, eq=False)
