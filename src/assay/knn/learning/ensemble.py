@@ -5,17 +5,17 @@ from __future__ import annotations
 from operator import methodcaller
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from assay.base.arrays import Array, Floats, Ints
 from assay.base.progress import progress
-from assay.base.threads import run_on_threads
+from assay.base.threads import one_blas_thread, run_on_threads
 from assay.knn.encoding.hashing import assign_folds, canonical_order, sample_rows
 from assay.knn.encoding.learned import LearnedSpace
 from assay.knn.encoding.rows import TrainingRows
 from assay.knn.encoding.space import FeatureSpace
 from assay.knn.learning.basis import Basis
 from assay.knn.learning.crossfit import FOLDS, CrossFit
+from assay.knn.learning.descent import Descent
 from assay.knn.learning.examples import Examples
 from assay.knn.voting.votes import VotingRule
 
@@ -38,9 +38,11 @@ def learn(
     some = some.take(canonical_order(schema, some, seed))
     folds = assign_folds(schema, some, FOLDS, seed)
     # BLAS adds in an order that depends on its threads, and gains nothing on matrices this small.
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         basis, measured = Basis.of(plain, some.values), some.values[:_MEASURED_ROWS]
-        matrices = _descend(Examples.of(basis, some, rule), folds, seed, threads)
+        examples = Examples.of(basis, some, rule)
+    matrices = _descend(examples, folds, seed, threads)
+    with one_blas_thread():
         without = {fold: basis.space(matrix) for fold, matrix in matrices.items()}
         points = np.hstack([space.points(measured) for space in without.values()])
         joined = _side_by_side(list(matrices.values()), points)
@@ -49,8 +51,6 @@ def learn(
 
 def _descend(examples: Examples, folds: Ints, seed: int, threads: int | None) -> dict[int, Array]:
     """Every fold's map, after the one number of steps that is best for them all."""
-    from assay.knn.learning.descent import Descent  # This loads Numba.
-
     descents = {
         fold: Descent(examples, folds == fold, np.random.default_rng([seed, fold]))
         for fold in np.unique(folds).tolist()

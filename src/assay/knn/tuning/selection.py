@@ -7,11 +7,12 @@ import numpy as np
 
 from assay.base.errors import InputError
 from assay.base.messages import Message
+from assay.base.threads import in_background, thread_count
 from assay.knn.encoding.hashing import rows_beside_largest_unit, sample_rows
+from assay.knn.encoding.learned import LearnedSpace
 from assay.knn.encoding.rows import Schema, TrainingRows
 from assay.knn.encoding.space import ColumnStatistics, FeatureSpace
 from assay.knn.learning.crossfit import FOLDS, CrossFit
-from assay.knn.learning.ensemble import learn
 from assay.knn.results import Candidate, KCurve
 from assay.knn.small_jobs import expect_tuning
 from assay.knn.tuning.scoring import Scorer
@@ -74,9 +75,8 @@ def tune(
     whole = Tuner(plain, options, scorer)
     affordable = np.clip(_SWEEP_WORK / rows.values.size, *_SWEEP_ROWS)
     most = int(min(affordable, max(_SWEEP_NEIGHBORS // whole.ks(options.max_k)[-1], _TRIAL_ROWS)))
-    learned = None
-    if learns:
-        learned = learn(space, rows, rule, options.seed, resources.threads)
+    comparing = _comparing(plain, whole, scorer, options)
+    learned = _learned(plain, whole, comparing, options.seed) if learns else None
     pool = rows if learned is None else learned.unseen(rows, most)
     asked = sample_rows(schema, pool, most, options.seed)
     rival = None if learned is None else whole.learned_trial(learned, asked)
@@ -84,7 +84,7 @@ def tune(
     if rival is not None and options.scale == LEARNED:
         chosen = rival
     else:
-        trials, chosen = _plain_trials(plain, whole, scorer, asked, options, rival)
+        trials, chosen = _plain_trials(plain, whole, comparing, asked, options, rival)
         if chosen.k >= _LARGE_K and not _leads(rival, chosen, _MOST_GAIN_OF_LARGE_K):
             chosen = whole.deepened(chosen, asked)
         trials = [chosen if trial.spec == chosen.spec else trial for trial in trials]
@@ -98,20 +98,44 @@ def tune(
     return predictor, Tuning(curve, tuple(candidates), len(asked)), chosen.fit
 
 
+def _comparing(
+    plain: NeighborFinder, whole: Tuner, scorer: Scorer, options: Method
+) -> Tuner | None:
+    """Of the rows on which plain ways are compared, if any are."""
+    if options.scale == LEARNED or not (options.tunes_scale or options.distance == AUTO):
+        return None
+    some = sample_rows(plain.space.schema, plain.rows, _TRIAL_ROWS, options.seed)
+    if some is plain.rows or not rows_beside_largest_unit(some):
+        return whole
+    return Tuner(replace(plain, rows=some), options, scorer)
+
+
+def _learned(
+    plain: NeighborFinder, whole: Tuner, comparing: Tuner | None, seed: int
+) -> CrossFit[LearnedSpace]:
+    """Learning leaves Python idle, so plain ways are tried meanwhile. A tuner keeps its trials."""
+    from assay.knn.learning.ensemble import learn  # This loads Numba, before two threads race to.
+
+    threads, wait = plain.resources.threads, None
+    if comparing is not None and thread_count(threads) > 1:
+        wait = in_background(comparing.try_likeliest_specs)
+    learned = learn(plain.space, plain.rows, whole.rule, seed, threads)
+    if wait is not None:
+        wait()
+    return learned
+
+
 def _plain_trials(
     plain: NeighborFinder,
     whole: Tuner,
-    scorer: Scorer,
+    tuner: Tuner | None,
     asked: TrainingRows,
     options: Method,
     rival: Trial | None,
 ) -> tuple[list[Trial], Trial]:
     """Every plain way that was tried, and the best of them judged on `asked` among all the rows."""
-    if not (options.tunes_scale or options.distance == AUTO):
+    if tuner is None:
         return [], whole.plain_trial(plain_spec(options), CrossFit(plain.space), asked, EVERY_K)
-    some, tuner = sample_rows(plain.space.schema, plain.rows, _TRIAL_ROWS, options.seed), whole
-    if some is not plain.rows and rows_beside_largest_unit(some):
-        tuner = Tuner(replace(plain, rows=some), options, scorer)
 
     @cache
     def judged(trial: Trial) -> Trial:
