@@ -1,7 +1,8 @@
-"""Large inputs: `python -m benchmarks.scale [stream] [values] [parts] [--rows N]`.
+"""Large inputs: `python -m benchmarks.scale [stream] [values] [labels] [parts] [--rows N]`.
 
 stream  Peak memory and time on Parquet with scores and a subgroup, at N rows and a tenth of them.
 values  The same for grades, and right or wrong, with 100 tries a question, at half of those rows.
+labels  The same for lists of true and predicted labels, out of 50, at a fifth of those rows.
 parts   The time and the bytes that one part costs a Dask worker.
 
 Commands run in processes of their own, start-up included. The status is 1 if a target is missed.
@@ -97,6 +98,28 @@ def values(folder, rows):
     return met
 
 
+def labels(folder, rows):
+    from benchmarks.speed.cases_multilabel import LABELS, label_matrices
+
+    names, size = pl.Series([f"label {at}" for at in range(LABELS)]), rows // FILES // 5
+    sides = zip(("truth", "pred"), label_matrices(size, np.bool_), strict=True)
+    lists = {}
+    for side, matrix in sides:
+        row, label = np.nonzero(matrix)
+        entries = pl.DataFrame({"row": row, side: names.gather(label)}).group_by("row").agg(side)
+        every = pl.DataFrame({"row": np.arange(size)}).join(entries, "row", "left").sort("row")
+        lists[side] = every[side].fill_null([])
+    for at in range(FILES):
+        shuffled = pl.DataFrame(lists).sample(fraction=1, shuffle=True, seed=at)
+        shuffled.write_parquet(folder / f"{at}.parquet")
+    paths = (folder / "0.parquet", folder)
+    tenth, whole = (report(path, "--task", "multilabel") for path in paths)
+    for each in (tenth, whole):
+        print(f"{each.printed['rows']['used']:>12,} rows  {each}")
+    assert whole.printed["rows"]["used"] == size * FILES
+    return whole.peak < MOST_BYTES and whole.seconds / tenth.seconds <= MOST_GROWTH
+
+
 def parts(folder, rows):
     from assay.distributed.evaluating import PartReader, summarise_part
     from assay.streaming.plan import Planner
@@ -140,7 +163,7 @@ def shard(stored, k=10, asked=1000):
 
 
 def main():
-    cases = {case.__name__: case for case in (stream, values, parts)}
+    cases = {case.__name__: case for case in (stream, values, labels, parts)}
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("cases", nargs="*", help=", ".join(cases))
     parser.add_argument("--rows", type=int, default=100_000_000)

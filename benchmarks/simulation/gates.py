@@ -59,7 +59,7 @@ class Bars:
 
     @classmethod
     def of(cls, metric, truth, estimates, hard=None):
-        sign = -1 if metric in ("mae", "rmse", "brier") else 1
+        sign = -1 if metric in METRICS and METRICS[metric].better == "lower" else 1
         room = np.ptp(np.quantile(sign * np.asarray(estimates), [0.2, 0.95]))
         return cls(metric, truth, sign, hard or truth + sign * HAIR, truth - sign * room)
 

@@ -92,14 +92,25 @@ class LabelScoreEvidence(Evidence[RankMetric]):
         value, error = self.value(metric), self.standard_error(metric)
         if self.settings.published:
             return value + tail.side * tail.z * error if error else np.nan
-        units, labels = self.cases(metric), self._averaged
+        units = self.cases(metric)
         variance = (error * tail.t(units - 1) / tail.z) ** 2
         witnesses = bounds.effective_count(self._mean_residuals**2)
         among = min(
             bounds.phantom_units(value, variance, units, witnesses, TYPICAL_ERRORS_OF_RANKS),
-            len(labels) * min(each.spread_and_phantom(ROC_AUC, tail, 0)[1] for each in labels),
+            self._among_in_one_label,
         )
         return float(bounds.beta_bound(value, variance, among, tail))
+
+    @cached_property
+    def _among_in_one_label(self) -> float:
+        """How many units the phantom is one of, were it a case of the label that is least known."""
+        return len(self._averaged) * min(
+            float(
+                each.cases(ROC_AUC)
+                / bounds.faded(bounds.effective_count(each.residuals(ROC_AUC) ** 2))
+            )
+            for each in self._averaged
+        )
 
     def _published_bound(self, metric: RankMetric, tail: Tail, focus: int) -> float:
         return self._bound(metric, tail, focus)

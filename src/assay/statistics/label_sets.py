@@ -184,6 +184,7 @@ class SetEvidence(Evidence[LabelMetric]):
         sizes = self._trials(metric) / self._trials(metric).sum()
         lost = sizes * share + residuals if tail.side > 0 else sizes * (1 - share) - residuals
         witnesses = bounds.effective_count(lost.clip(min=0) ** 2) if residuals.any() else 0.0
+        units /= self._hamming_phantom() if metric.average_of is None and tail.side > 0 else 1
         among = bounds.phantom_units(share, variance, units, witnesses, TYPICAL_ERRORS_OF_CLUSTERS)
         if isinstance(metric, Proportion):
             return float(bounds.beta_bound(share, variance, among, tail))
@@ -198,6 +199,17 @@ class SetEvidence(Evidence[LabelMetric]):
         else:
             share = max(min(share - max(bias, 0.0), self._with_absent(metric, tail)), 0.0)
         return float(bounds.beta_bound(share, variance, among, tail))
+
+    def _hamming_phantom(self) -> float:
+        """The share of its decisions that a row gets wrong by swapping its labels for others."""
+        if not (entries := self.counts.sum()):
+            return 1.0
+        if self.summary.clustered:
+            per_row = entries / self.summary.weight
+        else:
+            typical_weight = self.rows.squares.sum() / self.summary.weight
+            per_row = self.rows.sums["either"].sum() / (typical_weight * entries)
+        return float(min(2 * max(per_row, 1.0) / self.width, 1.0))
 
     def _with_absent(self, metric: LabelMetric, tail: Tail) -> float:
         """A macro average with the labels that are absent by chance, as bad as rare ones may be.

@@ -69,11 +69,6 @@ class RankEvidence(Evidence[RankMetric]):
         return float(np.linalg.norm(self._spread(metric, focus)))
 
     def _bound(self, metric: RankMetric, tail: Tail, focus: int) -> float:
-        variance, among = self.spread_and_phantom(metric, tail, focus)
-        return float(bounds.beta_bound(self.value(metric, focus), variance, among, tail))
-
-    def spread_and_phantom(self, metric: RankMetric, tail: Tail, focus: int) -> tuple[float, float]:
-        """The variance, and how many units the phantom is one of."""
         value, spread = self.value(metric, focus), self._spread(metric, focus)
         units = self._scarce(metric, focus, self.summary.clustered)
         variance, witnesses = spread @ spread, bounds.effective_count(spread**2)
@@ -86,7 +81,7 @@ class RankEvidence(Evidence[RankMetric]):
         else:
             witnesses *= min(units / CASES_TO_FADE_FULLY, 1.0)
         among = bounds.phantom_units(value, variance, units, witnesses, TYPICAL_ERRORS_OF_RANKS)
-        return float(variance), float(among)
+        return float(bounds.beta_bound(value, variance, among, tail))
 
     def _published_bound(self, metric: RankMetric, tail: Tail, focus: int) -> float:
         """DeLong, DeLong and Clarke-Pearson (1988), and Obuchowski (1997) for clusters.

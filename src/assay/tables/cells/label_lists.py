@@ -54,7 +54,7 @@ class Entries(NamedTuple):
     def labels(self) -> tuple[tuple[Label | None, ...], Ints] | None:
         """As `as_labels`. In a list, a quoted "NA" is a label."""
         values = self.values
-        if values.dtype == pl.String:
+        if values.dtype == pl.String and values.is_in(list(BLANKS)).any():
             values = values.replace({blank: f"'{blank}" for blank in BLANKS})
         return as_labels(values)
 
@@ -156,9 +156,11 @@ def _without_empty(entries: Entries) -> Entries:
     """Splitting an empty text, or one that ends in its mark, leaves an empty entry."""
     if entries.values.dtype != pl.String:
         return entries
-    kept = entries.values.str.strip_chars(SPACES).ne_missing("")
-    if kept.all():
+    spellings = entries.values.unique()
+    empty = spellings.filter(spellings.str.strip_chars(SPACES) == "")
+    if empty.is_empty():
         return entries
+    kept = ~entries.values.is_in(empty.to_list()).fill_null(False)
     sizes = np.bincount(entries.owners[kept.to_numpy()], minlength=len(entries.sizes))
     return Entries(entries.values.filter(kept), sizes, entries.faulty)
 
