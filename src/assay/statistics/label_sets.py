@@ -307,24 +307,29 @@ class SetEvidence(Evidence[LabelMetric]):
 
     def _without_each(self, formula: Formula) -> Floats:
         """The value with each unit left out, which changes only the labels that it has."""
-        if formula not in self._left_out:
-            unit, label, own = self._entries
-            whole, rest = _named(self.counts), _named(_less(self.counts[:, label], own))
-            values: dict[str, Any] = {
-                "n": _less(self.summary.weight, self._unit_weights),
-                "labels": self.width,
-            }
+        values: dict[str, Any] = {"n": _less(self.summary.weight, self._unit_weights)}
 
-            def summed(node: Formula) -> Formula | None:
-                if node.operator != "total":
-                    return None
-                before, after = (node.operands[0](Terms(each)) for each in (whole, rest))
-                change = sum_at(unit, before[label] - after, self.unit_count)
-                values[name := str(len(values))] = _less(before.sum(), change)
-                return term(name)
+        def summed(node: Formula) -> Formula | None:
+            if node.operator != "total":
+                return None
+            values[name := str(len(values))] = self._total_without_each(node.operands[0])
+            return term(name)
 
-            self._left_out[formula] = formula.rewrite(summed)(Terms(values))
-        return self._left_out[formula]
+        return formula.rewrite(summed)(Terms({**values, "labels": self.width}))
+
+    def _total_without_each(self, of_label: Formula) -> Floats:
+        if of_label not in self._left_out:
+            unit, label, _ = self._entries
+            before = of_label(Terms(_named(self.counts)))
+            change = sum_at(unit, before[label] - of_label(self._rest), self.unit_count)
+            self._left_out[of_label] = _less(before.sum(), change)
+        return self._left_out[of_label]
+
+    @cached_property
+    def _rest(self) -> Terms:
+        """For each entry, its label's counts in all the other units."""
+        _, label, own = self._entries
+        return Terms(_named(_less(self.counts.take(label, axis=1), own)))
 
     def _table(self, code: int, name: str, by_unit: bool) -> Floats:
         """A sum in one label's TP, FN, FP and TN, with a column for each unit or one for all."""

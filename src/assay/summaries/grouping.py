@@ -29,6 +29,18 @@ def sum_by_key(
     return np.unravel_index(distinct, [max(size, 1) for size in sizes]), sums
 
 
+def sums_by_code(
+    codes: Ints, space: int, columns: Sequence[Floats | None]
+) -> tuple[Ints, list[Floats]]:
+    """The codes below `space` that occur, and each column's totals. The first is never 0."""
+    if _fits_a_table(space, len(codes)):
+        tables = [sum_at(codes, column, space) for column in columns]
+        used = np.flatnonzero(tables[0])
+        return used, [table[used] for table in tables]
+    used, index = np.unique(codes, return_inverse=True)
+    return used, [sum_at(index, column, len(used)) for column in columns]
+
+
 def distinct_keys(keys: Sequence[Ints]) -> tuple[tuple[Ints, ...], Ints]:
     """The distinct keys in sorted order, and each row's place among them."""
     sizes = [int(key.max(initial=0)) + 1 for key in keys]

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from assay.base.arrays import Floats, Ints
 from assay.base.threads import run_on_threads
-from assay.summaries.grouping import distinct_codes, sum_at
+from assay.summaries.grouping import sums_by_code
 from assay.summaries.tally import Tally
 from assay.tables import LabelSets, SetPair
 
@@ -82,10 +82,10 @@ def cells_of(sets: SetPair, rows: Tally) -> Tally:
         place += labels.codes
         place *= 3
         place += cell
-        used, index = distinct_codes(place, math.prod(shape))
-        weights = {k: None if even else np.repeat(x, labels.sizes) for k, x in sums.items()}
+        weights = [None if even else np.repeat(each, labels.sizes) for each in sums.values()]
+        used, totals = sums_by_code(place, math.prod(shape), weights)
         keys = zip(("unit", "label", "cell"), np.unravel_index(used, shape), strict=True)
-        return Tally(dict(keys), {k: sum_at(index, x, len(used)) for k, x in weights.items()})
+        return Tally(dict(keys), dict(zip(sums, totals, strict=True)))
 
     sides = [(truth, FN * (~found).view(np.int8)), (pred, FP * (~right).view(np.int8))]
     true, said = run_on_threads(of_side, sides) if len(found) > _MANY else map(of_side, sides)

@@ -16,7 +16,7 @@ from assay.base.threads import run_on_threads
 
 # Up to this many cells for each entry, a table of them all is quicker than sorting.
 _CELLS_AN_ENTRY = 256
-_BLOCK_CELLS = 1 << 19
+_BLOCK_CELLS = 1 << 18
 Answer = TypeVar("Answer")
 
 
@@ -33,13 +33,13 @@ class LabelSets:
         """From a column for each label, which a row has where that is 1."""
         width = len(labels)
 
-        def of_block(rows: slice) -> tuple[Ints, Ints]:
+        def of_block(rows: slice) -> LabelSets:
             cells = np.flatnonzero(block := matrix[rows] == 1)
             owners = cells // width
-            return np.bincount(owners, minlength=len(block)), cells - owners * width
+            codes = (cells - owners * width).astype(np.int32)
+            return cls(labels, np.bincount(owners, minlength=len(block)), codes)
 
-        sizes, codes = zip(*in_blocks(of_block, len(matrix), width), strict=True)
-        return cls(labels, np.concatenate(sizes), np.concatenate(codes))
+        return cls.joined(in_blocks(of_block, len(matrix), width))
 
     @classmethod
     def of_entries(
@@ -55,6 +55,8 @@ class LabelSets:
 
     @classmethod
     def joined(cls, parts: Sequence[LabelSets]) -> LabelSets:
+        if len(parts) == 1:
+            return parts[0]
         labels = tuple(dict.fromkeys(label for part in parts for label in part.labels))
         sizes = np.concatenate([part.sizes for part in parts])
         return cls(labels, sizes, np.concatenate([part.under(labels).codes for part in parts]))
@@ -70,7 +72,9 @@ class LabelSets:
     @cached_property
     def starts(self) -> Ints:
         """Where each row's entries begin, and where the last one's end."""
-        return np.append(0, np.cumsum(self.sizes))
+        starts = np.zeros(len(self) + 1, np.int64)
+        np.cumsum(self.sizes, out=starts[1:])
+        return starts
 
     def of_rows(self, rows: slice) -> LabelSets:
         first, last, _ = rows.indices(len(self))

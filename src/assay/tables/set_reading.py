@@ -88,8 +88,13 @@ def _by_place(
         matrix[fits] = numbers[np.repeat(fits, entries.sizes)].reshape(-1, len(labels))
         numbers = matrix
     matrix = numbers.reshape(-1, len(labels))
-    sets = LabelSets.of_matrix(labels, matrix)
-    if sum(in_blocks(lambda rows: np.count_nonzero(matrix[rows]), *matrix.shape)) > len(sets.codes):
+
+    def of_block(rows: slice) -> tuple[LabelSets, int]:
+        return LabelSets.of_matrix(labels, matrix[rows]), int(np.count_nonzero(matrix[rows]))
+
+    blocks, nonzero = zip(*in_blocks(of_block, *matrix.shape), strict=True)
+    sets = LabelSets.joined(blocks)
+    if sum(nonzero) > len(sets.codes):
         other = (matrix != 0) & (matrix != 1)
         fault = f"is not a list of {len(labels):,} values that are 0 or 1." + _hint(numbers)
         _reject(chunk, name, np.asarray(other.any(axis=1)), reject, fault)

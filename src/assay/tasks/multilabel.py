@@ -41,6 +41,7 @@ from assay.statistics.estimate import Estimate
 from assay.statistics.label_scores import LabelScoreEvidence
 from assay.statistics.label_sets import SetEvidence
 from assay.statistics.model import ModelEvidence
+from assay.summaries.grouping import sum_by_key
 from assay.summaries.label_counts import LabelCounts, SetSizes, cells_of
 from assay.summaries.parts import ClassRanks, ModelSummary
 from assay.summaries.rows import Predictions, Rows
@@ -175,9 +176,10 @@ class Multilabel(Task):
         alarms = (weight - support).clip(min=0)
         by_label = counts.terms(np.stack([support * said, support * ~said, alarms * said]))
         rows, truth = kept.sample, _sets(kept.sample.models[0]).truth
-        hits = np.diff(np.append(0, np.cumsum(said[truth.codes]))[truth.starts])
-        sizes = SetSizes(truth.sizes, np.full(len(rows), len(chosen)), hits)
-        weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+        hits = np.bincount(truth.owners.compress(said.take(truth.codes)), minlength=len(rows))
+        most = (int(truth.sizes.max()) + 1, len(chosen) + 1)
+        (actual, hits), weights = sum_by_key((truth.sizes, hits), most, rows.weights)
+        sizes = SetSizes(actual, np.full(len(actual), len(chosen)), hits)
         for metric in model.offered:
             if metric.formula is not None and not isinstance(metric, Gap):
                 sums = {name: weights @ each(sizes) for name, each in metric.row_sums.items()}

@@ -119,13 +119,10 @@ class SetChooser(Chooser):
         for table in self.tables:
             glance, free = self.glances[table], self._free(table)
             read = [side.names[0] for side in sides if len(side.names) == 1]
-            ranked = {
-                glance.width(c) for c in read if c in free and is_sorted_in_each_row(glance, c)
-            }
             for name in at_each_end(free):
-                if (size := len(reordered_labels(glance, name))) and (
-                    name in read or size in ranked
-                ):
+                size = len(reordered_labels(glance, name))
+                beside = (c for c in read if c in free and glance.width(c) == size)
+                if size and (name in read or any(is_sorted_in_each_row(glance, c) for c in beside)):
                     raise InputError(
                         f"{name!r} lists all the labels, in another order in each row, so it is "
                         "no set of them and a place in the scores is no one label's. Save each "
