@@ -211,5 +211,7 @@ def _copy(batch: Batch) -> Batch:
 
 def _most_held(columns: Columns) -> int:
     """Rows whose order will be kept exactly gain little from being folded."""
+    if columns.truth_sets:
+        return KEPT_ROWS
     scores = sum(len(model.scores) or 1 for model in columns.models)
     return max(KEPT_ROWS, EXACT_ENTRIES // scores)

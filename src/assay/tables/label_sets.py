@@ -51,7 +51,7 @@ class LabelSets:
         if (cells[1:] <= cells[:-1]).any():
             cells.sort()
             owners, codes = np.divmod(cells[np.diff(cells, prepend=-1) > 0], width)
-        return cls(labels, np.bincount(owners, minlength=rows), codes)
+        return cls(labels, np.bincount(owners, minlength=rows), codes.astype(np.int32))
 
     @classmethod
     def joined(cls, parts: Sequence[LabelSets]) -> LabelSets:
@@ -90,7 +90,7 @@ class LabelSets:
         if labels == self.labels:
             return self
         place = {label: code for code, label in enumerate(labels)}
-        codes = np.array([place.get(label, -1) for label in self.labels], np.int64)
+        codes = np.array([place.get(label, -1) for label in self.labels], np.int32)
         return LabelSets(labels, self.sizes, codes[self.codes])
 
     def take(self, index: Ints) -> LabelSets:
