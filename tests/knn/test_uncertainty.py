@@ -103,7 +103,7 @@ def test_the_commands_intervals_are_pythons_and_a_report_judges_them(tmp_path, c
     assert main(["knn", "predict", saved, rows, "--level", "0.8", "-o", out]) == 0
     written = pl.read_csv(out)
     assert_allclose(written["lower", "upper"].to_numpy().T, model.predict_interval(rows, 0.8))
-    assert main(["report", out, "--lower", "lower", "--upper", "upper", "--level", "0.8"]) == 0
+    assert main(["report", out, "--level", "0.8"]) == 0
     assert "Coverage" in capsys.readouterr().out
 
 

@@ -178,8 +178,8 @@ class Multilabel(Task):
         rows, truth = kept.sample, _sets(kept.sample.models[0]).truth
         hits = np.bincount(truth.owners.compress(said.take(truth.codes)), minlength=len(rows))
         most = (int(truth.sizes.max()) + 1, len(chosen) + 1)
-        (actual, hits), weights = sum_by_key((truth.sizes, hits), most, rows.weights)
-        sizes = SetSizes(actual, np.full(len(actual), len(chosen)), hits)
+        (actual, found), weights = sum_by_key((truth.sizes, hits), most, rows.weights)
+        sizes = SetSizes(actual, np.full(len(actual), len(chosen)), found)
         for metric in model.offered:
             if metric.formula is not None and not isinstance(metric, Gap):
                 sums = {name: weights @ each(sizes) for name, each in metric.row_sums.items()}

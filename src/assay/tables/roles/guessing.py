@@ -53,7 +53,7 @@ def guess_truth(
     table, found = glance.table, names.usual("truth", free)
     if len(found) > 1:
         could_be = f"In {table.name} the truth could be {listing(found)}. "
-        flags = all(glance.labels(name) <= {0, 1} for name in found)
+        flags = len(found) > 2 and all(glance.labels(name) <= {0, 1} for name in found)
         hint = Message(" If each is a label, pass {--task multilabel}.") if flags else ""
         raise InputError(could_be + _choice_of_truth(glance, found, free) + hint)
     preds = preds or names.usual("pred", free) or names.usual("score", free)
