@@ -30,11 +30,12 @@ class RatioEvidence(CalibrationEvidence):
     def _bound(self, metric: CalibrationMetric, tail: Tail, focus: int) -> float:
         outcomes, (ratio, influence, _) = self.outcomes(focus), self.fitted(focus)
         variance, (observed, expected) = outcomes.variance(influence), _cases(outcomes)
+        # On the log scale.
+        margin = sqrt(variance) / ratio * stretch(outcomes, influence, tail) if ratio else 0.0
         if outcomes.scales is not None:
             # The observed share is then stated, and a row that went unseen adds to the expected.
             unseen = tail.phantom * outcomes.heaviest_row() * outcomes.total / expected
             unseen *= float(outcomes.said[~outcomes.happened].max()) if tail.side < 0 else 0.0
-            margin = sqrt(variance) / ratio * stretch(outcomes, influence, tail)
             return float(ratio * np.exp(tail.side * np.hypot(margin, tail.z * unseen)))
         # The observed share is a proportion, whose spread the probabilities partly explain.
         share, mean = min(observed / outcomes.total, 1.0), expected / outcomes.total
@@ -46,7 +47,11 @@ class RatioEvidence(CalibrationEvidence):
             )
             rows = 1 / outcomes.heaviest_row()
             units = min(bounds.phantom_units(share, variance, units, witnesses), rows)
-        return float(bounds.beta_bound(share, variance, units, tail)) / mean
+        bound = float(bounds.beta_bound(share, variance, units, tail)) / mean
+        if outcomes.clustered and tail.side > 0:
+            # Cases crowd into some clusters, which skews their total more than a beta allows.
+            return max(bound, float(min(ratio * np.exp(margin), 1 / mean)))
+        return bound
 
     def _published_bound(self, metric: CalibrationMetric, tail: Tail, focus: int) -> float:
         """The delta method on the log scale."""
