@@ -117,6 +117,13 @@ def test_large_groups_of_identical_rows(engine, k):
     assert_like_scan(engine, X, Q, k)
 
 
+@pytest.mark.parametrize("distance", ["euclidean", "manhattan", "cosine"])
+def test_a_tree_with_more_ties_than_it_can_note(distance):
+    random = np.random.default_rng(6)
+    X = 1 + 1e-9 * random.integers(40, size=(3000, 3))
+    assert_like_scan("tree", X, random.standard_normal((9, 3)), 48, distance)
+
+
 def test_rows_split_in_several_slabs(monkeypatch):
     monkeypatch.setattr(screen, "_SLAB_ROWS", 700)
     assert_like_scan("screen", *rows_and_queries("clusters", 6, 2101, 10), 6)

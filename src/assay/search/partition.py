@@ -148,14 +148,6 @@ def box_gap(low: Any, high: Any, point: Any, width: int, norm: float) -> Any:
 
 
 @inlined
-def point_gap(other: Any, point: Any, width: int, norm: float) -> Any:
-    if width == 4 and norm == 2:
-        gaps = load(other, 0, 4) - load(point, 0, 4)
-        return total(gaps * gaps)
-    return box_gap(other, other, point, width, norm)
-
-
-@inlined
 def _with_gaps(result: float, gaps: Any, norm: float) -> Any:
     if norm == 2:
         return result + total(gaps * gaps)

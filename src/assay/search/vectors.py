@@ -358,3 +358,42 @@ def release(_: Any, lock: Any) -> Any:
         builder.store_atomic(I32(0), args[0], "release", 4)
 
     return types.void(lock), emit
+
+
+@instruction
+def totals_of_fours(_: Any, vector: Any) -> Any:
+    """The sum of each run of four lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sums = args[0]
+        for count in (vector.count, vector.count // 2):
+            sums = builder.fadd(
+                *(emit_shuffle(builder, sums, sums, range(i, count, 2)) for i in (0, 1))
+            )
+        return sums
+
+    return Vector(vector.element, vector.count // 4)(vector), emit
+
+
+@instruction
+def repeated(_: Any, vector: Any, times: Any) -> Any:
+    lanes = list(range(vector.count)) * times.literal_value
+    signature = Vector(vector.element, len(lanes))(vector, times)
+    return signature, lambda _, builder, __, args: emit_shuffle(builder, args[0], args[0], lanes)
+
+
+@instruction
+def moved_up(_: Any, before: Any, vector: Any) -> Any:
+    """Each lane moves up one, and the first is the last of `before`."""
+    lanes = range(vector.count - 1, 2 * vector.count - 1)
+    signature = vector(before, vector)
+    return signature, lambda _, builder, __, args: emit_shuffle(builder, args[0], args[1], lanes)
+
+
+@instruction
+def mask_at_most(_: Any, a: Any, b: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered("<=", *args), ir.IntType(a.count))
+        return builder.zext(bits, I64)
+
+    return types.int64(a, b), emit
