@@ -15,10 +15,16 @@ if TYPE_CHECKING:
     from assay import search
     from assay.evaluation.compare import compare
     from assay.evaluation.counts import from_counts
+    from assay.evaluation.cross_validation import cross_validate
     from assay.evaluation.evaluate import evaluate
     from assay.evaluation.evaluator import Evaluator
+    from assay.evaluation.monitoring.monitor import monitor
+    from assay.evaluation.planning.plan import plan
     from assay.knn.model import KNN
     from assay.results.evaluation import Comparison, Evaluation
+    from assay.results.monitoring import Monitoring
+    from assay.results.rule import Rule
+    from assay.results.sample_plan import SamplePlan
     from assay.statistics.estimate import Estimate
 
 __all__ = [
@@ -28,10 +34,16 @@ __all__ = [
     "Evaluation",
     "Evaluator",
     "InputError",
+    "Monitoring",
+    "Rule",
+    "SamplePlan",
     "__version__",
     "compare",
+    "cross_validate",
     "evaluate",
     "from_counts",
+    "monitor",
+    "plan",
     "search",
 ]
 
@@ -45,6 +57,12 @@ _HOMES = {
     "compare": "evaluation.compare",
     "evaluate": "evaluation.evaluate",
     "from_counts": "evaluation.counts",
+    "Monitoring": "results.monitoring",
+    "Rule": "results.rule",
+    "SamplePlan": "results.sample_plan",
+    "cross_validate": "evaluation.cross_validation",
+    "monitor": "evaluation.monitoring.monitor",
+    "plan": "evaluation.planning.plan",
 }
 
 if not TYPE_CHECKING:

@@ -109,6 +109,10 @@ def read_container(
         raise InputError(f"{name} is not laid out as a {kind} is. Make it again.") from error
 
 
+def is_container(start: bytes) -> bool:
+    return start.startswith(_SIGNATURE)
+
+
 def stored_checksum(path: str | os.PathLike[str]) -> bytes | None:
     """What tells one version of a file from another. None where there is no such file."""
     if not os.path.isfile(name := os.path.expanduser(path)):

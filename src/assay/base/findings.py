@@ -23,6 +23,8 @@ CODES = (
     *("infinite-bounds", "level-not-given"),
     *("queries-unjudged", "no-results", "nothing-relevant", "ties-by-id", "blanks-in-ranking"),
     *("labels-absent", "labels-unscored", "empty-rows"),
+    *("labels-pending", "rule-made-here", "scores-unlike", "outputs-drifted"),
+    "pilot-is-rough",
     # Of k-NN.
     *("test-rows-in-training", "test-clusters-in-training", "repeated-rows", "target-leak"),
     *("cluster-missing", "weight-missing", "unseen-class", "unseen-category"),

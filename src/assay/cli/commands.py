@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from assay.base.version import __version__
-from assay.cli import evaluation, knn
+from assay.cli import evaluation, knn, workflow
 from assay.cli.flags import examples, with_flags
 from assay.cli.parsing import Command, Group
 
@@ -52,7 +52,8 @@ def build_app(words: Collection[str] | None = None) -> typer.Typer:
         no_args_is_help=True,
     )
     app.add_typer(knn_app, name="knn")
-    for group, prefix, module in ((app, "", evaluation), (knn_app, "knn ", knn)):
+    modules = ((app, "", evaluation), (app, "", workflow), (knn_app, "knn ", knn))
+    for group, prefix, module in modules:
         for function in module.COMMANDS:
             name, epilog = function.__name__, vars(function)["epilog"]
             register = group.command(name, cls=Command, help=function.__doc__, epilog=epilog)

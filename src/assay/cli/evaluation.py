@@ -3,7 +3,6 @@
 from typing import Annotated
 
 import assay
-from assay.base.errors import InputError, message_of
 from assay.cli.flags import Given, OwnFlags, argument, examples
 from assay.cli.notices import notify
 from assay.cli.output import finish
@@ -24,7 +23,10 @@ _SUMMARIES = argument("FILE", "Files from --save-summary, or a quoted glob of th
 )
 def report(given: Given, own: OwnFlags, data: Annotated[str, _TABLE]) -> None:
     """Measure one model's predictions, and judge them against requirements."""
-    finish(assay.evaluate(data, **given), own)
+    save_rule = given.pop("save_rule", None)
+    result = assay.evaluate(data, **given)
+    _save_rule(result, save_rule)
+    finish(result, own)
 
 
 @examples(
@@ -65,27 +67,23 @@ def describe(given: Given, own: OwnFlags, words: Annotated[list[str] | None, _TE
 )
 def merge(given: Given, own: OwnFlags, summaries: Annotated[list[str], _SUMMARIES]) -> None:
     """Report on the rows of several summary files together. A flag replaces the saved one."""
-    from assay.base.progress import progress
+    from assay.evaluation.evaluator import merged_files
     from assay.tables import find_distinct_files
 
-    save_summary = given.pop("save_summary", None)
-    files = find_distinct_files(summaries)
-    merged = assay.Evaluator.load(files[0].path, **given)
-    with progress("Merging", len(files) - 1) as advance:
-        for file in files[1:]:
-            other = assay.Evaluator.load(file.path, **given)
-            try:
-                merged.merge(other)
-            except InputError as error:
-                raise InputError(
-                    f"{file.name} does not fit the files before it. " + message_of(error)
-                ) from error
-            advance(1)
+    save_summary, save_rule = (given.pop(name, None) for name in ("save_summary", "save_rule"))
+    merged = merged_files(find_distinct_files(summaries), given)
     result = merged.result()
     if save_summary is not None:
         merged.save(save_summary)
         notify(f"Saved {save_summary}")
+    _save_rule(result, save_rule)
     finish(result, own)
+
+
+def _save_rule(result: "assay.Evaluation", path: str | None) -> None:
+    if path is not None:
+        result.rule().save(path)
+        notify(f"Saved {path}")
 
 
 COMMANDS = (report, counts, compare, describe, merge)

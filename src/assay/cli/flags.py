@@ -21,12 +21,14 @@ Given = dict[str, Any]
 
 # The order in `--help`. Any other panel comes where the blank is.
 _PANELS = (
+    *("Planning", "Watching"),
     *("Counts", "Models", "Columns", "The row", "Method", "Decisions", "Weak spots", "Intervals"),
     *("", "Search", "Reading", "Output"),
 )
 _JUDGING = ("report", "counts", "compare", "merge", "knn fit")
-_LISTING = ("knn predict", "knn neighbors", "knn impute")
-_PRINTING = (*_JUDGING, *_LISTING, "knn explain", "knn audit")
+_WORKFLOW = ("plan", "apply", "monitor")
+_LISTING = ("apply", "knn predict", "knn neighbors", "knn impute")
+_PRINTING = (*_JUDGING, *_WORKFLOW, *_LISTING, "knn explain", "knn audit")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +38,7 @@ class OwnFlags(OptionTable):
     # The running command, as it could be typed again.
     typed: str
     config: str | None = option(
-        _JUDGING,
+        (*_JUDGING, "plan", "monitor"),
         "Reading",
         "FILE",
         "Take flags from a TOML file. Typed flags win; --require adds to the file's.",
@@ -117,6 +119,10 @@ def argument(metavar: str, text: str) -> Any:
 def _library_options(command: str) -> dict[str, Option]:
     from assay.options.evaluation import Options
 
+    if command in _WORKFLOW:
+        from assay.options import workflow
+
+        return workflow.options_of(command)
     shared = Options.for_command(command)
     if not command.startswith("knn"):
         return shared

@@ -1,15 +1,12 @@
 """`assay knn`. Each command loads the library only when it runs."""
 
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import assay
-from assay.base.errors import InputError
 from assay.cli.flags import Given, OwnFlags, argument, examples
+from assay.cli.listing import check_folder, check_listing, write_rows
 from assay.cli.notices import notify, warnings_as_notes
 from assay.cli.output import finish
-from assay.cli.streams import rows_output
 
 Model = Annotated[str, argument("MODEL", "A model saved by `assay knn fit --save`.")]
 
@@ -27,7 +24,7 @@ def fit(
 
     judging = _for("report", given)
     check_judging({name: value for name, value in judging.items() if name != "test"})
-    _check_folder(own.save)
+    check_folder(own.save)
     model = assay.KNN(**_for("KNN", given)).fit(data, **_for("fit", given))
     result = model.report(**judging)
     if own.save is not None:
@@ -44,8 +41,8 @@ def predict(
     data: Annotated[str, argument("FILE", "The rows to predict; any number of them.")],
 ) -> None:
     """Write each row's prediction and probabilities, in a file that `assay report` reads."""
-    _check_listing(own)
-    _write(_load(model, given).predict_batches(data, **_for("predict", given)), own)
+    check_listing(own)
+    write_rows(_load(model, given).predict_batches(data, **_for("predict", given)), own)
 
 
 @examples(
@@ -76,8 +73,8 @@ def neighbors(
     ] = None,
 ) -> None:
     """List the training rows nearest to each row, as for recommendations."""
-    _check_listing(own)
-    _write(_load(model, given).neighbor_batches(data, **_for("neighbors", given)), own)
+    check_listing(own)
+    write_rows(_load(model, given).neighbor_batches(data, **_for("neighbors", given)), own)
 
 
 @examples("assay knn impute model.knn gappy.csv -o filled.csv")
@@ -88,8 +85,8 @@ def impute(
     data: Annotated[str, argument("FILE", "The rows with blanks; any number of them.")],
 ) -> None:
     """Write the table with each blank filled from the nearest training rows that have a value."""
-    _check_listing(own)
-    _write(_load(model, given).impute_batches(data, **_for("impute", given)), own)
+    check_listing(own)
+    write_rows(_load(model, given).impute_batches(data, **_for("impute", given)), own)
 
 
 @examples("assay knn audit model.knn --test test.csv -o audit.html")
@@ -106,7 +103,7 @@ def add(
     data: Annotated[str, argument("FILE", "More training rows.")],
 ) -> None:
     """Add training rows to a saved model, without tuning it again."""
-    _check_folder(own.save)
+    check_folder(own.save)
     grown, path = _load(model, given), own.save or model
     before, replacing = len(grown), given.get("replace")
     with warnings_as_notes():
@@ -124,7 +121,7 @@ def remove(
     ids: Annotated[list[str], argument("ID...", "Their ids, or one file with the id column.")],
 ) -> None:
     """Take training rows out of a saved model, by id."""
-    _check_folder(own.save)
+    check_folder(own.save)
     shrunk, path = _load(model, given), own.save or model
     before = len(shrunk)
     shrunk.remove(ids[0] if len(ids) == 1 else ids, **_for("remove", given)).save(path)
@@ -142,32 +139,3 @@ def _for(call: str, given: Given) -> Given:
 
 def _load(path: str, given: Given) -> "assay.KNN":
     return assay.KNN.load(path, **_for("load", given))
-
-
-def _check_folder(path: str | None) -> None:
-    if path is not None and ((to := Path(path).expanduser()).is_dir() or not to.parent.is_dir()):
-        raise InputError(f"Cannot write {path!r}. Choose a file name in a folder that exists.")
-
-
-def _check_listing(own: OwnFlags) -> None:
-    _check_folder(own.output)
-    endings = (".json",) if own.json else (".csv", ".json")
-    if own.output is not None and not own.output.lower().endswith(endings):
-        raise InputError(
-            f"-o takes a name that ends in {' or '.join(endings)}, not {own.output!r}."
-        )
-
-
-def _write(frames: Iterator[Any], own: OwnFlags) -> None:
-    from assay.base.files import atomic_write
-    from assay.knn.output import write_csv, write_json
-
-    path = own.output
-    write = write_json if own.json or (path or "").lower().endswith(".json") else write_csv
-    with warnings_as_notes():
-        if path is None:
-            write(frames, rows_output())
-            return
-        with atomic_write(path) as file:
-            rows = write(frames, file)
-    notify(f"Saved {path}: {rows:,} rows")

@@ -12,7 +12,7 @@ from assay.base.messages import flag_of
 from assay.cli.notices import notify
 
 # The parameters that name files to write, each with the inputs that it is meant to replace.
-_WRITTEN = {"output": (), "save": ("model",), "save_summary": ("summaries",)}
+_WRITTEN = {"output": (), "save": ("model",), "save_summary": ("summaries",), "save_rule": ()}
 
 
 def check_paths(params: Mapping[str, Any]) -> None:

@@ -24,7 +24,8 @@ from assay.evaluation.uneven import widened
 from assay.options.declaration import AUTO
 from assay.options.evaluation import Options, saved_as
 from assay.results.evaluation import Evaluation
-from assay.results.records import RequirementResult, RowCounts, ScoredRows, Slice, WorstRow
+from assay.results.records import RequirementResult, RowCounts, ScoredRows, Slice, Time, WorstRow
+from assay.statistics.constants import CROSS_FIT_CANDIDATES
 from assay.statistics.estimate import Estimate
 from assay.statistics.evidence import finite
 from assay.statistics.model import ModelEvidence
@@ -43,9 +44,10 @@ _MOST_KEPT_ENTRIES = 2**18
 def assess(
     dataset: Dataset, options: Options, model: int = 0, training: Summary | None = None
 ) -> tuple[Evaluation, ModelEvidence]:
-    task, dropped = dataset.task, dataset.dropped.weights
+    task, dropped = dataset.task, dataset.unscored
     kept = _kept_rows(dataset, model)
     whole = widened(task.evidence(dataset.summary, options, model), task, kept)
+    whole = _across_folds(whole, dataset)
     requirements = requirements_of(options, whole)
     _check_options(dataset, options, requirements)
     named = [*map(find_metric, options.metric)]
@@ -54,12 +56,15 @@ def assess(
     threshold, choice, label_risk = task.threshold(whole, options), None, options.risk
     held_out = None
     if options.threshold == AUTO:
-        asked = claims(options, whole, _subgroups(dataset, whole))
+        asked = claims(options, whole, subgroups_of(dataset, whole))
         chosen, choice = choose(whole, asked, options, dropped)
         threshold, held_out = chosen.threshold, chosen.held_out
         label_risk /= chosen.candidates
+    elif options.calibrate and dataset.plan and dataset.plan.score_map:
+        # An isotonic curve crosses a threshold where these very rows are best parted.
+        label_risk /= CROSS_FIT_CANDIDATES if dataset.plan.score_map.scores else 1
     fixed = whole.at(threshold)
-    groups = _subgroups(dataset, fixed)
+    groups = subgroups_of(dataset, fixed)
     whole = fixed.at(threshold if held_out is None else held_out)
     if label_risk < options.risk:
         # Labels at a threshold picked from several get intervals that hold for all of those.
@@ -99,6 +104,9 @@ def assess(
         ),
         threshold=threshold,
         threshold_choice=choice,
+        recalibration=dataset.plan.score_map if dataset.plan else None,
+        score_column=dataset.score_column,
+        time=_time(dataset),
     )
     result = task.detailed(result, whole, options, kept)
     asked = claims(options, whole, groups)
@@ -162,7 +170,16 @@ def _check_options(dataset: Dataset, options: Options, requirements: Sequence[Re
         raise needs_positive(of_positive[0], labels)
 
 
-def _subgroups(dataset: Dataset, whole: ModelEvidence) -> Subgroups:
+def _across_folds(model: ModelEvidence, dataset: Dataset) -> ModelEvidence:
+    if dataset.folds == 1:
+        raise InputError(
+            f"Every row has the same {dataset.fold!r}. "
+            + Message("For predictions on one held-out set, leave out {--fold}.")
+        )
+    return replace(model, settings=replace(model.settings, folds=dataset.folds))
+
+
+def subgroups_of(dataset: Dataset, whole: ModelEvidence) -> Subgroups:
     # These have no subgroups, and are listed so that their names find no other column.
     groups: dict[str, dict[Label | None, ModelEvidence]] = {c: {} for c in dataset.look_alikes}
     summaries = dataset.totals.groups if dataset.totals else {}
@@ -204,13 +221,23 @@ def _kept_rows(dataset: Dataset, model: int) -> KeptRows | None:
     return KeptRows(sample, totals.complete, worst, dataset.design)
 
 
+def _time(dataset: Dataset) -> Time | None:
+    if (periods := dataset.periods) is None:
+        return None
+    pending = dataset.dropped.pending.rows
+    in_order = {str(name): pending[name] for name in natural_order(pending)}
+    return Time(periods.column, periods.every, in_order)
+
+
 def _row_counts(dataset: Dataset) -> RowCounts:
     summary, dropped = dataset.summary, dataset.dropped.rows
     weighted = dataset.totals is not None and dataset.totals.sample.weights is not None
     units = summary.units if summary.clustered else None
     clusters = len(units) if units and not units.folded else None
     weight = summary.weight if weighted else None
-    return RowCounts(summary.rows + dropped, summary.rows, dropped, weight, clusters)
+    pending = sum(dataset.dropped.pending.rows.values())
+    read = summary.rows + dropped + pending
+    return RowCounts(read, summary.rows, dropped, weight, clusters, pending)
 
 
 def _estimates(model: ModelEvidence, names: Sequence[str]) -> dict[str, Estimate]:
@@ -256,6 +283,7 @@ def _with_rows(
         further,
         rows.models[0].lists,
         rows.models[0].sets,
+        clusters=rows.clusters,
     )
     segments = None
     if options.find_weak:

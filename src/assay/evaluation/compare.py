@@ -69,7 +69,10 @@ def compare(
     weight: Any = None,
     weight_kind: str = "sampling",
     cluster: Any = None,
+    fold: Any = None,
     by: Any = None,
+    time: Any = None,
+    every: str | None = None,
     require: str | Iterable[str] | None = None,
     accept: str | Iterable[str] | None = None,
     cost: str | Mapping[str, float] | None = None,
@@ -119,11 +122,11 @@ def compare(
         raise refusal("metric", "the name of the one metric to compare by", metric)
     chosen = find_metric(request.metric[0]) if request.metric else None
     run = executor_for(data, request).read(data, request, Run())
-    weigh = partial(_compared, metric=chosen)
+    weigh = partial(compared, metric=chosen)
     return scrutinised(run.dataset(request), request, weigh, rereading(data, request, run))
 
 
-def _compared(dataset: Dataset, options: Options, metric: Metric | None) -> Comparison:
+def compared(dataset: Dataset, options: Options, metric: Metric | None) -> Comparison:
     names, asked = dataset.model_names, list(map(parse_requirement, options.require))
     own = replace(options, require=tuple(each.text for each in asked if each.metric))
     # With an automatic threshold, every model is held to the requirements that choose it.
@@ -158,7 +161,7 @@ def _compared(dataset: Dataset, options: Options, metric: Metric | None) -> Comp
     gaps = dict(zip(pairs, differences.values(), strict=True))
     rivals = {pair: gap for pair, gap in gaps.items() if pair.a == names[0]}
     checks = len(margins) * len(rivals) + len(first.requirements)
-    dropped = dataset.dropped.weights
+    dropped = dataset.unscored
     verdicts = list(judged_margins(margins, rivals, models[0], options.risk, dropped, checks))
     found = [*doubts_about_margins(margins, rivals, verdicts), *_identical(gaps)]
     listed = [

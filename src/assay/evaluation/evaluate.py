@@ -14,6 +14,7 @@ from assay.base.messages import Message
 from assay.base.text import listing
 from assay.distributed.choice import executor_for
 from assay.evaluation.assess import assess
+from assay.evaluation.calibrating import calibrated
 from assay.evaluation.rejudging import LeakedRows, rereading, scrutinised
 from assay.options.evaluation import saved_as
 from assay.results.evaluation import Evaluation
@@ -24,7 +25,7 @@ from assay.streaming.request import is_named, plain_settings, request_of
 from assay.streaming.run import Dataset, Run
 from assay.streaming.summary_file import write_run
 from assay.summaries.summary import Summary
-from assay.tables import Batch, Columns, Request
+from assay.tables import Batch, Columns, Request, ScoreColumn
 
 
 @never_hangs
@@ -47,13 +48,18 @@ def evaluate(
     task: str | None = None,
     positive: Label | None = None,
     threshold: float | str | None = None,
+    calibrate: str | None = None,
+    rule: Any = None,
     truth_file: Any = None,
     by_position: bool = False,
     id: Any = None,
     weight: Any = None,
     weight_kind: str = "sampling",
     cluster: Any = None,
+    fold: Any = None,
     by: Any = None,
+    time: Any = None,
+    every: str | None = None,
     require: str | Iterable[str] | None = None,
     accept: str | Iterable[str] | None = None,
     cost: str | Mapping[str, float] | None = None,
@@ -74,6 +80,7 @@ def evaluate(
     seed: int = 0,
     scheduler: Any = None,
     save_summary: str | os.PathLike[str] | None = None,
+    save_rule: str | os.PathLike[str] | None = None,
 ) -> Evaluation:
     """Measure a model's predictions, with intervals, advice and, if asked, a verdict.
 
@@ -97,6 +104,8 @@ def evaluate(
             inferred one. "multilabel" is for a set of labels in each row, and is never inferred.
         positive: The class that precision and recall speak of.
         threshold: Scores at or above it are positive; "auto" chooses it.
+        calibrate: First turn the scores into probabilities: "auto", "platt", "beta" or "isotonic".
+        rule: A `Rule` or its file, to judge on these rows. Its own requirements are the default.
         truth_file: A file or frame that holds the truth, joined by `id`.
         by_position: Pair `truth_file` with the data by the order of their rows.
         id: The column that names each row.
@@ -104,6 +113,9 @@ def evaluate(
         weight_kind: "sampling", or "counts" where a weight is a number of identical rows.
         cluster: What ties together rows that are not independent, such as the patient.
         by: Subgroup columns. "age:30,50" sets the ranges, and "site:*" keeps every value apart.
+        fold: For predictions from a cross-validation, each row's fold. Intervals allow for it.
+        time: When each row arose. Each period is reported, and a blank truth counts as pending.
+        every: The periods of `time`: "hour", "day", "week", "month", "quarter" or "year".
         require: Requirements such as "recall>=0.9", "recall[spam]>=0.9" or "mae[sex=*]<=40".
         accept: Codes of findings that may not withhold a pass. The result records them.
         cost: The price of each error, such as "fp=5,fn=100".
@@ -125,6 +137,7 @@ def evaluate(
         seed: For the intervals that are drawn at random.
         scheduler: Read on Dask: a scheduler's address, a `Client`, or "local" to start a cluster.
         save_summary: Also write a summary file, for `Evaluator.load` and `assay merge`.
+        save_rule: Also write the calibration and threshold, for `Rule.load` and `assay apply`.
 
     Raises:
         InputError: For input that is bad, or that could be read in more than one way.
@@ -138,9 +151,23 @@ def evaluate(
     keywords = dict(locals())
     del keywords["data"]
     request = request_of(keywords, data=data)
-    check_not_input("save_summary", save_summary, [data, truth_file, train_predictions])
-    run = executor_for(data, request).read(data, request, Run())
+    for name in ("save_summary", "save_rule"):
+        check_not_input(name, keywords[name], [data, truth_file, train_predictions])
+    if request.calibrate and save_summary is not None:
+        raise InputError(
+            Message(
+                "Summaries that each had their own {--calibrate} could not be merged. Keep the "
+                "calibration with {--save-rule}, and summarise every batch with {--rule}."
+            )
+        )
+    run = read(data, request)
     dataset = run.dataset(request)
+    if not all(
+        is_named(name, x) for name in ("score", "logits") if (x := keywords[name]) is not None
+    ):
+        dataset = _without_score_name(dataset)
+    if request.calibrate:
+        dataset, request = calibrated(dataset, request, lambda r: read(data, r).dataset(r))
     training = None if train_predictions is None else _training(request, dataset)
 
     def judge(rows: Dataset, asked: Request) -> Evaluation:
@@ -153,7 +180,20 @@ def evaluate(
         keywords["metric"] = request.metric or None
         settings = plain_settings(keywords, named=data is not None)
         write_run(save_summary, replace(run, settings=settings).for_saving())
+    if save_rule is not None:
+        result.rule().save(save_rule)
     return result
+
+
+def read(data: Any, request: Request) -> Run:
+    return executor_for(data, request).read(data, request, Run())
+
+
+def _without_score_name(dataset: Dataset) -> Dataset:
+    """An array's name was made up, so a rule should not look for it in a table."""
+    if (column := dataset.score_column) is None:
+        return dataset
+    return replace(dataset, score_column=ScoreColumn(logits=column.logits))
 
 
 def evaluate_batch(
@@ -197,7 +237,7 @@ def _training(request: Request, unseen: Dataset) -> Summary:
         find_weak=False,
         require=(),
     )
-    run = executor_for(data, request).read(data, request, Run())
+    run = read(data, request)
     # A model may well be right on every row that it was trained on.
     columns = run.columns and replace(run.columns, truth_guessed=False)
     seen = replace(run, columns=columns).dataset(request).summary

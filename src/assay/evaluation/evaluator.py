@@ -7,9 +7,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from assay.base.errors import InputError
+from assay.base.errors import InputError, message_of
 from assay.base.forks import never_hangs
 from assay.base.messages import Mention, Message, flag_of, mention
+from assay.base.progress import progress
 from assay.base.text import listing
 from assay.base.updates import FileVersion, file_version, keeping_updates
 from assay.distributed.choice import executor_for
@@ -18,11 +19,13 @@ from assay.evaluation.rejudging import scrutinised
 from assay.options.declaration import AUTO
 from assay.options.evaluation import Options, saved_as
 from assay.results.evaluation import Evaluation
+from assay.results.rule import Rule
 from assay.streaming.plan import Planner
 from assay.streaming.request import is_named, plain_settings, request_of
-from assay.streaming.run import Dataset, Run
+from assay.streaming.run import Dataset, Run, check_labelled
 from assay.streaming.summary_file import read_run, write_run
 from assay.summaries.summarise import Design
+from assay.tables import File, Request
 
 _IN_MEMORY = "the data"
 
@@ -91,10 +94,14 @@ class Evaluator:
     def result(self, **options: Any) -> Evaluation:
         """Evaluate the rows so far. Options such as `require` replace those given before."""
         _check_known("result", options, saved_as("decision"))
+        return scrutinised(*self._dataset(options), evaluation_of)
+
+    def _dataset(self, options: Mapping[str, Any]) -> tuple[Dataset, Request]:
         run = _with_options(self._run, options)
         rows, columns, request = run.accumulated, run.columns, run.request()
         if columns is None or rows.facts is None:
             raise InputError("There are no rows yet. Add some with update().")
+        check_labelled(run)
         planner, made = Planner(columns, request), rows.plan
         rows.check_fit(planner.plan(rows.facts, made), columns)
         has_others = (
@@ -106,7 +113,7 @@ class Evaluator:
             )
         dataset = replace(run, sources=(_name(run),)).dataset(request, made)
         _check_threshold(dataset, planner.design)
-        return scrutinised(dataset, request, evaluation_of)
+        return dataset, request
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a summary file, which `load` and `assay merge` read."""
@@ -121,6 +128,21 @@ class Evaluator:
         loaded._loaded = file_version(path)
         loaded._run = _with_options(read_run(path), options)
         return loaded
+
+
+def merged_files(files: Sequence[File], options: Mapping[str, Any]) -> Evaluator:
+    merged = Evaluator.load(files[0].path, **options)
+    with progress("Merging", len(files) - 1) as advance:
+        for file in files[1:]:
+            other = Evaluator.load(file.path, **options)
+            try:
+                merged.merge(other)
+            except InputError as error:
+                raise InputError(
+                    f"{file.name} does not fit the files before it. " + message_of(error)
+                ) from error
+            advance(1)
+    return merged
 
 
 def _check_known(call: str, given: Mapping[str, Any], known: Sequence[str]) -> None:
@@ -143,6 +165,9 @@ def _name(run: Run) -> str:
 
 
 def _check_same_settings(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> None:
+    rules = [each.get("rule") and Rule._of(each["rule"]) for each in (ours, theirs)]
+    if rules[0] != rules[1]:
+        raise InputError(Message("These cannot be merged: they differ in {--rule}."))
     decisions, both = saved_as("decision"), [Options.of(each) for each in (ours, theirs)]
     for name in ("weight_kind", *decisions):
         if _meant(name, both[0]) != _meant(name, both[1]):

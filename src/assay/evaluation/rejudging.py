@@ -22,6 +22,7 @@ from assay.distributed.choice import executor_for
 from assay.evaluation.copies import copied_rows
 from assay.evaluation.doubts import Result, doubted, passes, rankings
 from assay.results.evaluation import Comparison, Evaluation, Judged
+from assay.statistics.bounds import shared_training
 from assay.statistics.dependence import alike_within, time_blocks
 from assay.streaming.marks import CONTENT, READING, seen_before
 from assay.streaming.run import Dataset, Run
@@ -188,7 +189,7 @@ class _Rejudging:
         for tie in self.rows.ties:
             if tie.is_time:
                 yield from self._in_time(tie) if self.claims or self.result.requirements else ()
-            elif tie.kind == FOLD:
+            elif tie.kind == FOLD or tie.name == self.dataset.fold:
                 yield from self._in_folds(tie)
             elif tie.kind in (MODEL, CASE, OCCASION):
                 continue
@@ -287,10 +288,9 @@ class _Rejudging:
     def _in_folds(self, tie: Tie) -> Iterator[Finding]:
         """Each row helped to train the other folds' models, so their errors are not independent."""
         folds = len(np.unique(tie.numbers))
-        if not 1 < folds < len(self.rows):
+        if self.dataset.fold or not 1 < folds < len(self.rows):
             return
-        # The variance of Nadeau and Bengio (2003), over that of independent rows.
-        widening = np.sqrt(1 + folds / (folds - 1))
+        widening = shared_training(folds)
         confidence = special.ndtr(widening * special.ndtri(self.request.confidence))
         stricter = replace(self.request, confidence=min(float(confidence), _MOST_CONFIDENCE))
         lost = self._lost_in(lambda: self.dataset, stricter) if self.claims else set()
@@ -298,7 +298,8 @@ class _Rejudging:
             "pooled-folds",
             f"These look like predictions pooled over {folds} folds of {tie.name!r}. Their models "
             "shared training rows, so the intervals may be too narrow, by up to about "
-            f"{widening:.1f} times. Confirm a close result on rows that no model was trained on.",
+            f"{widening:.1f} times. "
+            + Message("To allow for it, add {fix}.", fix=mention("fold", tie.name, quoted=True)),
             about="rows",
             doubt="it does not hold once the folds' shared training rows are allowed for",
             shakes=tuple(sorted(lost)),

@@ -1,12 +1,8 @@
 """Predictions and neighbours as tables, made and written a batch of rows at a time."""
 
-import csv
-import io
-import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import BinaryIO
 
 import numpy as np
 import polars as pl
@@ -17,7 +13,7 @@ from assay.knn.encoding.new_rows import QueryBatch, QueryReader
 from assay.knn.encoding.rows import Schema, blocks
 from assay.knn.training import FittedModel
 from assay.knn.voting.predictor import Predictor
-from assay.tables import Chunk, escape_cell, usual_role
+from assay.tables import Chunk, usual_role
 
 # A radius may take in every training row, so its queries go a few at a time.
 _RADIUS_PAIRS = 1 << 24
@@ -162,44 +158,3 @@ def _id_heading(name: str | None) -> str:
     """The id keeps its name, so that it can be joined on, unless that would confuse a reader."""
     ours = ("rank", "neighbor_row", "neighbor_id", "distance", "outlier", "lower", "upper", "set")
     return "id" if name is None or name in ours or usual_role(name) else name
-
-
-def write_csv(frames: Iterable[pl.DataFrame], file: BinaryIO) -> int:
-    """Write the frames as one table in which no cell is a formula. Returns the number of rows."""
-    count = 0
-    for at, frame in enumerate(frames):
-        if at == 0:
-            header = io.StringIO()
-            csv.writer(header, lineterminator="\n").writerow(map(escape_cell, frame.columns))
-            file.write(header.getvalue().encode())
-        safe = pl.DataFrame([_escaped(column) for column in frame])
-        file.write(safe.write_csv(include_header=False).encode())
-        count += frame.height
-    return count
-
-
-def write_json(frames: Iterable[pl.DataFrame], file: BinaryIO) -> int:
-    """Write `{"format": 1, "rows": [...]}`, with an object for each row."""
-    count = 0
-    for frame in frames:
-        if frame.height:
-            file.write(b"," if count else b'{"format": 1, "rows": [')
-            file.write(frame.write_json()[1:-1].encode())
-        count += frame.height
-    file.write(b"]}\n" if count else b'{"format": 1, "rows": []}\n')
-    return count
-
-
-def _escaped(column: pl.Series) -> pl.Series:
-    if isinstance(column.dtype, pl.List):
-        texts = [
-            None if own is None else json.dumps(own, ensure_ascii=False) for own in column.to_list()
-        ]
-        return pl.Series(column.name, texts, dtype=pl.String)
-    if column.dtype != pl.String:
-        return column
-    # Only text that opens with something other than a letter or digit can need it.
-    doubtful = column.filter(column.str.contains(r"^\W")).unique().to_list()
-    return (
-        column.replace(doubtful, [escape_cell(text) for text in doubtful]) if doubtful else column
-    )

@@ -11,6 +11,7 @@ from numbers import Real
 from typing import Any
 
 from assay.base.findings import CODES
+from assay.base.score_map import METHODS
 from assay.options.declaration import (
     AUTO,
     NAME,
@@ -26,6 +27,7 @@ from assay.options.declaration import (
 )
 
 CELLS = ("fp", "fn", "tp", "tn")
+PERIODS_A_YEAR = {"hour": 8766, "day": 365, "week": 52, "month": 12, "quarter": 4, "year": 1}
 
 _ON_ROWS = ("report", "compare")
 _WITH_FIT = (*_ON_ROWS, "knn fit")
@@ -278,6 +280,9 @@ class Options(OptionTable):
     cluster: Any = _column(
         "What ties rows that are not independent, such as the patient.", _WITH_FIT
     )
+    fold: Any = _column(
+        "For predictions from a cross-validation: each row's fold. Intervals allow for it."
+    )
 
     require: tuple[str, ...] = _decision(
         "RULE",
@@ -300,6 +305,20 @@ class Options(OptionTable):
         or_auto(number("a number")),
         only_for="two classes",
         commands=(*_ON_ROWS, "merge"),
+    )
+    calibrate: str | None = option(
+        ["report"],
+        "Decisions",
+        "METHOD",
+        "Turn the scores into honest probabilities first: auto, platt, beta or isotonic.",
+        choice(AUTO, *METHODS),
+    )
+    rule: Any = option(
+        ["report"],
+        "Decisions",
+        "FILE",
+        "Judge a saved rule: its calibration, its threshold and, by default, its requirements.",
+        saved_as="reading",
     )
     cost: Mapping[str, float] | None = _decision(
         "PRICES",
@@ -338,6 +357,18 @@ class Options(OptionTable):
         _WITH_FIT,
         panel="Weak spots",
         repeatable=True,
+    )
+    time: Any = _column(
+        "When each row arose. Each period is reported, and a blank truth counts as pending.",
+        panel="Weak spots",
+    )
+    every: str | None = option(
+        _ON_ROWS,
+        "Weak spots",
+        "PERIOD",
+        "The periods of --time: hour, day, week, month (default), quarter or year.",
+        choice(*PERIODS_A_YEAR),
+        saved_as="reading",
     )
     find_weak: bool = _decision(
         "",
@@ -434,6 +465,13 @@ class Options(OptionTable):
         "Output",
         "FILE",
         "Save a summary of the rows, which assay merge can add to others.",
+        Check("a file name", os.fspath),
+    )
+    save_rule: Any = option(
+        ["report", "merge"],
+        "Output",
+        "FILE",
+        "Save the calibration and threshold that were judged, for assay apply.",
         Check("a file name", os.fspath),
     )
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 from assay.base.findings import Conclusion, Finding
+from assay.statistics.estimate import Estimate
 from assay.statistics.gate import Verdict
 
 # The cells of a matrix of two classes, row by row.
@@ -103,6 +104,8 @@ class Table:
     # The column that the rows' spans draw, and what the mark on them is.
     span_column: int | None = None
     mark_title: str = ""
+    # Whether its last rows matter most, as with periods, and are the ones to keep.
+    keeps_last: bool = False
 
     def interval_widths(self) -> list[int]:
         """The longest interval in each column, by which the values before them line up."""
@@ -112,8 +115,8 @@ class Table:
         ]
 
     def first(self, most: int | None) -> tuple[Sequence[Row], int]:
-        """The first rows, and how many more there are."""
-        rows = self.rows[:most]
+        """The rows to keep, and how many more there are."""
+        rows = self.rows[-most:] if most and self.keeps_last else self.rows[:most]
         return rows, len(self.rows) - len(rows) + self.unlisted
 
 
@@ -199,6 +202,22 @@ class Figure:
     # False where the page already shows the same thing as a table.
     on_page: bool = True
     wide: bool = False
+
+
+@dataclass(frozen=True)
+class Trend:
+    """What a figure of periods draws. `since` and `alarm` are places among them."""
+
+    title: str
+    percent: bool
+    periods: Sequence[str]
+    estimates: Sequence[Estimate]
+    # Whether each still waits for some labels.
+    pending: Sequence[bool]
+    mark: float | None
+    mark_title: str
+    since: int | None = None
+    alarm: int | None = None
 
 
 @dataclass(frozen=True)

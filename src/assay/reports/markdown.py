@@ -98,7 +98,7 @@ def _table(table: blocks.Table) -> str:
         for row in rows
     )
     grid = _grid(map(_escaped, table.head), table.align, body)
-    return f"{grid}\n\nAnd {more:,} more." if more else grid
+    return f"{grid}\n\nAnd {more:,} {'earlier' if table.keeps_last else 'more'}." if more else grid
 
 
 def _cell(cell: blocks.TableCell, strong: bool) -> str:

@@ -141,7 +141,8 @@ class _Pen:
         while len(columns) > len(table.head) - table.spare_columns and not self.fits(columns):
             columns.pop()
         grid = self.grid(columns, table.align, [_TONES[row.tone] for row in rows])
-        return Group(grid, self.text(f"and {more:,} more", "dim")) if more else grid
+        cut = f"and {more:,} {'earlier' if table.keeps_last else 'more'}"
+        return Group(grid, self.text(cut, "dim")) if more else grid
 
     def column(self, cells: Sequence[blocks.TableCell]) -> Iterator[Styled]:
         """Intervals are padded to one width, so that the values before them line up."""

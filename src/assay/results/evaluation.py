@@ -17,10 +17,12 @@ from assay.base.lazy import pl
 from assay.base.messages import Message
 from assay.base.numbers import Notation
 from assay.base.records import PRIVATE, json_data, json_fields, private
+from assay.base.score_map import UNCHANGED, ScoreMap
 from assay.base.version import __version__
 from assay.catalogue.formula import Terms
 from assay.catalogue.metric import Metric, NetBenefit
 from assay.catalogue.registry import METRICS
+from assay.catalogue.score_metrics import BRIER
 from assay.catalogue.selectors import DIFFERENCE, Selector, parse_selector
 from assay.results.records import (
     Bin,
@@ -38,16 +40,20 @@ from assay.results.records import (
     Slice,
     Sweep,
     ThresholdChoice,
+    Time,
     WeakSegment,
     WorstRow,
 )
 from assay.results.reportable import Reportable
+from assay.results.rule import Rule
 from assay.statistics.estimate import Estimate
 from assay.statistics.gate import Verdict
 from assay.statistics.model import ModelEvidence
 from assay.statistics.scopes import Subgroups, select, with_gaps
+from assay.statistics.usual_scores import UsualScores
 from assay.summaries.confusion import Confusion
 from assay.summaries.summary import EXACT_ENTRIES
+from assay.tables import ScoreColumn
 
 # The keys of the JSON are public, and stay as they are.
 JSON_FORMAT = 1
@@ -64,6 +70,8 @@ class Judged(Reportable):
     requirements: tuple[RequirementResult, ...] = ()
     # Every metric as it was declared for these rows, since an option may turn one round.
     catalogue: Mapping[str, Metric] = field(default_factory=METRICS.copy, metadata=PRIVATE)
+    # From `cross_validate`: each row's fold, its truth, and what the other folds' models said.
+    predictions: pl.DataFrame | None = field(default=None, compare=False)
 
     @property
     def verdict(self) -> Verdict | None:
@@ -135,6 +143,7 @@ class Evaluation(Judged):
     # What an estimate is worked out from when it is looked up, if no field holds it.
     evidence: tuple[ModelEvidence, Subgroups] = field(metadata=PRIVATE)
     slices: tuple[Slice, ...] = ()
+    time: Time | None = None
     # None where none were looked for.
     weak_segments: tuple[WeakSegment, ...] | None = None
     worst_rows: tuple[WorstRow, ...] = ()
@@ -153,6 +162,10 @@ class Evaluation(Judged):
 
     threshold: float | None = None
     threshold_choice: ThresholdChoice | None = None
+    # What the scores went through first, under `calibrate` or `rule`.
+    recalibration: ScoreMap | None = None
+    # Where two classes have scores, how a rule would read new ones.
+    score_column: ScoreColumn | None = private()
     # Under "roc" and "precision_recall": one curve, or one a class. Long curves are thinned.
     curves: Mapping[str, tuple[Curve, ...]] = field(default_factory=dict)
     sweep: Sweep | None = None
@@ -169,6 +182,40 @@ class Evaluation(Judged):
     def confusion(self) -> Floats | Ints | None:
         """The confusion matrix: actual classes as rows, in the order of `labels`."""
         return None if self.cells is None else self.cells.dense()
+
+    def rule(self) -> Rule:
+        """The calibration and threshold that were judged here, to save and put to new scores."""
+        rows = self.scored_rows
+        if self.score_column is None or rows is None or self.positive is None:
+            raise InputError(Message("A rule needs two classes, and each row's {--score}."))
+        if self.threshold is None:
+            raise InputError(
+                Message(
+                    "No threshold was judged, so there is no rule. Give {--threshold} a number, or "
+                    "choose one with {--threshold auto}."
+                )
+            )
+        rate = self.restated.prevalence if self.restated else None
+        judged = json_fields(self, "verdict", "requirements", "confidence", "rows")
+        evidence = {
+            **judged,
+            "headline": str(self.conclusion.headline),
+            "accepted": [each.code for each in self.findings if each.accepted],
+            "prevalence": rate,
+            "costs": json_data(self.costs),
+            "metrics": {name: json_data(self.metrics[name]) for name in self.leading},
+            **json_fields(self.origin, "source", "sha256"),
+            "version": __version__,
+        }
+        return Rule(
+            self.positive,
+            self.labels[1],
+            self.threshold,
+            self.recalibration or ScoreMap(UNCHANGED, BRIER.name in self.metrics),
+            self.score_column,
+            UsualScores.of(rows.scores[self.positive], rows.actual == 0, rows.weights, rate),
+            evidence,
+        )
 
     def __getitem__(self, metric: str) -> Estimate:
         """The estimate of whatever a requirement can name, such as "recall[spam][sex=f]"."""
@@ -257,6 +304,10 @@ class Evaluation(Judged):
         }
         if self.coverage_by_prediction or self.level is not None:
             data |= json_fields(self, "level", "coverage_by_prediction")
+        if self.recalibration:
+            data |= json_fields(self, "recalibration")
+        if self.time:
+            data |= json_fields(self, "time")
         data["metrics"] |= json_data(self.unasked)
         if any(isinstance(self.catalogue[name], NetBenefit) for name in self.metrics):
             data |= json_fields(self, "decision_curve")
@@ -277,7 +328,7 @@ class Evaluation(Judged):
             for scope, metrics in scopes
             for name, estimate in metrics.items()
         ]
-        return _frame(rows, {"metric": str, "class": str, "by": str, "subgroup": str})
+        return estimates_frame(rows, {"metric": str, "class": str, "by": str, "subgroup": str})
 
 
 @dataclass(frozen=True)
@@ -339,7 +390,7 @@ class Comparison(Judged):
     def to_frame(self) -> pl.DataFrame:
         """A Polars frame with a row for each pair of models."""
         rows = [(pair.a, pair.b, pair.winner, pair.p_value, pair.difference) for pair in self.pairs]
-        frame = _frame(rows, {"a": str, "b": str, "winner": str, "p_value": float})
+        frame = estimates_frame(rows, {"a": str, "b": str, "winner": str, "p_value": float})
         return frame.rename({"value": "difference"})
 
 
@@ -354,7 +405,7 @@ def written(result: Evaluation, name: str) -> str:
     return notation(result, name).value(result.metrics[name])
 
 
-def _frame(rows: Sequence[tuple[Any, ...]], keys: dict[str, type]) -> pl.DataFrame:
+def estimates_frame(rows: Sequence[tuple[Any, ...]], keys: dict[str, type]) -> pl.DataFrame:
     """Each row has a value for each of the keys, and then an estimate."""
     columns = {"value": float, "low": float, "high": float, "method": str, "undefined": str}
     cells = [(*row, *attrgetter(*columns)(estimate)) for *row, estimate in rows]

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from assay.base.arrays import Floats, Ints
+from assay.base.arrays import Floats, Hashes, Ints
 from assay.base.labels import Label
 from assay.base.records import private
 from assay.statistics.estimate import Estimate
@@ -25,6 +25,19 @@ class RowCounts:
     # The sum of the weights, and the number of clusters, where there are any.
     weight: float | None = None
     clusters: int | None = None
+    # Those whose labels have not arrived.
+    pending: int = 0
+
+
+@dataclass(frozen=True)
+class Time:
+    """The subgroups of `column` are periods, in order. A week goes by the date of its Monday."""
+
+    column: str
+    # None where each value is a period as it stands.
+    every: str | None
+    # By period, the rows whose labels have not arrived.
+    pending: Mapping[str, int]
 
 
 @dataclass(frozen=True)
@@ -239,6 +252,7 @@ class ScoredRows:
     lists: RankedLists | None = None
     # Where each row has a set of labels, in place of `actual` and `predicted`.
     sets: SetPair | None = None
+    clusters: Hashes | None = field(default=None, kw_only=True)
 
     @property
     def bounded(self) -> Bounded:

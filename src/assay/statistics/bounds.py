@@ -192,6 +192,14 @@ def sequential_risk(risk: float, units: float, tuned_for: float) -> float:
     return float(special.ndtr(-np.sqrt(2 * (1 + tuned_for / units) * growth)))
 
 
+def shared_training(folds: int) -> float:
+    """How many times the usual margin to keep, since the folds' models share training rows.
+
+    Nadeau and Bengio (2003): the variance of one fold times 1/k + test rows / training rows.
+    """
+    return math.sqrt(1 + folds / (folds - 1)) if folds > 1 else 1.0
+
+
 def independent_difference(first: Sequence[float], second: Sequence[float]) -> tuple[float, float]:
     """The interval of one estimate minus another, each a value and its ends (Newcombe, 1998)."""
     (a, a_low, a_high), (b, b_low, b_high) = first, second

@@ -92,5 +92,19 @@ CLEAR_GAP = 1.5
 # margin is for cases that were not seen.
 MOST_PAIRING_CREDIT = 0.8
 
+# New scores are unlike a rule's own where this share of them lies elsewhere, beyond chance at this
+# risk, at any base rate whose odds are within this factor. Less is ordinary drift.
+UNLIKE_SHARE, UNLIKE_RISK, BASE_RATE_LEEWAY = 0.2, 0.001, 10
+
+# A run of periods is tested in full where a rough score reaches this part of the alarm's level, and
+# then only so many of the runs that end in one period. The rough score ignores skew and clusters.
+SCREEN_PART, RUNS_TESTED = 0.7, 3
+# A last period with under this part of the usual rows may be looked at again as it fills, so it
+# takes only this part of the risk. That holds the rate for daily looks at weeks.
+FULL_PERIOD, RISK_WHILE_FILLING = 0.9, 0.1
+# Outputs are watched where this share of a period's labels is pending. A shift in one counts from
+# this many standard deviations, or this part of a share: half of Cohen's small effect.
+PENDING_TO_WATCH, LEAST_DRIFT = 0.1, 0.1
+
 # The chance that the rows asked for will settle a requirement.
 POWER = 0.8

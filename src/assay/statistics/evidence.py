@@ -16,7 +16,13 @@ from assay.base.labels import Label
 from assay.catalogue.formula import Terms
 from assay.catalogue.metric import Metric
 from assay.options.evaluation import Options
-from assay.statistics.bounds import Tail, both_tails, effective_count, sequential_risk
+from assay.statistics.bounds import (
+    Tail,
+    both_tails,
+    effective_count,
+    sequential_risk,
+    shared_training,
+)
 from assay.statistics.constants import (
     FEW_WITNESSES,
     FEW_WITNESSES_SHARE,
@@ -43,6 +49,8 @@ class Settings:
     sequential: bool = False
     # How many times the usual margin every bound keeps, where a few heavy units decide.
     widening: float = 1.0
+    # Of the cross-validation that the predictions are from, if they are.
+    folds: int = 0
 
     @property
     def published(self) -> bool:
@@ -94,8 +102,8 @@ class Evidence(ABC, Generic[Kind]):
     def nominal(self, tail: Tail) -> Tail:
         """What to work with, for the tail asked for to hold at every look and on uneven units."""
         settings, summary = self.settings, self.summary
-        if settings.widening > 1:
-            tail = replace(tail, risk=float(special.ndtr(-settings.widening * tail.z)))
+        if (widening := settings.widening * shared_training(settings.folds)) > 1:
+            tail = replace(tail, risk=float(special.ndtr(-widening * tail.z)))
         if settings.sequential:
             units, tuned_for = float(summary.size), SEQUENTIAL_ROWS
             if summary.clustered:
@@ -194,6 +202,7 @@ class Evidence(ABC, Generic[Kind]):
 
     def qualified(self, method: str) -> str:
         method += ", clustered" if self.summary.clustered else ""
+        method += ", across folds" if self.settings.folds else ""
         return f"{method}, sequential" if self.settings.sequential else method
 
     def class_estimates(self, metric: Kind) -> dict[int, Estimate]:

@@ -48,13 +48,7 @@ def judge(
     """
     if isnan(value):
         return Decision("unproven", value, value)
-    tail = Tail(requirement.side, risk, gate=True)
-    near = bound(tail, {})
-    # An interval that clears the target is proof enough, should it ever be the tighter.
-    if not requirement.met_by(near) and requirement.met_by(
-        end := bound(Tail(tail.side, risk / 2), {})
-    ):
-        tail, near = Tail(tail.side, risk / 2), end
+    tail, near = near_bound(requirement, lambda tail: bound(tail, {}), risk)
     if requirement.met_by(near):
         worst = bound(tail, dropped) if any(dropped.values()) else near
         if requirement.met_by(worst):
@@ -66,6 +60,18 @@ def judge(
     if not requirement.met_by(far := bound(against, {})) and not isnan(far):
         return Decision("fail", value, far, checks=checks)
     return Decision("unproven", value, near, _growth(value, far, requirement, against, extent))
+
+
+def near_bound(
+    requirement: Requirement, bound: Callable[[Tail], float], risk: float
+) -> tuple[Tail, float]:
+    """The bound that must meet the target for a pass."""
+    tail, of_interval = Tail(requirement.side, risk, gate=True), Tail(requirement.side, risk / 2)
+    near = bound(tail)
+    # An interval that clears the target is proof enough, should it ever be the tighter.
+    if not requirement.met_by(near) and requirement.met_by(end := bound(of_interval)):
+        return of_interval, end
+    return tail, near
 
 
 def more_rows(decision: Decision, rows: int) -> int | None:

@@ -57,6 +57,7 @@ from assay.statistics.reliability.slope import SlopeEvidence
 from assay.statistics.scores import RankEvidence
 from assay.statistics.tries import TriesEvidence
 from assay.summaries.parts import ModelSummary, Parametric
+from assay.summaries.rows import HELD_OUT
 from assay.summaries.summary import Summary
 
 # The first that fits a metric is its kind.
@@ -215,6 +216,8 @@ class ModelEvidence:
             return self._gap(metric) if parts and all(p.about(metric.of) for p in parts) else None
         if isinstance(metric, CalibrationMetric) and "losses" not in self.parts:
             return None
+        if isinstance(metric, CalibrationMetric) and HELD_OUT in self.parts:
+            return self._evidence(_kind_of(metric), HELD_OUT)
         if isinstance(metric, NetBenefit) and metric.argument and self.has_positive and self.losses:
             if (key := (NetBenefit, metric.reads, metric.argument)) not in self._made:
                 ranks = self.parts["ranks"].by_class[self.summary.labels[0]]

@@ -177,7 +177,8 @@ def threshold_at(ranks: Ranks, level: int) -> float:
     below = float(ranks.values[level - 1]) if level else -np.inf
     for digits in range(3, 17):
         rounded = float(Context(digits, ROUND_FLOOR).plus(Decimal(repr(value))))
-        if rounded > below:
+        # A float32 reaches the threshold that it stands for.
+        if rounded > below and (abs(rounded) > 1e38 or np.float32(rounded).item() != below):
             return rounded
     return value
 

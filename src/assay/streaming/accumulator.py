@@ -43,7 +43,7 @@ class Accumulator:
 
     @classmethod
     def of(cls, batch: Batch) -> Accumulator:
-        held = (batch,) if len(batch.row_numbers) else ()
+        held = (replace(batch, pending=None),) if len(batch.row_numbers) else ()
         return cls(InputFacts.of(batch), DroppedRows.of(batch), held, heads=heads_of(batch))
 
     @property

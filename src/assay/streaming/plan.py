@@ -9,12 +9,14 @@ import numpy as np
 
 from assay.base.errors import InputError
 from assay.base.findings import Finding
+from assay.base.messages import Message
+from assay.base.score_map import ScoreMap
 from assay.catalogue.selectors import EVERY, named_metrics, named_subgroups
 from assay.options.declaration import AUTO
 from assay.streaming import subgroups
 from assay.streaming.subgroups import Edges
 from assay.summaries.ranks import Ranks
-from assay.summaries.rows import Rows
+from assay.summaries.rows import Predictions, Rows
 from assay.summaries.summarise import Design
 from assay.tables import Batch, Columns, Meaning, Request, Survey, matches, refuse_unlabelled
 from assay.tasks.binary import DEFAULT_THRESHOLD
@@ -51,6 +53,7 @@ class Plan:
     tied: bool = False
     # The numeric columns whose values a requirement keeps apart.
     by_value: tuple[str, ...] = ()
+    score_map: ScoreMap | None = None
 
     @property
     def task(self) -> Task:
@@ -77,13 +80,17 @@ class Plan:
         forms = [(m.pred_from, m.form, m.unit, m.threshold) for m in meaning.models]
         return self.task.parts, scored, kinds, forms
 
+    def predictions(self, batch: Batch) -> tuple[Predictions, ...]:
+        models = zip(batch.outputs, self.meaning.models, strict=True)
+        read = (self.task.predictions(output, reading, self.meaning) for output, reading in models)
+        return tuple(each.through(self.score_map) if self.score_map else each for each in read)
+
     def rows(self, batch: Batch) -> Rows:
         meaning, task, count = self.meaning, self.task, len(batch.row_numbers)
-        models = zip(batch.outputs, meaning.models, strict=True)
         return Rows(
             meaning.labels,
             task.column(batch.truth, meaning) if batch.truth.name else np.empty((count, 0)),
-            tuple(task.predictions(output, reading, meaning) for output, reading in models),
+            self.predictions(batch),
             batch.row_numbers,
             np.broadcast_to(np.int64(batch.part), count),
             batch.weights,
@@ -108,7 +115,7 @@ class Planner:
         """For each subgroup column: as first asked for under any spelling of its name."""
         by, asked = self.columns.by, reversed(list(self.request.edges.items()))
         found = {column: edges for name, edges in asked for column in matches(name, by)}
-        return tuple(found.get(column, "") for column in by)
+        return tuple(None if each == self.columns.fold else found.get(each, "") for each in by)
 
     @cached_property
     def required(self) -> dict[str, set[str]]:
@@ -157,9 +164,12 @@ class Planner:
             refuse_unlabelled(facts.survey, self.columns, self.request)
             raise
         meaning = replace(meaning, findings=(*meaning.findings, *findings))
+        if score_map := self.request.score_map:
+            _check_scale(meaning, score_map)
         sampled = self.columns.weight is not None and not self.design.counts
         tied = bool(self.columns.ties) or sampled
         plan = settled or Plan(meaning, (), self.design, self.request.find_weak, tied)
+        plan = replace(plan, score_map=score_map)
         return replace(plan, meaning=meaning, edges=tuple(edges), by_value=tuple(by_value))
 
     def ranged(self, plan: Plan) -> list[str]:
@@ -173,3 +183,15 @@ class Planner:
             return None if facts is None else self.plan(facts, settled)
         except InputError:
             return None
+
+
+def _check_scale(meaning: Meaning, score_map: ScoreMap) -> None:
+    (reading,) = meaning.models
+    if not reading.score_classes:
+        raise InputError(Message("A rule needs each row's score. Name the column with {--score}."))
+    if reading.probabilities != score_map.probabilities:
+        kinds = ("scores that only rank", "probabilities")
+        raise InputError(
+            f"The rule was made for {kinds[score_map.probabilities]}, and these are "
+            f"{kinds[reading.probabilities]}. Give the same model's scores, on the same scale."
+        )

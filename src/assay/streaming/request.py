@@ -7,9 +7,11 @@ from dataclasses import replace
 from typing import Any
 
 from assay.base.errors import InputError
-from assay.base.messages import Message
+from assay.base.messages import Message, mention
 from assay.catalogue.selectors import named_subgroups
+from assay.options.declaration import checked_keywords
 from assay.options.evaluation import Options, saved_as
+from assay.results.rule import Rule
 from assay.streaming.subgroups import split_by_flag
 from assay.tables import Request, parse_label
 from assay.tasks.registry import asked_task
@@ -19,6 +21,8 @@ def request_of(
     keywords: Mapping[str, Any], several_models: bool = False, data: Any = None
 ) -> Request:
     request = Request.of(keywords)
+    if request.rule is not None:
+        request = _under_rule(request, Rule._of(request.rule))
     required = named_subgroups(request.metric, request.require)
     if task := asked_task(request, data):
         task.check_options(
@@ -29,6 +33,8 @@ def request_of(
         raise InputError(Message("{--weight-kind counts} needs {--weight}, the column of counts."))
     if request.score is not None and request.logits is not None and not several_models:
         raise InputError(Message("Give {--score} or {--logits}, not both."))
+    if request.every is not None and request.time is None:
+        raise InputError(Message("{--every} needs {--time}, the column of dates."))
     by = [request.by] if isinstance(request.by, str) else request.by
     if by is None or _are_names(by):
         # A requirement on a subgroup brings in its column.
@@ -36,7 +42,33 @@ def request_of(
         for column, asked in [*map(split_by_flag, by or ()), *((r[0], "") for r in required)]:
             edges.setdefault(column, asked)
         request = replace(request, by=list(edges) or None, edges=edges)
-    return replace(request, several_models=several_models)
+    return replace(request, several_models=several_models, awaits_labels=request.time is not None)
+
+
+def _under_rule(request: Request, rule: Rule) -> Request:
+    """The rule's own columns, requirements and base rate apply unless others are given."""
+    own = {"threshold": rule.threshold, "positive": rule.positive, "calibrate": None}
+    for name, value in own.items():
+        given = getattr(request, name)
+        if given is not None and parse_label(given) != value:
+            raise InputError(
+                Message("A {--rule} has settled {it}. Leave it out.", it=mention(name))
+            )
+    usual: dict[str, Any] = {}
+    if not request.require:
+        usual["require"] = [each["requirement"] for each in rule.evidence["requirements"]]
+    if request.prevalence is None and not request.require:
+        usual["prevalence"] = rule.evidence.get("prevalence")
+    usual["cost"] = request.cost or rule.evidence.get("costs")
+    score = rule.score
+    if score.columns and all(x is None for x in (request.pred, request.score, request.logits)):
+        of = rule.negative if score.of_negative else rule.positive
+        lone = not (score.width or score.columns[1:])
+        usual["logits" if score.logits else "score"] = (
+            {of: score.columns[0]} if lone else list(score.columns)
+        )
+    checked = checked_keywords(usual, Options.declared())
+    return replace(request, **own | checked, rule=rule, task="binary", score_map=rule.calibration)
 
 
 def is_named(role: str, value: Any) -> bool:
@@ -53,6 +85,8 @@ def plain_settings(keywords: Mapping[str, Any], named: bool = True) -> dict[str,
     settings = {k: _plain(v) for k, v in keywords.items() if k in kept and v is not None}
     if "positive" in settings:
         settings["positive"] = parse_label(keywords["positive"])
+    if "rule" in settings:
+        settings["rule"] = Rule._of(keywords["rule"]).to_dict()
     return settings
 
 

@@ -13,6 +13,7 @@ from assay.base.errors import InputError
 from assay.base.messages import Message
 from assay.base.text import listing
 from assay.results.records import Origin
+from assay.statistics.evidence import Dropped
 from assay.streaming.accumulator import HELD_ROWS, Accumulator
 from assay.streaming.marks import NO_MARKS, marks_of, with_checksum
 from assay.streaming.plan import InputFacts, Plan, Planner
@@ -22,7 +23,16 @@ from assay.streaming.totals import KEPT_ROWS, DroppedRows, Totals, totals_of
 from assay.summaries.rows import Rows, union
 from assay.summaries.summarise import Design
 from assay.summaries.summary import Summary
-from assay.tables import Columns, Meaning, QueryLog, Request, Source, refuse_unlabelled
+from assay.tables import (
+    Columns,
+    Meaning,
+    Periods,
+    QueryLog,
+    Request,
+    ScoreColumn,
+    Source,
+    refuse_unlabelled,
+)
 from assay.tasks.task import Task
 
 _MOST_NAMED, _MOST_LABEL_COLUMNS = 20, 6
@@ -54,6 +64,22 @@ class Dataset:
     sides_guessed: bool = False
     # Whether Assay made the predictions itself, so that they are surely one model's.
     own_predictions: bool = False
+    periods: Periods | None = None
+    # The subgroup column of a cross-validation's folds.
+    fold: str | None = None
+    score_column: ScoreColumn | None = None
+
+    @property
+    def folds(self) -> int:
+        return len(self.totals.groups[self.fold]) if self.totals and self.fold else 0
+
+    @property
+    def unscored(self) -> Dropped:
+        """The rows that a pass must survive. A period with no label yet is simply not judged."""
+        begun = self.totals.groups[self.periods.column] if self.totals and self.periods else {}
+        waiting = sum(w for name, w in self.dropped.pending.weights.items() if name in begun)
+        dropped = self.dropped.weights
+        return {**dropped, None: dropped.get(None, 0.0) + waiting} if waiting else dropped
 
     def of_rows(self, rows: Rows) -> Dataset:
         """As if these, some of its kept rows, were all that had been read."""
@@ -104,6 +130,8 @@ class Run:
         if self.columns:
             given.append("query" if self.columns.ranking else self.output)
             given += [each.option for each in self.columns.as_asked().models[0].further]
+        if self.settings.get("every"):
+            given.append("time")
         arrays = dict.fromkeys(given, "array")
         edges = dict(zip(self.columns.by, self.edges, strict=True)) if self.columns else {}
         return replace(request_of({**arrays, **self.settings}), edges=edges)
@@ -186,6 +214,7 @@ class Run:
         rows, columns = self.accumulated, self.columns
         if columns is None or rows.facts is None:
             raise InputError(f"There are no rows of data in {self.sources[0]}.")
+        check_labelled(self)
         planner = Planner(columns, request)
         refuse_unlabelled(rows.facts.survey, columns, request)
         plan = planner.plan(rows.facts, settled)
@@ -218,7 +247,21 @@ class Run:
             ranged=planner.ranged(plan),
             queries=self.queries,
             sides_guessed=columns.sides_guessed,
+            periods=columns.periods,
+            fold=columns.fold,
+            score_column=_score_column(columns, meaning),
         )
+
+
+def check_labelled(run: Run) -> None:
+    if run.accumulated.dropped.pending and not run.accumulated.rows:
+        raise InputError(f"No row of {run.sources[0]} has a label yet, so there is none to judge.")
+
+
+def _score_column(columns: Columns, meaning: Meaning) -> ScoreColumn | None:
+    if meaning.positive is None or not meaning.models[0].score_classes:
+        return None
+    return ScoreColumn.of(columns.models[0], meaning.models[0], meaning.positive)
 
 
 def _as_read(columns: Columns, meaning: Meaning) -> Columns:
@@ -238,6 +281,7 @@ def _as_read(columns: Columns, meaning: Meaning) -> Columns:
 
 def _roles(columns: Columns, output: str) -> dict[str, str]:
     further = [each for model in columns.models for each in model.further]
+    time = columns.periods.column if columns.periods else None
     taken: dict[str, list[str | None]] = {
         "query": [columns.id if columns.ranking else None],
         "item": [columns.ranking.item if columns.ranking else None],
@@ -251,7 +295,9 @@ def _roles(columns: Columns, output: str) -> dict[str, str]:
         "weight": [columns.weight],
         "cluster": [columns.cluster],
         "id": [None if columns.ranking else columns.id],
-        "by": list(columns.by),
+        "fold": [columns.fold],
+        "time": [time],
+        "by": [name for name in columns.by if name not in (columns.fold, time)],
     }
     named = {role: dict.fromkeys(filter(None, names)) for role, names in taken.items()}
     spelled = _first_and_last if columns.truth_sets else ", ".join

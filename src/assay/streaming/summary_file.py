@@ -16,8 +16,10 @@ from assay.base.container import read_container, write_container
 from assay.base.errors import InputError
 from assay.base.hashing import mix
 from assay.base.messages import Mention, Message
+from assay.base.score_map import ScoreMap
 from assay.streaming.accumulator import Accumulator
 from assay.streaming.marks import FEW_ROWS, READING
+from assay.streaming.pending import Pending
 from assay.streaming.plan import InputFacts, Plan
 from assay.streaming.run import Run
 from assay.streaming.totals import DroppedRows, Totals
@@ -44,6 +46,7 @@ from assay.tables import (
     ModelFacts,
     Moments,
     Output,
+    Periods,
     Place,
     QueryLog,
     RankedLists,
@@ -73,7 +76,8 @@ _LAYOUT: dict[str, tuple[type, str]] = {
         Columns,
         "truth models weight cluster id by score_classes positional scores_found others "
         "measured ties truth_guessed look_alikes labels score_of weight_scale wrapped "
-        "same_classes spares guesses further_found ranking recoded sides_guessed truth_sets",
+        "same_classes spares guesses further_found ranking recoded sides_guessed truth_sets "
+        "periods fold",
     ),
     "ranking columns": (RankingColumns, "item lower_first"),
     "query log": (QueryLog, "hashes unjudged blanks"),
@@ -98,14 +102,17 @@ _LAYOUT: dict[str, tuple[type, str]] = {
     "moments": (Moments, "rows total squares low high"),
     "column facts": (ColumnFacts, "name counts numeric whole low high first_text"),
     "cell": (Place, "part row part_name column text"),
-    "dropped": (DroppedRows, "rows weights"),
+    "dropped": (DroppedRows, "rows weights pending"),
+    "pending": (Pending, "rows weights sample share"),
+    "periods": (Periods, "column every form"),
     "batch": (
         Batch,
         "truth outputs row_numbers part part_name weights clusters ids by others ties further",
     ),
     "output": (Output, "name pred scores spares further lists sets"),
     "column": (Values, "name labels codes numbers"),
-    "plan": (Plan, "meaning edges design find_weak:searched tied by_value"),
+    "plan": (Plan, "meaning edges design find_weak:searched tied by_value score_map"),
+    "score map": (ScoreMap, "method probabilities coefficients floor scores values"),
     "meaning": (Meaning, "task labels positive positive_guessed models"),
     "reading": (
         Reading,
@@ -133,6 +140,7 @@ _LAYOUT: dict[str, tuple[type, str]] = {
 _OPTIONAL = {"marks", "ties", "tied", "truth_guessed", "look_alikes", "echoes", "by_value"}
 # Those that are written only where they hold something.
 _IF_ANY = {"further", "further_found", "queries", "ranking", "lists", "sets", "truth_sets"}
+_IF_ANY |= {"pending", "periods", "fold", "score_map"}
 _LATER = {
     "columns": "labels score_of weight_scale wrapped same_classes spares guesses recoded "
     "sides_guessed",

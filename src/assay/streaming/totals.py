@@ -11,6 +11,7 @@ import numpy as np
 from assay.base.arrays import Floats, Hashes, Ints
 from assay.base.labels import Label
 from assay.statistics.evidence import Dropped
+from assay.streaming.pending import Pending
 from assay.streaming.plan import Plan
 from assay.streaming.subgroups import Levels, check_subgroups
 from assay.summaries.rows import Rows
@@ -168,15 +169,17 @@ class DroppedRows:
 
     rows: int = 0
     weights: Dropped = field(default_factory=dict)
+    # These are not scored either, and are not among those.
+    pending: Pending = field(default_factory=Pending)
 
     @classmethod
     def of(cls, batch: Batch) -> DroppedRows:
-        return cls(batch.dropped_rows, dict(batch.dropped))
+        return cls(batch.dropped_rows, dict(batch.dropped), Pending.of(batch.pending))
 
     def merge(self, other: DroppedRows) -> DroppedRows:
         weights = Counter(self.weights)
         weights.update(other.weights)
-        return DroppedRows(self.rows + other.rows, dict(weights))
+        return DroppedRows(self.rows + other.rows, dict(weights), self.pending.merge(other.pending))
 
 
 def totals_of(rows: Rows, plan: Plan) -> Totals:

@@ -13,8 +13,12 @@ from numpy.typing import NDArray
 from assay.base.arrays import Floats, Hashes, Ints
 from assay.base.hashing import mix_in_place
 from assay.base.labels import Label
+from assay.base.score_map import ScoreMap
 from assay.summaries.losses import Probabilities
 from assay.tables import RankedLists, SetPair, Tie, Values, join_ids, join_ties, take_ids
+
+# Among a model's further columns, and the parts of its summary.
+HELD_OUT = "held out"
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +45,18 @@ class Predictions:
     def relabelled(self, labels: tuple[Label, ...], codes: Ints) -> Predictions:
         pred = None if self.pred is None else codes[self.pred]
         return replace(self, pred=pred, sets=self.sets and self.sets.under(labels))
+
+    def through(self, score_map: ScoreMap) -> Predictions:
+        """With no predicted classes, since a threshold on these scores now decides."""
+        scores = {label: score_map(each) for label, each in self.scores.items()}
+        return Predictions(None, scores, score_map.gives_probabilities)
+
+    @property
+    def held_out(self) -> Predictions:
+        """With the probabilities that a calibration on the other rows gives, if it has those."""
+        if HELD_OUT not in self.further:
+            return self
+        return Predictions(None, dict.fromkeys(self.scores, self.further[HELD_OUT]), True)
 
 
 @dataclass(frozen=True, eq=False)

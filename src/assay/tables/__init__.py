@@ -14,7 +14,7 @@ from assay.tables.chunk import (
     not_a_number,
     take_ids,
 )
-from assay.tables.formats.files import checksum
+from assay.tables.formats.files import File, checksum
 from assay.tables.formats.finding import find_distinct_files, find_files
 from assay.tables.formats.frames import (
     check_indexes,
@@ -23,6 +23,7 @@ from assay.tables.formats.frames import (
     holds_dask,
     is_dask,
     to_array,
+    to_series,
 )
 from assay.tables.formats.matrix import CountMatrix, read_matrix
 from assay.tables.formats.parts import MemoryPart, Part, memory_part
@@ -38,6 +39,7 @@ from assay.tables.names import (
     name_words,
     usual_role,
 )
+from assay.tables.periods import Periods, moments
 from assay.tables.precision import complement
 from assay.tables.query_log import QueryLog
 from assay.tables.ranked_lists import RankedLists
@@ -72,6 +74,7 @@ from assay.tables.roles.scores import SCORE_OF_CLASS
 from assay.tables.roles.set_meaning import meaning_of_sets
 from assay.tables.roles.survey import ColumnFacts, ModelFacts, Survey
 from assay.tables.roles.unlabelled import UnlabelledRows, refuse_unlabelled
+from assay.tables.score_column import ScoreColumn
 from assay.tables.source import Source, open_predictions
 from assay.tables.table import InputTable, as_locations, open_table
 from assay.tables.ties import (
@@ -90,6 +93,7 @@ from assay.tables.ties import (
     numbers_rows,
     tie_columns,
 )
+from assay.tables.writing import write_csv, write_json
 
 __all__ = [
     "BOUNDS",
@@ -115,6 +119,7 @@ __all__ = [
     "CountMatrix",
     "Decisions",
     "Echo",
+    "File",
     "Further",
     "InputTable",
     "Join",
@@ -128,6 +133,7 @@ __all__ = [
     "Moments",
     "Output",
     "Part",
+    "Periods",
     "Place",
     "Queries",
     "QueryLog",
@@ -137,6 +143,7 @@ __all__ = [
     "Reading",
     "Request",
     "Roles",
+    "ScoreColumn",
     "SetColumns",
     "SetPair",
     "Source",
@@ -180,6 +187,7 @@ __all__ = [
     "matches",
     "meaning_of_sets",
     "memory_part",
+    "moments",
     "name_words",
     "named_positive",
     "names_person",
@@ -201,6 +209,9 @@ __all__ = [
     "target_is_quantity",
     "tie_columns",
     "to_array",
+    "to_series",
     "usual_role",
     "with_basic_type",
+    "write_csv",
+    "write_json",
 ]

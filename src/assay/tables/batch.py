@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import repeat
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -78,6 +79,8 @@ class Batch:
     ties: tuple[Tie, ...] = ()
     # As an output's, for what belongs to no one model.
     further: Mapping[str, Floats] = field(default_factory=dict)
+    # The rows whose truth has not arrived. Their only subgroup column is the period, if any.
+    pending: "Batch | None" = None
 
 
 def read_part(part: Part, columns: Columns, request: Request) -> Iterator[Batch]:
@@ -97,18 +100,54 @@ def make_batch(
     the chunk of each column that is read from one, and `models` that of each model's own file.
     """
     chunk, *models = (at_thresholds(each, columns, request) for each in (chunk, *models))
+    cases = _Cases(chunk, shared or {}, models)
+    waiting = (
+        _without_truth(cases, columns) if request.awaits_labels and columns.may_be_pending else None
+    )
+    if waiting is None:
+        return _checked(cases, columns, request)
+    by = (columns.periods.column,) if columns.periods else ()
+    bare = replace(columns, truth="", id=None, by=by, others=(), ties=())
+    pending, known = (
+        _checked(cases.take(waiting), bare, request),
+        _checked(cases.take(~waiting), columns, request),
+    )
+    dropped = {**known.dropped, None: known.dropped.get(None, 0) + sum(pending.dropped.values())}
+    rows = known.dropped_rows + pending.dropped_rows
+    return replace(known, pending=pending, dropped=dropped if rows else {}, dropped_rows=rows)
+
+
+class _Cases(NamedTuple):
+    main: Chunk
+    shared: Mapping[str, Chunk]
+    models: Sequence[Chunk]
+
+    def take(self, rows: Bools) -> "_Cases":
+        index = np.flatnonzero(rows)
+        shared = {name: each.take(index) for name, each in self.shared.items()}
+        return _Cases(self.main.take(index), shared, [each.take(index) for each in self.models])
+
+
+def _checked(cases: _Cases, columns: Columns, request: Request) -> Batch:
     reader = _BatchReader(columns, request)
-    batch = reader.batch(chunk, shared or {}, models)
+    batch = reader.batch(*cases)
     if reader.unusable is None:
         return batch
-    usable = np.flatnonzero(~reader.unusable)
-    kept = _BatchReader(columns, request).batch(
-        chunk.take(usable),
-        {name: rows.take(usable) for name, rows in (shared or {}).items()},
-        [rows.take(usable) for rows in models],
-    )
+    kept = _BatchReader(columns, request).batch(*cases.take(~reader.unusable))
     dropped = _dropped(batch, reader.unusable)
     return replace(kept, dropped=dropped, dropped_rows=int(reader.unusable.sum()))
+
+
+def _without_truth(cases: _Cases, columns: Columns) -> Bools | None:
+    chunk = cases.shared.get(columns.truth, cases.main)
+    cells = chunk.frame[columns.truth]
+    blank = cells.is_null().to_numpy()
+    if not cells.dtype.is_nested() and (values := chunk.values(columns.truth)).missing is not None:
+        # A code that may be a class is left to be asked about.
+        if code_among(cells, values.labels):
+            return None
+        blank = values.missing & ~np.isinf(0 if values.numbers is None else values.numbers)
+    return blank if blank.any() else None
 
 
 def _dropped(batch: Batch, rows: Bools) -> dict[Label | None, float]:
@@ -170,7 +209,7 @@ class _BatchReader:
             None if weight is None else self._weights(holding[weight], weight),
             clusters,
             None if id is None else holding[id].ids(id),
-            tuple(_subgroups(holding[name], name) for name in columns.by),
+            tuple(self._subgroups(holding[name], name) for name in columns.by),
             tuple(_descriptive(holding[name], name) for name in columns.others),
             ties=tuple(Tie(*tie, holding[tie.name].frame[tie.name]) for tie in columns.ties),
             further=self._questions(holding, clusters),
@@ -191,6 +230,14 @@ class _BatchReader:
 
     def _sets(self, chunk: Chunk, columns: SetColumns) -> LabelSets:
         return read_sets(chunk, columns, self._reject, self.request.missing is not None)
+
+    def _subgroups(self, chunk: Chunk, name: str) -> Values:
+        periods = self.columns.periods
+        if periods is None or name != periods.column:
+            return _subgroups(chunk, name)
+        if (values := periods.of(chunk)).missing is not None:
+            self._reject(chunk, name, values.missing)
+        return values
 
     def _clusters(self, chunk: Chunk, name: str) -> Hashes | None:
         keys = chunk.keys(name)

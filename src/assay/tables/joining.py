@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from assay.base.arrays import Ints
+from assay.base.arrays import Bools, Ints
 from assay.base.errors import InputError
 from assay.base.lazy import pl
 from assay.base.messages import Message
@@ -155,16 +155,20 @@ class Join:
 
     def _places(self, chunk: Chunk, id: str) -> Ints | None:
         """Where each id first stands among the sorted ones."""
-        keys, known = id_keys(chunk, id), self.lookup.keys
+        places, found = self._matched(keys := id_keys(chunk, id))
+        rows = ((chunk.part, int(row)) for row in chunk.row_numbers[~found][:_EXAMPLES])
+        self._not_in_lookup += _FaultyIds.of(keys.filter(pl.Series(~found)), rows)
+        return None if self._not_in_lookup.count else places
+
+    def _matched(self, keys: pl.Series) -> tuple[Ints, Bools]:
+        known = self.lookup.keys
         places, found = np.zeros(len(keys), np.int64), np.zeros(len(keys), np.bool_)
         if len(known):
             probes = keys.cast(pl.String) if known.dtype == pl.String else integer_keys(keys)
             places = np.minimum(known.search_sorted(probes, "left").to_numpy(), len(known) - 1)
             found = (known.gather(places) == probes).fill_null(False).to_numpy()
         np.add.at(self._matches, places[found], np.uint32(1))
-        rows = ((chunk.part, int(row)) for row in chunk.row_numbers[~found][:_EXAMPLES])
-        self._not_in_lookup += _FaultyIds.of(keys.filter(pl.Series(~found)), rows)
-        return None if self._not_in_lookup.count else places
+        return places, found
 
     def mismatch(self) -> Mismatch:
         keys, matches = self.lookup.keys, self._matches
@@ -176,6 +180,15 @@ class Join:
 
     def check(self, streamed: str) -> None:
         self.mismatch().check(streamed, self.lookup.name)
+
+
+class JoinOfLabels(Join):
+    """The lookup holds the labels that have arrived. A row that it lacks gets blanks."""
+
+    def matching_rows(self, chunk: Chunk, id: str) -> Chunk | None:
+        places, found = self._matched(id_keys(chunk, id))
+        rows = self.lookup.rows.take(self.lookup.order[places])
+        return replace(rows, frame=rows.frame.select(pl.when(pl.Series(found)).then(pl.all())))
 
 
 class JoinOfTries(Join):

@@ -9,7 +9,9 @@ from typing import NamedTuple
 from assay.base.errors import InputError
 from assay.base.labels import Label
 from assay.base.messages import Mention, Message, mention
+from assay.base.score_map import ScoreMap
 from assay.options.evaluation import Options
+from assay.tables.periods import Periods
 from assay.tables.ties import TieColumn
 
 
@@ -55,6 +57,10 @@ class Request(Options):
     edges: Mapping[str, tuple[float, ...] | str | None] = field(default_factory=dict)
     # The columns of the rows that these are to join, which are then read alike.
     earlier: Columns | None = None
+    # Whether a blank truth is a label that has not arrived yet.
+    awaits_labels: bool = False
+    # What the scores of two classes go through as they are read.
+    score_map: ScoreMap | None = None
 
     @property
     def judged(self) -> bool:
@@ -165,6 +171,9 @@ class Columns:
     # Whether nobody asked for the further columns, which are then left out if they do not fit.
     further_found: bool = field(default=False, compare=False)
     ranking: RankingColumns | None = None
+    # Those of `by` that hold each row's time, and the fold that it was predicted in.
+    periods: Periods | None = None
+    fold: str | None = None
     # In place of `truth`, where that is a set of labels.
     truth_sets: SetColumns | None = None
 
@@ -172,6 +181,11 @@ class Columns:
     def truths(self) -> tuple[str, ...]:
         """Every column of the truth."""
         return self.truth_sets.names if self.truth_sets else (*filter(None, [self.truth]),)
+
+    @property
+    def may_be_pending(self) -> bool:
+        """A blank among sets of labels, or in a ranking, has a meaning of its own."""
+        return bool(self.truth) and not (self.truth_sets or self.ranking)
 
     def as_asked(self) -> Columns:
         """Without further columns that nobody asked for."""
@@ -181,7 +195,9 @@ class Columns:
 
     def read_unlike(self, other: Columns) -> str | Mention | None:
         """What sets the two apart, other than the names of their columns."""
-        for name in ("labels", "score_of"):
+        if self.periods != other.periods:
+            return mention("every" if self.periods and other.periods else "time")
+        for name in ("labels", "score_of", "fold"):
             if getattr(self, name) != getattr(other, name):
                 return mention(name)
         orders = {bool(each.ranking.lower_first) for each in (self, other) if each.ranking}

@@ -24,8 +24,16 @@ from assay.tables.formats.first_rows import HeaderIsData
 from assay.tables.formats.frames import check_indexes
 from assay.tables.formats.parts import MemoryPart, Part, memory_part
 from assay.tables.formats.totals import refuse_totals
-from assay.tables.joining import Join, JoinByPosition, JoinOfTries, Lookup, check_same_truth
-from assay.tables.names import is_model_name
+from assay.tables.joining import (
+    Join,
+    JoinByPosition,
+    JoinOfLabels,
+    JoinOfTries,
+    Lookup,
+    check_same_truth,
+)
+from assay.tables.names import find_column, is_model_name
+from assay.tables.periods import periods_of
 from assay.tables.query_log import QueryLog
 from assay.tables.request import Columns, Request
 from assay.tables.roles.arguments import Arguments
@@ -96,6 +104,26 @@ class Source:
         columns = replace(self.columns, unlabelled=unlabelled, guesses=guesses)
         return replace(self, columns=columns, notes=(*self.notes, note))
 
+    def with_time_and_fold(self) -> Source:
+        """`Arguments` put those two last among the subgroup columns."""
+        request, by = self.request, list(self.columns.by)
+        if request.time is None and request.fold is None:
+            return self
+        named = {}
+        for role in ("time", "fold"):
+            if (given := getattr(request, role)) is not None:
+                by_name = isinstance(given, str | int)
+                named[role] = find_column(str(given), by, self.name, role) if by_name else by[-1]
+                by.remove(named[role])
+        periods = None
+        if time := named.get("time"):
+            table = next(each for each in self.every_table if time in each.parts[0].names)
+            whole = partial(table.read, [time])
+            periods = periods_of(time, request.every, table.sample([time]), whole)
+        columns = replace(self.columns, periods=periods, fold=named.get("fold"))
+        notes = (*self.notes, *filter(None, [periods and periods.note]))
+        return replace(self, columns=columns, notes=notes)
+
     def batch(self, chunk: Chunk, joins: Sequence[Join | JoinByPosition]) -> Batch | None:
         """A chunk of the first table, joined to the others; None once a join has failed."""
         matches = [join.matching_rows(chunk, self.columns.id or "") for join in joins]
@@ -152,6 +180,9 @@ class Source:
         return [n for n in (columns.cluster, columns.weight, *columns.by) if n and n != columns.id]
 
     def join(self, lookup: Lookup) -> Join:
+        awaited = self.request.awaits_labels and self.columns.may_be_pending
+        if awaited and self.truth_table and lookup.name == self.truth_table.name:
+            return JoinOfLabels(lookup)
         return JoinOfTries(lookup, self._of_each_try) if self._pairs_tries else Join(lookup)
 
     def key(self, at: int) -> str:

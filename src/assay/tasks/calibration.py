@@ -20,7 +20,8 @@ from assay.tasks.task import KeptRows, Task
 
 def calibration(task: Task, kept: KeptRows, options: Options) -> Calibration | None:
     """Of the positive class's probability; with more classes, of each row's highest."""
-    rows, scores, rate = kept.sample.scored_only(), kept.sample.models[0].scores, options.prevalence
+    rows, rate = kept.sample.scored_only(), options.prevalence
+    scores = rows.models[0].held_out.scores
     if rate is not None:
         scores = {rows.labels[0]: scores[rows.labels[0]]}
     table = np.array(list(scores.values()))

@@ -37,7 +37,7 @@ from assay.statistics.labels import LabelEvidence
 from assay.statistics.model import ModelEvidence
 from assay.summaries.losses import Probabilities
 from assay.summaries.parts import ClassRanks, ModelSummary
-from assay.summaries.rows import Predictions, Rows, places
+from assay.summaries.rows import HELD_OUT, Predictions, Rows, places
 from assay.summaries.summarise import Tallier
 from assay.tables import ClassColumns, Columns, Meaning, Output, Reading, Request, Survey, Values
 from assay.tasks.calibration import calibration
@@ -100,8 +100,11 @@ class Classification(Task):
                 c: tallier.ranks(scores, pin, truth=truth) for c, scores in model.scores.items()
             }
             parts["ranks"] = ClassRanks(ranks)
+        if (unseen := model.held_out) is not model:
+            ranks = {c: tallier.ranks(x, pin, truth=truth) for c, x in unseen.scores.items()}
+            parts[HELD_OUT] = ClassRanks(ranks)
         if model.probabilities:
-            given = tallier.rows.probabilities(model)
+            given = tallier.rows.probabilities(unseen)
             certain_errors = (given.of_truth == 0).astype(np.float64)
             sums = {**row_sums("losses", given), "certain_errors": certain_errors}
             # Only two classes can be restated for another base rate.

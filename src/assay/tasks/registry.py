@@ -45,7 +45,8 @@ def asked_task(options: Options, data: Any = None) -> Task | None:
 
 def open_source(data: Any, request: Request) -> Source:
     task = asked_task(request)
-    return task.open(data, request) if task else open_predictions(data, request)
+    source = task.open(data, request) if task else open_predictions(data, request)
+    return source.with_time_and_fold()
 
 
 def task_for_classes(labels: Sequence[Label]) -> Classification:

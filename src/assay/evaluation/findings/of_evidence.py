@@ -73,6 +73,22 @@ def dropped_rows(context: Context) -> Iterator[Finding]:
         )
 
 
+def pending_rows(context: Context) -> Iterator[Finding]:
+    dataset, rows = context.dataset, context.result.rows
+    if not rows.pending:
+        return
+    said = f"{count(rows.pending)} of {counted(rows.read, 'row')} have no label yet. "
+    if dataset.unscored == dataset.dropped.weights:
+        said += "Their periods have none at all, and are not judged."
+        yield Finding("labels-pending", said, "note", about="rows")
+        return
+    said += (
+        "Labels that come early may be unlike the rest, so the figures of their periods may "
+        "change. A pass must hold however those rows turn out."
+    )
+    yield Finding("labels-pending", said, about="rows")
+
+
 def too_few(context: Context) -> Iterator[Finding]:
     result, labels, size = context.result, context.model.labels, context.model.summary.size
     task, sampled = context.dataset.task, size != round(context.model.summary.weight)

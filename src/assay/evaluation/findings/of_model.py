@@ -14,7 +14,7 @@ from assay.catalogue.error_metrics import BIAS, RMSE
 from assay.catalogue.label_metrics import ACCURACY, COST, FLAGGED, PRECISION, RECALL
 from assay.catalogue.metric import NetBenefit, RankMetric
 from assay.evaluation.findings.context import FEW_CASES, Context
-from assay.results.evaluation import notation, written
+from assay.results.evaluation import Evaluation, notation, written
 from assay.results.records import ClassResult
 from assay.statistics.bounds import independent_difference
 from assay.tables import SCORE_OF_CLASS
@@ -140,7 +140,10 @@ def flags_nearly_all(context: Context) -> Iterator[Finding]:
 
 
 def overfitting(context: Context) -> Iterator[Finding]:
-    result = context.result
+    return training_gap(context.result)
+
+
+def training_gap(result: Evaluation) -> Iterator[Finding]:
     for name, seen in (result.training or {}).items():
         unseen, metric = result[name], result.catalogue[name]
         if metric.better not in ("higher", "lower"):
@@ -177,13 +180,14 @@ def weak_segment(context: Context) -> Iterator[Finding]:
 def miscalibrated(context: Context) -> Iterator[Finding]:
     calibration, rate = context.result.calibration, context.options.prevalence
     if calibration and (off := calibration.off):
+        helps = context.result.positive is not None and not context.options.calibrate
         at = "" if rate is None else f" at a base rate of {SHARE.exact(rate)}"
         yield Finding(
             "poor-calibration",
             f"The probabilities are off{at}: where the model says about "
             f"{SHARE.number(off.predicted, off.observed)}, it happens "
             f"{SHARE.value(off.observed)} of the time. Recalibrate them before reading them as "
-            "chances.",
+            + Message("chances{how}.", how=Message(", with {--calibrate auto}") if helps else ""),
         )
 
 

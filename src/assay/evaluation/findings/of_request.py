@@ -42,3 +42,21 @@ def of_the_task(context: Context) -> Iterator[Finding]:
     task = context.dataset.task
     yield from task.findings(context.model, context.options)
     yield from task.findings_in(context.result, context.model, context.options)
+
+
+def rule_on_its_own_rows(context: Context) -> Iterator[Finding]:
+    rule, checksum = context.options.rule, context.dataset.origin.sha256
+    if rule is not None and checksum and checksum == rule.evidence.get("sha256"):
+        passed = (
+            r["requirement"] for r in rule.evidence["requirements"] if r.get("verdict") == "pass"
+        )
+        earned = set(passed)
+        yield Finding(
+            "rule-made-here",
+            "The rule was made on this very file, which flatters it. Judge it on new rows.",
+            about="rows",
+            doubt="the rule was chosen on these same rows",
+            shakes=tuple(
+                r.requirement for r in context.result.requirements if r.requirement not in earned
+            ),
+        )

@@ -3,8 +3,12 @@
 from assay.reports.blocks import Report
 from assay.reports.layout.comparison import comparison_report
 from assay.reports.layout.evaluation import evaluation_report
+from assay.reports.layout.monitoring import monitoring_report
+from assay.reports.layout.sample_plan import plan_report
 from assay.results.evaluation import Comparison, Evaluation
+from assay.results.monitoring import Monitoring
 from assay.results.reportable import Reportable
+from assay.results.sample_plan import SamplePlan
 
 
 def lay_out(result: Reportable) -> Report:
@@ -12,6 +16,10 @@ def lay_out(result: Reportable) -> Report:
         return evaluation_report(result)
     if isinstance(result, Comparison):
         return comparison_report(result)
+    if isinstance(result, Monitoring):
+        return monitoring_report(result)
+    if isinstance(result, SamplePlan):
+        return plan_report(result)
     # Late, so that a report on predictions never loads the k-NN package.
     from assay.knn.results import Audit, Explanation, Fit
     from assay.reports.layout import audit, explanation, fit

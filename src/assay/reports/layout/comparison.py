@@ -6,7 +6,7 @@ from assay.base.numbers import SHARE, p_value_text, plain
 from assay.base.text import joined, quoted
 from assay.reports.blocks import Block, Figure, Figures, Report, Row, Section, Step, Table, Text
 from assay.reports.layout import shared
-from assay.reports.layout.metrics import caveats, main_names
+from assay.reports.layout.metrics import caveats, main_names, training_section
 from assay.reports.layout.rankings import cutoffs_section
 from assay.reports.layout.steps import metric_step
 from assay.reports.layout.values import tries_section
@@ -46,6 +46,9 @@ def comparison_report(result: Comparison) -> Report:
             _models_section(result),
             _pairs_section(result),
             shared.findings_section(result.findings),
+            training_section(
+                {each.name: each.evaluation for each in result.models}, [result.metric]
+            ),
             _side_by_side(result),
             _curves_section(result),
             cutoffs_section(result),

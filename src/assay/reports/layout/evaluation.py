@@ -39,6 +39,7 @@ def evaluation_report(result: Evaluation) -> Report:
             frequencies_section(result),
             metrics.main_section(result),
             shared.findings_section(result.findings),
+            metrics.training_section({"": result}, result.leading),
             *detail_sections(result),
             Section("Worked steps", steps, "folded"),
             shared.origin_section(result.origin, *shared.row_accounting(result)),

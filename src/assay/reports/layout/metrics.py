@@ -136,6 +136,22 @@ def threshold_section(result: Evaluation) -> Section:
     return Section("The chosen threshold", [Text(choice.explanation), *table])
 
 
+def training_section(models: Mapping[str, Evaluation], names: Iterable[str]) -> Section:
+    """`models` are by name, which a lone one need not have."""
+    rows = [
+        Row.of(
+            f"{model.catalogue[name].title} of {title}" if title else model.catalogue[name].title,
+            *(estimate_cell(each[name], notation(model, name)) for each in (seen, model.metrics)),
+        )
+        for name in names
+        for title, model in models.items()
+        if name in (seen := model.training or {})
+    ]
+    note = Text("Trust the unseen rows. A wide gap means that it learned its rows by heart.", True)
+    table = Table(["Metric", "Training rows", "Unseen rows"], "lrr", rows)
+    return Section("Training against unseen rows", [table, note] if rows else [])
+
+
 def restated_section(result: Evaluation) -> Section:
     if (restated := result.restated) is None:
         return Section("", [])

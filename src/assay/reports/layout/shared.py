@@ -133,8 +133,9 @@ def a_few(notes: Sequence[Text], most: int = 3) -> list[Text]:
 
 def rows_text(rows: RowCounts) -> str:
     text = count(rows.used)
-    if rows.dropped:
-        text += f" used of {count(rows.read)} read; {count(rows.dropped)} dropped"
+    left = {"dropped": rows.dropped, "pending": rows.pending}
+    if said := ", ".join(f"{count(number)} {how}" for how, number in left.items() if number):
+        text += f" used of {count(rows.read)} read; {said}"
     if rows.clusters is not None:
         text += f", in {counted(rows.clusters, 'cluster')}"
     return text if rows.weight is None else f"{text}, total weight {count(rows.weight)}"
@@ -213,5 +214,6 @@ def row_accounting(result: Evaluation) -> list[tuple[str, str]]:
     return [
         (f"{title} read", count(rows.read)),
         (f"{title} dropped", count(rows.dropped)),
+        *([(f"{title} pending", count(rows.pending))] if rows.pending else []),
         (f"{title} used", count(rows.used)),
     ]

@@ -10,6 +10,7 @@ from assay.catalogue.metric import Gap, Metric
 from assay.reports.blocks import Block, Figure, Figures, Row, Section, Table, Text
 from assay.reports.layout import shared
 from assay.reports.layout.metrics import caveats, main_names
+from assay.reports.layout.periods import periods_section
 from assay.results.evaluation import Evaluation, notation
 from assay.results.records import Slice, WorstRow
 from assay.tables import matches
@@ -30,7 +31,10 @@ def subgroup_sections(result: Evaluation) -> Iterator[Section]:
         gaps = (result.catalogue[name] for name in result.metrics)
         apart = [m.of.name for m in gaps if isinstance(m, Gap) and matches(m.column, [column])]
         wanted = dict.fromkeys((*apart, *required, *main_names(result)))
-        if names := [name for name in wanted if all(name in part.metrics for part in parts)][:2]:
+        names = [name for name in wanted if all(name in part.metrics for part in parts)][:2]
+        if names and result.time and column == result.time.column:
+            yield periods_section(result, parts, names)
+        elif names:
             figure = f"subgroups[{column}]" if index else "subgroups"
             yield _subgroups(result, column, parts, names, figure)
 

@@ -66,6 +66,8 @@ class Arguments:
             elif (value := getattr(request, role)) is not None:
                 self.single[role] = self._column(value, role)
         self.by = [self._column(value, name) for name, value in self._several(request.by, "group")]
+        own = ((getattr(request, role), role) for role in ("fold", "time"))
+        self.by += [self._column(value, role) for value, role in own if value is not None]
         self.labels = _class_names(request.labels)
         self._add_further(request)
         if request.roles.sets:

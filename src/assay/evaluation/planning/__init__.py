@@ -1,0 +1,1 @@
+"""Sizing a test, by putting simulated samples to the gate itself."""
