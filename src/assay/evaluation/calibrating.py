@@ -21,7 +21,7 @@ from assay.tables import Request
 
 _FEWEST_CASES = 10
 _NAMES = {
-    "platt": "Platt's logistic curve",
+    "platt": "Platt's curve",
     "beta": "a beta curve",
     "isotonic": "an isotonic curve",
 }
@@ -88,7 +88,7 @@ def _outcomes(rows: Rows, dataset: Dataset, request: Request) -> Outcomes:
 def _note(curve: ScoreMap, sampled: int | None) -> str:
     if curve.method == UNCHANGED:
         return "No calibration fits better than the scores as they are, so they were kept."
-    said = f"The scores were calibrated by {_NAMES[curve.method]}, and the threshold is on that scale. "
+    said = f"Calibrated the scores by {_NAMES[curve.method]}. A threshold is on its scale. "
     if sampled:
         return f"{said}It was fitted to {count(sampled)} rows, too few of them all to flatter it."
     return f"{said}Each row's probability is judged as the other {FOLDS - 1} tenths would fit it."

@@ -190,7 +190,9 @@ def _judged(
     columns = dict(table.columns)
     if "time" in roles and "time" not in table.names:
         columns.setdefault("time", roles["time"])
-    given = {name: roles[name] for name in ("cluster", "weight", "id") if name in roles}
+    given: dict[str, Any] = {
+        name: roles[name] for name in ("cluster", "weight", "id") if name in roles
+    }
     if table.row_numbers[-1] != len(table):
         given.setdefault("id", table.row_numbers)
     given |= {**options, "truth": roles["target"], "fold": fold}

@@ -91,7 +91,7 @@ class TrainingTable:
         return TrainingTable(*taken, self.source, self.notes)
 
     def copies(self) -> Ints | None:
-        """A code for each distinct row, where more are alike than measurements would be by chance."""
+        """A code for each distinct row, where more are alike than measurements could be."""
         named = frame_columns(self.features)
         if named is None and not (
             isinstance(self.features, np.ndarray) and self.features.ndim == 2
@@ -122,6 +122,6 @@ def _typed(chunk: Chunk) -> pl.DataFrame:
             numbers, text = chunk.readable_numbers(column.name)
             whole = text is None and bool(np.all((numbers % 1 == 0) & (np.abs(numbers) < 2**53)))
             read = pl.Series(column.name, numbers.astype(np.int64) if whole else numbers)
-            column = read if text is None else chunk.text(column.name)  # noqa: PLW2901
+            column = read if text is None else chunk.text(column.name)
         columns.append(column)
     return pl.DataFrame(columns)

@@ -35,8 +35,9 @@ class Pending:
     def of(cls, batch: Batch | None) -> Pending:
         if batch is None or not (count := len(batch.row_numbers)):
             return cls()
-        names, codes = (None,), np.zeros(count, np.int64)
-        labels, codes = (batch.by[0].labels, batch.by[0].codes) if batch.by else (names, codes)
+        (period,) = batch.by or [Values("", (None,), np.zeros(count, np.int64), None)]
+        labels, codes = period.labels, period.codes
+        assert codes is not None
         rows, weights = np.bincount(codes), np.bincount(codes, batch.weights)
         present = np.flatnonzero(rows)
         draws = mix(batch.row_numbers, salt=batch.part) / 2.0**64

@@ -47,7 +47,11 @@ def request_of(
 
 def _under_rule(request: Request, rule: Rule) -> Request:
     """The rule's own columns, requirements and base rate apply unless others are given."""
-    own = {"threshold": rule.threshold, "positive": rule.positive, "calibrate": None}
+    own: dict[str, Any] = {
+        "threshold": rule.threshold,
+        "positive": rule.positive,
+        "calibrate": None,
+    }
     for name, value in own.items():
         given = getattr(request, name)
         if given is not None and parse_label(given) != value:

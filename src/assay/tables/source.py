@@ -121,7 +121,7 @@ class Source:
             whole = partial(table.read, [time])
             periods = periods_of(time, request.every, table.sample([time]), whole)
         columns = replace(self.columns, periods=periods, fold=named.get("fold"))
-        notes = (*self.notes, *filter(None, [periods and periods.note]))
+        notes = (*self.notes, *filter(None, [periods.note if periods else None]))
         return replace(self, columns=columns, notes=notes)
 
     def batch(self, chunk: Chunk, joins: Sequence[Join | JoinByPosition]) -> Batch | None:

@@ -158,7 +158,7 @@ class Classification(Task):
     def baseline(self, model: ModelEvidence, kept: KeptRows | None) -> Baseline:
         labels, support = model.labels, class_support(model)
         p_value = None
-        if labels and not (labels.weighted or model.summary.clustered):
+        if labels and not (labels.weighted or model.summary.clustered or model.settings.folds):
             right, wrong = labels.counts[0].sum(), labels.counts[1].sum()
             commonest = support.max() / support.sum()
             p_value = finite(special.betainc(right, wrong + 1, commonest)) if right else 1.0

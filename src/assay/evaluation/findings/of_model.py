@@ -180,7 +180,8 @@ def weak_segment(context: Context) -> Iterator[Finding]:
 def miscalibrated(context: Context) -> Iterator[Finding]:
     calibration, rate = context.result.calibration, context.options.prevalence
     if calibration and (off := calibration.off):
-        helps = context.result.positive is not None and not context.options.calibrate
+        alone = len(context.dataset.summary.models) == 1 and not context.result.recalibration
+        helps = alone and context.result.positive is not None
         at = "" if rate is None else f" at a base rate of {SHARE.exact(rate)}"
         yield Finding(
             "poor-calibration",

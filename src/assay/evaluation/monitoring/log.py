@@ -154,7 +154,7 @@ def _periods(reading: Reading, salt: int, labels: Sequence[Label]) -> Iterator[L
             # A period with one class has only a made-up name for the other.
             summary = replace(summary, labels=(summary.labels[0], labels[1]))
         yield LoggedPeriod(
-            name if periods else run.sources[0],
+            run.sources[0] if name is None else name,
             summary and summary.apart(salt),
             pending.rows.get(name, 0),
             tuple(arrivals.get(name, ())),
@@ -177,7 +177,9 @@ def _plan_without_labels(reading: Reading, labels: Sequence[Label]) -> Plan | No
     facts = None
     for batch in run.accumulated.dropped.pending.sample:
         turns = np.arange(len(batch.row_numbers))
-        codes, numbers = (turns % len(labels), None) if labels else (None, turns + 0.5)
+        codes, numbers = (
+            (turns % len(labels), None) if labels else (None, np.asarray(turns + 0.5, np.float64))
+        )
         truth = Values(run.columns.truth, tuple(labels), codes, numbers)
         facts = InputFacts.of(replace(batch, truth=truth, by=())).merge(facts)
     return Planner(replace(run.columns, by=(), truth_guessed=False), request).attempt(facts)

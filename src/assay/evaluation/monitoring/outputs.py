@@ -59,10 +59,10 @@ class Outputs:
         }
 
     def measured(self, name: str, arrivals: Sequence[Arrivals]) -> Measured | None:
-        numbers = [self._numbers(each).get(name) for each in arrivals]
-        if not numbers or any(each is None for each in numbers):
+        numbers = [own[name] for own in map(self._numbers, arrivals) if name in own]
+        if not numbers or len(numbers) < len(arrivals):
             return None
-        values, weights = np.concatenate(numbers), np.concatenate([a.weights for a in arrivals])  # type: ignore[arg-type]
+        values, weights = np.concatenate(numbers), np.concatenate([a.weights for a in arrivals])
         hashes = [each.clusters for each in arrivals if each.clusters is not None]
         places = np.arange(len(values))
         rows = Rows(
@@ -94,8 +94,8 @@ class Outputs:
             codes = self._classes(each)
             sums = [each.weights.sum()] if codes is None else np.bincount(codes, each.weights)
             labels = (None,) if codes is None else each.labels
-            found.update(dict(zip(labels, map(float, sums), strict=False)))  # type: ignore[arg-type]
-        found.update({None: period.dropped + (0 if waiting else period.pending)})  # type: ignore[dict-item]
+            found.update(dict(zip(labels, map(float, sums), strict=False)))
+        found.update({None: period.dropped + (0 if waiting else period.pending)})
         return {label: weight for label, weight in found.items() if weight}
 
     def _classes(self, rows: Arrivals) -> Ints | None:

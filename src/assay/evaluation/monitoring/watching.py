@@ -96,7 +96,7 @@ class Watcher:
             model = model.at(threshold)
         pending: Counter[Label | None] = Counter()
         for each in begun:
-            pending.update(Outputs(self.reference).pending(each))  # type: ignore[arg-type]
+            pending.update(Outputs(self.reference).pending(each))
         # Only the class that it names may be absent from these rows.
         with suppress(*[InputError] * bool(selector.label)):
             return _measured(selector, model)._replace(pending=dict(pending))

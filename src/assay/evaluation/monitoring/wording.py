@@ -35,8 +35,8 @@ def conclusion_of(result: Monitoring, least_seen: float | None) -> Conclusion:
     if result.drifts:
         first = result.drifts[0]
         return Conclusion(
-            f"Not known yet: the model's outputs have shifted since {_period(result, first.since)}.",
-            f"{_moved(result, first)} Labels there are pending, so it may be the cases that changed.",
+            f"Not known yet: its outputs have shifted since {_period(result, first.since)}.",
+            f"{_moved(result, first)} Labels there are pending, so the cases may have changed.",
             "Check the model's inputs, or label a random sample of those rows.",
         )
     name, reference = next(iter(result.reference.metrics.items()))

@@ -293,8 +293,9 @@ class _World:
         elif self.task is REGRESSION:
             values = self._values(model, [MAE, RMSE])
             ratio = plain(values[RMSE] / values[MAE], 3)
+            like = ", as for normal errors" if abs(model[1]) < 0.05 else ""
             yield (
-                f"RMSE is {ratio} times MAE{', as for normal errors' * bool(abs(model[1]) < 0.05)}. "
+                f"RMSE is {ratio} times MAE{like}. "
                 "Heavier tails need more rows; to say so, expect both."
             )
         if self.task is not BINARY:

@@ -78,7 +78,8 @@ class Population:
         else:
             sides = (self.shares * (self.rows.truth == code) for code in (0, 1))
             sizes = [cases, max(units - cases, 0)]
-            counts = sum(rng.multinomial(n, x / x.sum()) for n, x in zip(sizes, sides, strict=True))
+            drawn = [rng.multinomial(n, x / x.sum()) for n, x in zip(sizes, sides, strict=True)]
+            counts = drawn[0] + drawn[1]
         if self.as_counts:
             return self._dataset(np.flatnonzero(counts), counts[counts > 0].astype(float), None)
         return self._dataset(np.repeat(np.arange(len(counts)), counts), None, None)
@@ -116,7 +117,7 @@ class Population:
         sizes = np.bincount(self._strata, self.shares)
         stratum = rng.choice(len(sizes), len(clusters), p=sizes / sizes.sum())
         place = (sizes.cumsum() - sizes)[stratum] + within * sizes[stratum]
-        return order[np.searchsorted(ends, place).clip(max=len(order) - 1)]
+        return np.asarray(order[np.searchsorted(ends, place).clip(max=len(order) - 1)])
 
     @cached_property
     def _strata(self) -> Ints:

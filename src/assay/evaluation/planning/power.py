@@ -26,6 +26,7 @@ from assay.statistics.gate import near_bound
 from assay.statistics.paired import Difference
 from assay.statistics.scopes import with_gaps
 from assay.streaming.run import Dataset
+from assay.tables import Request
 
 MOST_ROWS = 10**9
 TRIALS = 1200
@@ -34,8 +35,9 @@ _ENOUGH_ROWS, _ENOUGH_CLUSTERS, _ENOUGH_CASES = 4000, 150, 300
 _MOST_DRAWN = 50_000
 # A gate's margin in standard errors is about this much more than the normal one.
 _CAUTION = 0.3
-# The power that is found may fall short by this, which is within the simulation's noise.
-_SHORT = 0.01
+# The power that is found may fall short by this, which is within the simulation's noise. Past the
+# other, fewer rows are tried.
+_SHORT, _WASTEFUL = 0.01, 0.025
 _MOST_STEPS = 12
 
 
@@ -64,7 +66,7 @@ class Size(NamedTuple):
 @dataclass
 class Simulation:
     population: Population
-    options: Options
+    options: Request
     advance: Callable[[float], None] = lambda _: None
     _rng: np.random.Generator = field(init=False)
 
@@ -84,13 +86,17 @@ class Simulation:
             units = self._nearer(self.run(units, trials), power)
         # A gate counts whole cases, so its power rises in a sawtooth, and must be tried.
         step = ceil(1 / (self.population.positives or 1)) if by_cases else 1
-        for _ in range(_MOST_STEPS):
+        for tried in range(_MOST_STEPS):
             units = ceil(units / step) * step
             found = self.run(units, TRIALS)
-            fixed = self.run(units, TRIALS, self.cases(units)) if by_cases else found
-            if min(found.power, fixed.power) >= power - _SHORT:
+            if not tried and found.power > power + _WASTEFUL:
+                units = self._nearer(found, power)
+            elif found.power < power - _SHORT or (
+                by_cases and self.run(units, TRIALS, self.cases(units)).power < power - _SHORT
+            ):
+                units = max(self._nearer(found, power), ceil(units * 1.01))
+            else:
                 break
-            units = max(self._nearer(found, power), ceil(units * 1.01))
         return found
 
     def cases(self, units: int) -> int:

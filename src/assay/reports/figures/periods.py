@@ -1,5 +1,7 @@
 """A metric from period to period."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -17,7 +19,11 @@ def over_time(trend: Trend, ax: Axes) -> None:
     ax.vlines(places, ends[:, 1], ends[:, 2], color=style.BLUE, alpha=0.4, linewidth=size / 2.5)
     ax.plot(places[~pending], ends[~pending, 0], "o", color=style.BLUE, markersize=size)
     if np.isfinite(ends[pending, 0]).any():
-        hollow = {"markerfacecolor": style.PAPER, "markersize": size, "color": style.BLUE}
+        hollow: dict[str, Any] = {
+            "markerfacecolor": style.PAPER,
+            "markersize": size,
+            "color": style.BLUE,
+        }
         entries.append(
             (ax.plot(places[pending], ends[pending, 0], "o", **hollow)[0], "Labels pending")
         )

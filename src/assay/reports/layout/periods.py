@@ -56,7 +56,8 @@ def periods_table(every: str, periods: Sequence[PeriodRow], metrics: Mapping[str
     def cell(period: PeriodRow, name: str) -> TableCell:
         if name not in period.estimates:
             return TableCell("pending" if period.pending else "")
-        return shared.estimate_cell(period.estimates[name], metrics[name].notation())
+        both = shared.estimate_cell(period.estimates[name], metrics[name].notation())
+        return TableCell(both.text) if metrics[name].better == "neither" else both
 
     rows = [
         Row.of(
