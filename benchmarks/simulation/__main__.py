@@ -70,7 +70,7 @@ def _chosen(given):
     return worlds, grid.studies(given.full), DOCS / "statistics.md", "<!-- simulation -->"
 
 
-def _rewrite(page, mark, text):
+def rewrite(page, mark, text):
     marked = re.compile(rf"(?<={mark}\n).*?(?=<!-- /simulation -->)", re.DOTALL)
     written, found = marked.subn(lambda _: text, page.read_text("utf-8"))
     if not found:
@@ -97,7 +97,7 @@ def main():
     text = tables.markdown(worlds, studies, rates)
     print(text)
     if not given.trials:
-        _rewrite(page, mark, text)
+        rewrite(page, mark, text)
 
 
 if __name__ == "__main__":

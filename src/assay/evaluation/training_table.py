@@ -104,9 +104,12 @@ class TrainingTable:
         frame = pl.DataFrame(numbers, orient="col")
         codes = np.unique(frame.hash_rows().to_numpy(), return_inverse=True)[1]
         distinct = int(codes.max()) + 1
-        # Rows of a few categories repeat by nature, and new rows will repeat them too.
+        # Rows of a few categories repeat by nature, and new rows will repeat them too. It takes
+        # about two columns' worth of measurements to rule that out.
         room = sum(np.log(column.n_unique()) for column in frame)
-        measured = room > 3 * np.log(distinct) and max(c.n_unique() for c in frame) > distinct / 10
+        measured = (
+            room > 1.9 * np.log(distinct) and max(c.n_unique() for c in frame) > distinct / 10
+        )
         return codes if measured and distinct < len(codes) * (1 - _FEWEST_COPIES) else None
 
 

@@ -15,9 +15,9 @@ from assay.catalogue.value_metrics import MEAN
 from assay.evaluation.monitoring.log import Arrivals, LoggedPeriod
 from assay.options.evaluation import Options
 from assay.results.evaluation import Evaluation
-from assay.statistics.changes import Measured
 from assay.statistics.constants import LEAST_DRIFT
 from assay.statistics.evidence import Dropped
+from assay.statistics.measured import Measured
 from assay.summaries.rows import Predictions, Rows
 from assay.summaries.summarise import Design
 from assay.tasks.value import VALUE

@@ -18,7 +18,8 @@ from assay.evaluation.monitoring.outputs import Outputs
 from assay.evaluation.uneven import widened
 from assay.options.evaluation import Options
 from assay.results.evaluation import Evaluation
-from assay.statistics.changes import Measured, Series, Side
+from assay.statistics.changes import Series, Side
+from assay.statistics.measured import Measured
 from assay.statistics.model import ModelEvidence
 from assay.statistics.scopes import select
 from assay.tasks.registry import TASKS

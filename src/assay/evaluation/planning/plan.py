@@ -22,7 +22,7 @@ from assay.evaluation.evaluate import evaluation_of
 from assay.evaluation.planning.expected import expected_population
 from assay.evaluation.planning.pilot import pilot_population
 from assay.evaluation.planning.population import Population
-from assay.evaluation.planning.power import TRIALS, Check, Simulation, Size
+from assay.evaluation.planning.power import Check, Simulation, Size
 from assay.options.declaration import checked_keywords
 from assay.options.evaluation import saved_as
 from assay.options.workflow import Planning, options_of
@@ -91,7 +91,8 @@ def plan(
 def _population(
     data: Any, request: Request, planning: Planning
 ) -> tuple[Population, list[Finding]]:
-    is_pilot = data is not None or any(getattr(request, x) is not None for x in saved_as("column"))
+    roles = (name for name in saved_as("column") if name != "by")
+    is_pilot = data is not None or any(getattr(request, name) is not None for name in roles)
     if is_pilot == (planning.expect is not None):
         example = mention("expect", "recall=0.95")
         raise InputError(Message("Give either a pilot's rows or values such as {x}.", x=example))
@@ -200,7 +201,7 @@ def _plan(
         cases=cases,
         clusters=size.units if population.clustered else None,
         power=size.power,
-        trials=TRIALS,
+        trials=len(size.passed),
         requirements=tuple(
             PlannedRequirement(each.name, each.value, power, _notation(each))
             for each, power in zip(simulation.true, powers, strict=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from math import ceil, isnan, sqrt
+from math import ceil, isclose, isnan, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -14,30 +14,30 @@ from scipy import special
 from assay.base.arrays import Bools
 from assay.base.errors import InputError
 from assay.base.numbers import count
-from assay.catalogue.metric import Metric
+from assay.catalogue.metric import Metric, Proportion
 from assay.catalogue.selectors import Requirement, parse_requirement
 from assay.evaluation.assess import subgroups_of
 from assay.evaluation.planning.population import Population
 from assay.evaluation.requirements import claims
 from assay.evaluation.uneven import widened
 from assay.options.evaluation import Options
-from assay.statistics.bounds import Tail, is_narrow
+from assay.statistics.bounds import Tail, clopper_pearson, is_narrow
 from assay.statistics.gate import near_bound
+from assay.statistics.measured import Measured
 from assay.statistics.paired import Difference
 from assay.statistics.scopes import with_gaps
 from assay.streaming.run import Dataset
 from assay.tables import Request
 
 MOST_ROWS = 10**9
-TRIALS = 1200
+TRIALS, _COUNTS_TRIED = 1200, 20_000
 # A sample that has this many rows, clusters and rows of each class behaves as any larger one does.
 _ENOUGH_ROWS, _ENOUGH_CLUSTERS, _ENOUGH_CASES = 4000, 150, 300
 _MOST_DRAWN = 50_000
 # A gate's margin in standard errors is about this much more than the normal one.
 _CAUTION = 0.3
-# The power that is found may fall short by this, which is within the simulation's noise. Past the
-# other, fewer rows are tried.
-_SHORT, _WASTEFUL = 0.01, 0.025
+# With more power than this to spare, fewer rows are tried.
+_WASTEFUL = 0.025
 _MOST_STEPS = 12
 
 
@@ -50,6 +50,8 @@ class Check(NamedTuple):
     value: float
     bound: Callable[[Tail], float]
     has_heavy_tails: Callable[[], bool]
+    # None for a difference.
+    measured: Measured | None = None
 
 
 class Size(NamedTuple):
@@ -89,10 +91,11 @@ class Simulation:
         for tried in range(_MOST_STEPS):
             units = ceil(units / step) * step
             found = self.run(units, TRIALS)
+            enough = power - sqrt(power * (1 - power) / len(found.passed))
             if not tried and found.power > power + _WASTEFUL:
                 units = self._nearer(found, power)
-            elif found.power < power - _SHORT or (
-                by_cases and self.run(units, TRIALS, self.cases(units)).power < power - _SHORT
+            elif found.power < enough or (
+                by_cases and self.run(units, TRIALS, self.cases(units)).power < enough
             ):
                 units = max(self._nearer(found, power), ceil(units * 1.01))
             else:
@@ -105,6 +108,8 @@ class Simulation:
 
     def run(self, units: int, trials: int, cases: int | None = None) -> Size:
         """Past a size, a smaller sample stands in, with targets as many standard errors away."""
+        if self._proportion is not None:
+            return self._run_binomial(self._proportion, units, cases)
         drawn = min(units, self._largest)
         scale, cases = sqrt(units / drawn), cases and round(cases * drawn / units)
         targets = {c.name: c.value + (c.requirement.target - c.value) * scale for c in self.true}
@@ -120,6 +125,28 @@ class Simulation:
                 passed[trial, at] = name in checks and self._passes(checks[name], target)
             self.advance(1)
         return Size(units, passed)
+
+    @cached_property
+    def _proportion(self) -> Measured | None:
+        """Where a verdict turns on one count, which can be tried far more often."""
+        check, *others = self.true
+        plain = self.population.as_counts and not self.options.sequential
+        alone = plain and not others and not check.requirement.scopes
+        return check.measured if alone and isinstance(check.metric, Proportion) else None
+
+    def _run_binomial(self, proportion: Measured, units: int, cases: int | None) -> Size:
+        requirement, evidence = self.true[0].requirement, proportion.evidence
+        share = min(proportion.cases / evidence.summary.weight, 1.0)
+        trials = self._rng.binomial(units, share, _COUNTS_TRIED)
+        if cases is not None and isclose(share, self.population.positives or 0):
+            trials[:] = cases
+        both = np.stack([self._rng.binomial(trials, proportion.value), trials])
+        (hits, sizes), place = np.unique(both, axis=1, return_inverse=True)
+        tail = Tail(requirement.side, self.options.risk, gate=True)
+        with np.errstate(invalid="ignore"):
+            near = clopper_pearson(hits / sizes, sizes, tail)
+        passes = (requirement.side * (requirement.target - near) >= 0) & (sizes > 0)
+        return Size(units, passes[place.ravel(), None])
 
     def typical(self, units: int) -> Dataset | None:
         return self.population.sample(units, self._rng) if units <= self._largest else None
@@ -152,6 +179,7 @@ class Simulation:
                 evidence.value(metric, focus),
                 partial(evidence.bound, metric, focus=focus),
                 partial(evidence.has_heavy_tails, metric),
+                Measured(evidence, metric, focus),
             )
         for margin in margins:
             metric = first.metrics[population.metric or ""]

@@ -17,8 +17,8 @@ def plan_report(plan: SamplePlan) -> Report:
     ]
     method = (
         f"The chances are from {count(plan.trials)} simulated tests at "
-        f"{SHARE.exact(plan.confidence)} confidence, and good to about 2 points. Those at the "
-        "other sizes are rougher."
+        f"{SHARE.exact(plan.confidence)} confidence, so each may be off by a point or "
+        "two, and those at the other sizes by more."
     )
     return Report(
         kind="Test plan",

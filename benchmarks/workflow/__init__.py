@@ -1,0 +1,1 @@
+"""How well plans, cross-validation, rules and monitors keep what they state."""

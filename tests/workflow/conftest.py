@@ -1,0 +1,3 @@
+from tests.cli.conftest import assay
+
+__all__ = ["assay"]
