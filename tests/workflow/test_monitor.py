@@ -145,3 +145,8 @@ def test_a_rule_is_watched_as_it_decides():
 def test_what_is_refused(options, said):
     with pytest.raises(InputError, match=said):
         watch(FALL, **options)
+
+
+def test_bare_counts_serve_as_the_reference():
+    counts = library.from_counts(tp=1800, fn=200, fp=200, tn=1800)
+    assert watch(FALL, reference=counts).alarm == watch(FALL).alarm

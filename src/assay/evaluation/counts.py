@@ -35,7 +35,7 @@ from assay.tables import (
 from assay.tasks.binary import positive_first
 from assay.tasks.registry import task_for_classes
 
-_PLAIN_NAMES = ("positive", "negative")
+PLAIN_NAMES = ("positive", "negative")
 _CELLS = ("tp", "fn", "fp", "tn")
 
 
@@ -162,7 +162,7 @@ def _matrix(options: Options) -> tuple[CountMatrix, Label | None, tuple[Finding,
                 Message.of(Message("Give all four counts, or {--matrix}. Missing: "), *flags, ".")
             )
         counts = [[options.tp, options.fn], [options.fp, options.tn]]
-        table = replace(read_matrix(counts, options.labels or _PLAIN_NAMES, "actual"), notes=())
+        table = replace(read_matrix(counts, options.labels or PLAIN_NAMES, "actual"), notes=())
         return table, table.labels[0] if positive is None else positive, ()
     if len(missing) < len(cells):
         raise InputError(Message("Give either {--matrix} or the four counts, not both."))
@@ -177,8 +177,8 @@ def _matrix(options: Options) -> tuple[CountMatrix, Label | None, tuple[Finding,
             label=table.positive,
         )
         return replace(table, notes=(*table.notes, note)), table.positive, ()
-    if not table.named and positive in _PLAIN_NAMES:
-        return replace(table, labels=_PLAIN_NAMES), positive, ()
+    if not table.named and positive in PLAIN_NAMES:
+        return replace(table, labels=PLAIN_NAMES), positive, ()
     if not table.named and positive is None:
         table, doubt = _unnamed_two(table)
         return table, None, (Finding("matrix-order-assumed", doubt),)
@@ -204,7 +204,7 @@ def _unnamed_two(table: CountMatrix) -> tuple[CountMatrix, str]:
             f"The matrix names no classes, so its second was taken as positive, as scikit-learn "
             f"has it: {said}. " + Message("If the first is positive, pass {--labels 1,0}.")
         )
-    return replace(table, labels=_PLAIN_NAMES), (
+    return replace(table, labels=PLAIN_NAMES), (
         f"The matrix names no classes, so its first was taken as positive: {said}. If it comes "
         + Message("from scikit-learn, which puts the positive class second, pass {--labels 0,1}.")
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from math import exp, inf, isfinite
+from math import exp, expm1, inf, isfinite
 from typing import Any, Self
 
 import numpy as np
@@ -23,6 +23,8 @@ from assay.summaries.parts import Errors
 from assay.summaries.summary import Summary
 from assay.summaries.tally import Tally
 
+# Past this, a normal approximation says nothing of a logarithm either.
+_MOST_LOG_FACTOR = 1.0
 MADE_WITHOUT = "a sum that these summaries were made without. Summarise the rows again"
 
 
@@ -112,6 +114,12 @@ class MeanEvidence(Evidence[MeanMetric]):
         spread = bounds.SkewedSpread.of(residuals * tail.side, self.effective_units - 1, least)
         margin = spread.margin(tail) or inf
         if not isfinite(end):
+            if "variation" in metric.terms and (unexplained := 1 - value) > 0:
+                # A ratio of two variances errs by a factor, as in the F distribution.
+                factor = spread.error * float(tail.t(spread.freedom)) / unexplained
+                margin = max(
+                    margin, spread.shift + unexplained * expm1(min(factor, _MOST_LOG_FACTOR))
+                )
             return value + tail.side * margin
         # Toward a perfect score the margin is taken on a log scale, and so never gets there.
         return end + (value - end) * exp(-margin / abs(value - end)) if value != end else end

@@ -14,6 +14,7 @@ from assay.base.forks import never_hangs
 from assay.base.messages import Message
 from assay.catalogue.metric import Metric
 from assay.catalogue.selectors import Selector
+from assay.evaluation.counts import PLAIN_NAMES
 from assay.evaluation.evaluate import evaluate, evaluation_of
 from assay.evaluation.evaluator import Evaluator, merged_files
 from assay.evaluation.monitoring import wording
@@ -135,7 +136,7 @@ def _read_like(reference: Evaluation, keywords: Mapping[str, Any]) -> dict[str, 
     constants = reference.evidence[0].settings.constants
     own = {
         "task": reference.task,
-        "positive": reference.positive,
+        "positive": reference.positive if _names_classes(reference) else None,
         "threshold": reference.threshold,
         "cost": reference.costs,
         "level": reference.level,
@@ -170,8 +171,14 @@ def _check_alike(reference: Evaluation, readings: Sequence[Reading]) -> None:
         assert dataset.plan is not None
         if curve(dataset.plan.score_map) != curve(reference.recalibration):
             raise InputError(Message("Read the reference and the log under the same {--rule}."))
-        if dataset.meaning.positive != reference.positive:
-            raise InputError(Message("The periods differ in their classes. Pass {--positive}."))
+        meaning, named = dataset.meaning, _names_classes(reference)
+        if meaning.positive != reference.positive if named else meaning.positive_guessed:
+            raise InputError(Message("Say which class is positive, with {--positive}."))
+
+
+def _names_classes(reference: Evaluation) -> bool:
+    """Bare counts do not."""
+    return reference.scored_rows is not None or reference.labels != PLAIN_NAMES
 
 
 def _judging(reference: Evaluation, request: Options) -> Options:
