@@ -52,7 +52,7 @@ def test_a_typed_requirement_adds_to_the_files(assay):
     ("toml", "message"),
     [
         ('requires = ["recall>=0.9"]', "Did you mean require?"),
-        ('metric = "f1"', "assay report has no such flag"),
+        ('matrix = "1 2; 3 4"', "assay report has no such flag"),
         ('[report]\nrequire = ["recall>=0.9"]', "'report'"),
         ('config = "other.toml"', "no such flag"),
         ("require = recall>=0.9", "not valid TOML"),

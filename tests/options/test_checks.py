@@ -8,8 +8,9 @@ import pytest
 import assay
 from assay.options.evaluation import Options
 from assay.options.knn import ColumnRoles, Method, Query, Resources, keywords_of
+from assay.options.workflow import Planning, Watching
 
-TABLES = (Options, ColumnRoles, Method, Resources, Query)
+TABLES = (Options, ColumnRoles, Method, Resources, Query, Planning, Watching)
 CHOICES = {
     (Options, "rows"): "actual predicted",
     (Options, "weight_kind"): "sampling counts",
@@ -18,6 +19,8 @@ CHOICES = {
     (Options, "better"): "higher lower",
     (Options, "threshold"): "auto",
     (Options, "score_of"): "predicted positive",
+    (Options, "every"): "hour day week month quarter year",
+    (Options, "calibrate"): "auto platt beta isotonic",
     (ColumnRoles, "task"): "classification regression",
     (Method, "distance"): "auto euclidean manhattan chebyshev minkowski cosine hamming gower",
     (Method, "vote"): "auto uniform distance",

@@ -98,7 +98,7 @@ def test_an_evaluator_takes_what_a_summary_keeps_and_then_only_decisions(tmp_pat
     assert accepted(assay.Evaluator) == kept
     assert accepted(evaluator.result) == decisions
     assert accepted(lambda **options: assay.Evaluator.load(path, **options)) == decisions
-    assert set(Options.for_command("merge")) - set(decisions) == {"save_summary"}
+    assert set(Options.for_command("merge")) - set(decisions) == {"save_summary", "save_rule"}
     apart = {"truth_file", "scheduler", "train_predictions", "save_summary"}
     assert set(kept) == set(Options.for_command("report")) - apart
 

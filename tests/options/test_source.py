@@ -14,16 +14,18 @@ from assay.base.messages import Message, flag_of
 from assay.catalogue.glossary import ENTRIES
 from assay.options.evaluation import Options
 from assay.options.knn import ColumnRoles, Method, Query, Resources
+from assay.options.workflow import Planning, Watching, options_of
 
 ROOT = Path(assay.__file__).parent
 DECLARED = [
     item
-    for table in (Options, ColumnRoles, Method, Resources, Query)
+    for table in (Options, ColumnRoles, Method, Resources, Query, Planning, Watching)
     for item in table.declared().items()
 ]
 KEYWORDS = {name for name, _ in DECLARED}
 COMMANDS = {f"assay {command}" for _, each in DECLARED for command in each.commands}
 HELP = [each.on(command).help for _, each in DECLARED for command in each.commands]
+HELP += [each.help for name in ("plan", "apply", "monitor") for each in options_of(name).values()]
 # What `assay describe` prints, some of which is declared with the metrics.
 DESCRIBED = [text for entry in ENTRIES for _, text in entry.facts]
 # Neither pip's flag nor a variable of CSS is one of ours.

@@ -198,6 +198,7 @@ def test_the_layout_leaves_out_only_what_is_worked_out_again():
         *("rows: heads", "totals: weightless", "columns: unlabelled", "meaning: guesses"),
         *("rows: stale", "batch: dropped", "batch: dropped_rows", "meaning: notes"),
         *("meaning: findings", "run: sha256", "column: first_text", "column: missing"),
+        "batch: pending",
     }
 
 

@@ -24,7 +24,7 @@ CODES = (
     *("queries-unjudged", "no-results", "nothing-relevant", "ties-by-id", "blanks-in-ranking"),
     *("labels-absent", "labels-unscored", "empty-rows"),
     *("labels-pending", "rule-made-here", "scores-unlike", "outputs-drifted"),
-    "pilot-is-rough",
+    *("pilot-is-rough", "questions-pooled", "stopped-at-a-pass", "uneven-tries"),
     # Of k-NN.
     *("test-rows-in-training", "test-clusters-in-training", "repeated-rows", "target-leak"),
     *("cluster-missing", "weight-missing", "unseen-class", "unseen-category"),

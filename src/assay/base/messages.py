@@ -15,7 +15,6 @@ Value = TypeVar("Value")
 _CALLS = {
     "assay report": "assay.evaluate",
     "assay compare": "assay.compare",
-    "assay apply": "Rule.apply",
     "assay merge": "Evaluator.load",
     "assay knn audit": "KNN.audit",
     "assay knn explain": "KNN.explain",

@@ -19,7 +19,7 @@ from assay.tables import (
     Mismatch,
     Part,
     Place,
-    Queries,
+    RankedQueries,
     RankingSource,
     Source,
     id_keys,
@@ -54,7 +54,7 @@ def joined(spread: Spread) -> tuple[list[Delayed], list[Delayed]]:
 
 
 def by_query(spread: Spread) -> list[Delayed]:
-    """Tasks that give each share's `Queries`."""
+    """Tasks that give each share's `RankedQueries`."""
     return [task(_queries, spread.source, after=[share]) for share in _shares(spread)]
 
 
@@ -99,7 +99,7 @@ def _join(
     return batches, Mismatches(tuple(join.mismatch() for join in joins))
 
 
-def _queries(source: RankingSource, share: Iterable[tuple[int, list[_Lot]]]) -> Queries:
+def _queries(source: RankingSource, share: Iterable[tuple[int, list[_Lot]]]) -> RankedQueries:
     chunks = enumerate(_by_table(source, share))
     return source.queries_in([_pooled(_by_part(rows), source.wanted(at)) for at, rows in chunks])
 

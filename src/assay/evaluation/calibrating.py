@@ -12,7 +12,7 @@ from assay.base.messages import Message
 from assay.base.numbers import count
 from assay.base.score_map import UNCHANGED, ScoreMap
 from assay.statistics.prevalence import class_scales
-from assay.statistics.recalibration import Outcomes, cross_fitted
+from assay.statistics.recalibration import ScoredCases, cross_fitted
 from assay.statistics.thresholds import FOLDS
 from assay.streaming.run import Dataset
 from assay.summaries.grouping import sum_at
@@ -62,7 +62,7 @@ def calibrated(
     return replace(dataset, origin=replace(dataset.origin, notes=notes)), request
 
 
-def _outcomes(rows: Rows, dataset: Dataset, request: Request) -> Outcomes:
+def _outcomes(rows: Rows, dataset: Dataset, request: Request) -> ScoredCases:
     if dataset.score_column is None:
         raise InputError(Message("{--calibrate} needs two classes, and each row's {--score}."))
     if dataset.design.counts:
@@ -82,7 +82,7 @@ def _outcomes(rows: Rows, dataset: Dataset, request: Request) -> Outcomes:
     if request.prevalence is not None:
         scales = class_scales(sum_at(rows.truth, weights, 2), request.prevalence)
         weights = weights * scales[rows.truth]
-    return Outcomes(model.scores[rows.labels[0]], positive, weights, model.probabilities)
+    return ScoredCases(model.scores[rows.labels[0]], positive, weights, model.probabilities)
 
 
 def _note(curve: ScoreMap, sampled: int | None) -> str:

@@ -27,6 +27,11 @@ from assay.options.reading import ReadOptions
 from assay.results.evaluation import Comparison, Evaluation
 from assay.streaming.request import request_of
 from assay.tables import moments, target_is_quantity, to_series
+from assay.tasks.classification import Classification
+from assay.tasks.multiclass import MULTICLASS
+from assay.tasks.registry import asked_task
+from assay.tasks.regression import REGRESSION
+from assay.tasks.task import Task
 
 if TYPE_CHECKING:
     from assay.evaluation.out_of_fold import Said
@@ -98,7 +103,7 @@ def cross_validate(
     roles = {"target": y if target is None else target, "cluster": cluster, "time": time}
     table = TrainingTable.of(data, {**roles, "weight": weight, "id": id}, reading)
     _check_filled(table)
-    classes = _classes(table, estimators, request.task)
+    classes = _classes(table, estimators, asked_task(request))
     table, clusters = _clustered(table)
     times = moments(*table.cells("time")) if time is not None else None
     made, how = Splitting(len(table), classes, clusters, times).folds(
@@ -113,7 +118,7 @@ def cross_validate(
     unseen = {name: both[0] for name, both in said.items()}
     tested, fold = table.take(np.flatnonzero(fold)), fold[fold > 0]
     if classes is None or len(np.unique(classes)) > 2:
-        checked.setdefault("task", "regression" if classes is None else "multiclass")
+        checked.setdefault("task", (REGRESSION if classes is None else MULTICLASS).name)
     result = _judged(tested, fold, unseen, checked)
     result = _with_training(result, table, {name: both[1] for name, both in said.items()}, request)
     notes = [*table.notes, f"Each row was predicted in one of {len(made)} folds, made {how}."]
@@ -149,7 +154,7 @@ def _check_filled(table: TrainingTable) -> None:
             raise InputError(f"{place} has no value. Fill it in, or take the row out of the table.")
 
 
-def _classes(table: TrainingTable, estimators: Mapping[str, Any], task: str | None) -> Ints | None:
+def _classes(table: TrainingTable, estimators: Mapping[str, Any], task: Task | None) -> Ints | None:
     """Each row's class as a code; None where the target is a quantity."""
     chunk, name = table.cells("target")
     values, kinds = chunk.values(name), set[str | None]()
@@ -159,7 +164,7 @@ def _classes(table: TrainingTable, estimators: Mapping[str, Any], task: str | No
     if {"classifier", "regressor"} <= kinds:
         raise InputError("Classifiers and regressors cannot be compared. Give one kind.")
     if task is not None:
-        is_quantity = task.lower() == "regression"
+        is_quantity = not isinstance(task, Classification)
     else:
         known = kinds & {"classifier", "regressor"}
         is_quantity = "regressor" in known if known else target_is_quantity(values)[0]

@@ -23,15 +23,15 @@ _DIGITS = 10
 
 
 @dataclass(frozen=True)
-class Outcomes:
+class ScoredCases:
     scores: Floats
     happened: Bools
     weights: Floats
     probabilities: bool
 
-    def take(self, index: Ints) -> Outcomes:
+    def take(self, index: Ints) -> ScoredCases:
         columns = (self.scores[index], self.happened[index], self.weights[index])
-        return Outcomes(*columns, self.probabilities)
+        return ScoredCases(*columns, self.probabilities)
 
     @property
     def targets(self) -> Floats:
@@ -41,7 +41,9 @@ class Outcomes:
         return np.where(self.happened, (positives + 1) / (positives + 2), 1 / (negatives + 2))
 
 
-def cross_fitted(rows: Outcomes, units: Hashes, method: str, seed: int) -> tuple[ScoreMap, Floats]:
+def cross_fitted(
+    rows: ScoredCases, units: Hashes, method: str, seed: int
+) -> tuple[ScoreMap, Floats]:
     """Rows of one unit share a fold. Under "auto" each fold makes its own choice."""
     distinct, place = np.unique(mix(units, seed), return_inverse=True)
     fold, order = place % min(FOLDS, len(distinct)), np.argsort(place, kind="stable")
@@ -52,7 +54,7 @@ def cross_fitted(rows: Outcomes, units: Hashes, method: str, seed: int) -> tuple
     return fitted(rows.take(order[:_MOST_ROWS]), method), held_out
 
 
-def fitted(rows: Outcomes, method: str) -> ScoreMap:
+def fitted(rows: ScoredCases, method: str) -> ScoreMap:
     """Under "auto", the one with the least of Akaike's (1974) criterion."""
     rows = replace(rows, weights=rows.weights / rows.weights.mean())
     if method != AUTO:
@@ -71,7 +73,7 @@ def fitted(rows: Outcomes, method: str) -> ScoreMap:
     return min(candidates, key=criterion)
 
 
-def _logistic(rows: Outcomes, method: str) -> ScoreMap:
+def _logistic(rows: ScoredCases, method: str) -> ScoreMap:
     """Platt (1999), or the beta calibration of Kull, Silva Filho and Flach (2017)."""
     floor = None
     if rows.probabilities:
@@ -113,7 +115,7 @@ def _regression(features: Floats, targets: Floats, weights: Floats) -> tuple[flo
     return float(found[0] - slopes @ centres), slopes
 
 
-def _isotonic(rows: Outcomes) -> ScoreMap:
+def _isotonic(rows: ScoredCases) -> ScoreMap:
     """Centred (Oron and Flournoy, 2017): lines join the steps, so that it keeps every ranking."""
     from scipy.optimize import isotonic_regression
 

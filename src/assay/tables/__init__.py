@@ -43,7 +43,7 @@ from assay.tables.periods import Periods, moments
 from assay.tables.precision import complement
 from assay.tables.query_log import QueryLog
 from assay.tables.ranked_lists import RankedLists
-from assay.tables.rankings.queries import Queries
+from assay.tables.rankings.queries import RankedQueries
 from assay.tables.rankings.source import RankingSource, holds_rankings, open_rankings
 from assay.tables.request import (
     Columns,
@@ -135,9 +135,9 @@ __all__ = [
     "Part",
     "Periods",
     "Place",
-    "Queries",
     "QueryLog",
     "RankedLists",
+    "RankedQueries",
     "RankingColumns",
     "RankingSource",
     "Reading",

@@ -15,7 +15,7 @@ from assay.base.labels import Label
 from assay.base.lazy import pl
 from assay.base.messages import Message
 from assay.base.text import listing
-from assay.tables.cells.label_lists import BRACKETS, Entries, entries_of
+from assay.tables.cells.label_lists import BRACKETS, ListEntries, entries_of
 from assay.tables.cells.labels import cell_label, parse_label
 from assay.tables.chunk import Chunk
 from assay.tables.label_sets import LabelSets, in_blocks
@@ -80,7 +80,7 @@ def _hint(numbers: NDArray[Any]) -> str:
 
 
 def _by_place(
-    chunk: Chunk, name: str, entries: Entries, labels: tuple[Label, ...], reject: Reject
+    chunk: Chunk, name: str, entries: ListEntries, labels: tuple[Label, ...], reject: Reject
 ) -> LabelSets:
     numbers, fits = entries.numbers(), entries.sizes == len(labels)
     if not fits.all():
@@ -102,7 +102,7 @@ def _by_place(
 
 
 def _listed(
-    chunk: Chunk, name: str, entries: Entries, known: tuple[Label, ...], reject: Reject
+    chunk: Chunk, name: str, entries: ListEntries, known: tuple[Label, ...], reject: Reject
 ) -> LabelSets:
     """`known` are all the labels, where they were given. Text ones also name the codes."""
     if (coded := entries.labels()) is None:

@@ -52,7 +52,7 @@ class LoggedPeriod:
         return self.summary.rows if self.summary else 0
 
 
-class Reading(NamedTuple):
+class LogPart(NamedTuple):
     """Some of the log. It has no dataset until a row has a label."""
 
     run: Run
@@ -73,7 +73,7 @@ def summary_files(data: Any) -> list[File]:
 
 def read_log(
     data: Any, keywords: Mapping[str, Any], reference: Evaluation | None
-) -> Iterator[Reading]:
+) -> Iterator[LogPart]:
     """One reading if the rows have times. Else one for each file, which is then a period."""
     if isinstance(data, Evaluator):
         yield _summarised(data, keywords)
@@ -95,16 +95,16 @@ def read_log(
         )
 
 
-def _of_table(data: Any, keywords: Mapping[str, Any], reference: Evaluation | None) -> Reading:
+def _of_table(data: Any, keywords: Mapping[str, Any], reference: Evaluation | None) -> LogPart:
     request = replace(request_of(keywords, data=data), awaits_labels=True)
     if reference is not None and request.score_map is None:
         request = replace(request, score_map=reference.recalibration)
     run = read(data, request)
     unlabelled = run.accumulated.dropped.pending and not run.accumulated.rows
-    return Reading(run, request, None if unlabelled else run.dataset(request))
+    return LogPart(run, request, None if unlabelled else run.dataset(request))
 
 
-def _summarised(evaluator: Evaluator, keywords: Mapping[str, Any]) -> Reading:
+def _summarised(evaluator: Evaluator, keywords: Mapping[str, Any]) -> LogPart:
     run = evaluator._run
     periods, every = run.columns and run.columns.periods, keywords.get("every")
     if keywords.get("time") is not None and not periods:
@@ -114,21 +114,21 @@ def _summarised(evaluator: Evaluator, keywords: Mapping[str, Any]) -> Reading:
             Message("These rows were summarised by {own}. Leave out {--every}.", own=periods.every)
         )
     if run.accumulated.dropped.pending and not run.accumulated.rows:
-        return Reading(run, run.request(), None)
+        return LogPart(run, run.request(), None)
     names = ("task", "positive", "threshold", "cost", "beta", "better", "level", "metric", "seed")
     decisions = {name: keywords[name] for name in names if keywords.get(name) is not None}
     dataset, request = evaluator._dataset({**decisions, "require": None, "sequential": None})
-    return Reading(run, request, dataset)
+    return LogPart(run, request, dataset)
 
 
-def periods_in(readings: Sequence[Reading], labels: Sequence[Label]) -> list[LoggedPeriod]:
+def periods_in(readings: Sequence[LogPart], labels: Sequence[Label]) -> list[LoggedPeriod]:
     """`labels` are the reference's."""
     found = [each for at, reading in enumerate(readings) for each in _periods(reading, at, labels)]
     by_name = {each.name: each for each in found}
     return [by_name[name] for name in natural_order(by_name)]
 
 
-def _periods(reading: Reading, salt: int, labels: Sequence[Label]) -> Iterator[LoggedPeriod]:
+def _periods(reading: LogPart, salt: int, labels: Sequence[Label]) -> Iterator[LoggedPeriod]:
     run, _, dataset = reading
     assert run.columns is not None
     periods, dropped = run.columns.periods, run.accumulated.dropped
@@ -170,7 +170,7 @@ def _predicted_classes(batch: Batch, plan: Plan) -> list[Label]:
     return [label for label in pred.labels if label is not None]
 
 
-def _plan_without_labels(reading: Reading, labels: Sequence[Label]) -> Plan | None:
+def _plan_without_labels(reading: LogPart, labels: Sequence[Label]) -> Plan | None:
     """With the reference's classes dealt out in place of the truth, to read the outputs alone."""
     run, request, _ = reading
     assert run.columns is not None

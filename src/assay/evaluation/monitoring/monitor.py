@@ -20,12 +20,12 @@ from assay.evaluation.evaluator import Evaluator, merged_files
 from assay.evaluation.monitoring import wording
 from assay.evaluation.monitoring.log import (
     LoggedPeriod,
-    Reading,
+    LogPart,
     periods_in,
     read_log,
     summary_files,
 )
-from assay.evaluation.monitoring.outputs import Outputs
+from assay.evaluation.monitoring.outputs import WatchedOutputs
 from assay.evaluation.monitoring.watching import Watcher, selector_of, sides_of
 from assay.options.declaration import AUTO, checked_keywords
 from assay.options.evaluation import PERIODS_A_YEAR, Options, saved_as
@@ -147,7 +147,7 @@ def _read_like(reference: Evaluation, keywords: Mapping[str, Any]) -> dict[str, 
     return {name: value for name, value in own.items() if value is not None}
 
 
-def _first_period(readings: Sequence[Reading], periods: Sequence[LoggedPeriod]) -> Evaluation:
+def _first_period(readings: Sequence[LogPart], periods: Sequence[LoggedPeriod]) -> Evaluation:
     first, (_, request, dataset) = periods[0], readings[0]
     if first.summary is None or first.pending or len(periods) < 2 or dataset is None:
         raise InputError(
@@ -163,7 +163,7 @@ def _first_period(readings: Sequence[Reading], periods: Sequence[LoggedPeriod]) 
     return evaluation_of(replace(dataset.of_rows(own), summary=first.summary), request)
 
 
-def _check_alike(reference: Evaluation, readings: Sequence[Reading]) -> None:
+def _check_alike(reference: Evaluation, readings: Sequence[LogPart]) -> None:
     def curve(of: Any) -> Any:
         return of if of is not None and (of.coefficients or of.scores) else None
 
@@ -193,7 +193,7 @@ def _watched(
     reference, periods = watcher.reference, watcher.periods
     metrics = {_name(each): watcher.metric(each, watching.tolerance) for each in selectors}
     catalogue = {_name(each): _titled(each, metrics[_name(each)]) for each in selectors}
-    shown = Outputs(reference).metrics()
+    shown = WatchedOutputs(reference).metrics()
     found = {name: watcher.output(name) for name in shown if name not in metrics}
     outputs = {name: series for name, series in found.items() if series}
     sizes = [each.rows + each.pending for each in periods]
@@ -257,7 +257,7 @@ def _shift(name: str, series: Series, change: Change, periods: Sequence[LoggedPe
     return Shift(name, alarm, since, until, series.reference.estimate(), run.estimate())
 
 
-def _origin(readings: Sequence[Reading], notes: Sequence[str]) -> Origin:
+def _origin(readings: Sequence[LogPart], notes: Sequence[str]) -> Origin:
     run, request, dataset = next((each for each in readings if each.dataset), readings[0])
     origin = dataset.origin if dataset else Origin(run.sources[0], run.sha256, seed=request.seed)
     if len(readings) > 1:

@@ -22,19 +22,19 @@ from assay.summaries.rows import Predictions, Rows
 from assay.summaries.summarise import Design
 from assay.tasks.value import VALUE
 
-_TASKS = ("binary", "multiclass", "regression")
 _MOST_CLASSES = 10
 
 
 @dataclass(frozen=True)
-class Outputs:
+class WatchedOutputs:
     """The outputs of a model like the reference's."""
 
     reference: Evaluation
 
     @property
     def of_reference(self) -> tuple[Arrivals, ...]:
-        if (rows := self.reference.scored_rows) is None or self.reference.task not in _TASKS:
+        rows = self.reference.scored_rows
+        if rows is None or rows.actual.ndim > 1 or rows.sets or rows.lists:
             return ()
         weights = np.ones(len(rows.actual)) if rows.weights is None else rows.weights
         said = Predictions(rows.predicted, rows.scores)
@@ -108,7 +108,7 @@ class Outputs:
 
     def _numbers(self, rows: Arrivals) -> dict[str, Floats]:
         reference, codes, found = self.reference, self._classes(rows), {}
-        if reference.task == "regression" and rows.said.pred is not None:
+        if not reference.labels and rows.said.pred is not None:
             found["prediction"] = rows.said.pred.astype(np.float64)
         if reference.positive is not None and codes is not None:
             found["flagged"] = (codes == 0).astype(np.float64)

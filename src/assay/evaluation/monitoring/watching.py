@@ -14,7 +14,7 @@ from assay.base.messages import Message
 from assay.catalogue.metric import Gap, Metric
 from assay.catalogue.selectors import Selector, parse_selector
 from assay.evaluation.monitoring.log import LoggedPeriod
-from assay.evaluation.monitoring.outputs import Outputs
+from assay.evaluation.monitoring.outputs import WatchedOutputs
 from assay.evaluation.uneven import widened
 from assay.options.evaluation import Options
 from assay.results.evaluation import Evaluation
@@ -72,7 +72,7 @@ class Watcher:
         return _series(reference, partial(self._pooled, selector), len(self.periods), tolerance)
 
     def output(self, name: str) -> Series | None:
-        outputs = Outputs(self.reference)
+        outputs = WatchedOutputs(self.reference)
 
         def pooled(places: Sequence[int]) -> Measured | None:
             return outputs.measured(name, [a for at in places for a in self.periods[at].arrivals])
@@ -97,7 +97,7 @@ class Watcher:
             model = model.at(threshold)
         pending: Counter[Label | None] = Counter()
         for each in begun:
-            pending.update(Outputs(self.reference).pending(each))
+            pending.update(WatchedOutputs(self.reference).pending(each))
         # Only the class that it names may be absent from these rows.
         with suppress(*[InputError] * bool(selector.label)):
             return _measured(selector, model)._replace(pending=dict(pending))

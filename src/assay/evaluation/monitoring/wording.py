@@ -8,7 +8,7 @@ from assay.base.findings import Conclusion, Finding
 from assay.base.labels import Label
 from assay.base.messages import Message, mention
 from assay.base.numbers import count, counted
-from assay.evaluation.monitoring.log import Reading
+from assay.evaluation.monitoring.log import LogPart
 from assay.results.monitoring import Monitoring, Shift
 from assay.streaming.marks import CONTENT, seen_before
 
@@ -64,7 +64,7 @@ def conclusion_of(result: Monitoring, least_seen: float | None) -> Conclusion:
     )
 
 
-def findings_of(result: Monitoring, readings: Sequence[Reading]) -> Iterator[Finding]:
+def findings_of(result: Monitoring, readings: Sequence[LogPart]) -> Iterator[Finding]:
     for each in result.drifts:
         yield Finding("outputs-drifted", _moved(result, each))
     if waiting := [each for each in result.periods if each.pending]:

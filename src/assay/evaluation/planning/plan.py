@@ -22,7 +22,7 @@ from assay.evaluation.evaluate import evaluation_of
 from assay.evaluation.planning.expected import expected_population
 from assay.evaluation.planning.pilot import pilot_population
 from assay.evaluation.planning.population import Population
-from assay.evaluation.planning.power import Check, Simulation, Size
+from assay.evaluation.planning.power import PlannedCheck, Simulation, Size
 from assay.options.declaration import checked_keywords
 from assay.options.evaluation import saved_as
 from assay.options.workflow import Planning, options_of
@@ -125,7 +125,7 @@ def _population(
     return replace(clustered, assumptions=(*population.assumptions, said)), findings
 
 
-def _notation(check: Check) -> Notation:
+def _notation(check: PlannedCheck) -> Notation:
     target = check.requirement.target
     is_difference = check.requirement.metric is None
     return (
@@ -135,7 +135,7 @@ def _notation(check: Check) -> Notation:
     )
 
 
-def _check_within_reach(check: Check, of_pilot: bool) -> None:
+def _check_within_reach(check: PlannedCheck, of_pilot: bool) -> None:
     requirement, value = check.requirement, check.value
     # A fitted value is only so near the one that was expected.
     clear = requirement.side * (requirement.target - value) > 1e-4 * abs(requirement.target) + 1e-9

@@ -41,7 +41,7 @@ _WASTEFUL = 0.025
 _MOST_STEPS = 12
 
 
-class Check(NamedTuple):
+class PlannedCheck(NamedTuple):
     """One requirement on one class or subgroup of some rows."""
 
     requirement: Requirement
@@ -76,7 +76,7 @@ class Simulation:
         self._rng = np.random.default_rng(self.options.seed)
 
     @cached_property
-    def true(self) -> list[Check]:
+    def true(self) -> list[PlannedCheck]:
         return list(self._checks(self.population.dataset))
 
     def size_for(self, power: float, by_cases: bool) -> Size:
@@ -151,7 +151,7 @@ class Simulation:
     def typical(self, units: int) -> Dataset | None:
         return self.population.sample(units, self._rng) if units <= self._largest else None
 
-    def _passes(self, check: Check, target: float) -> bool:
+    def _passes(self, check: PlannedCheck, target: float) -> bool:
         requirement = replace(check.requirement, target=target)
         if isnan(check.value) or not requirement.met_by(check.value):
             return False
@@ -159,7 +159,7 @@ class Simulation:
         doubted = is_narrow(check.value, near, target) and check.has_heavy_tails()
         return requirement.met_by(near) and not doubted
 
-    def _checks(self, dataset: Dataset) -> Iterator[Check]:
+    def _checks(self, dataset: Dataset) -> Iterator[PlannedCheck]:
         task, population = dataset.task, self.population
         own, margins = self._requirements
         first, *rivals = (
@@ -170,7 +170,7 @@ class Simulation:
         for claim in claims(own, with_gaps(first, groups), groups):
             evidence, metric, focus = claim.evidence(), claim.metric, claim.scope.focus
             text = claim.requirement.text
-            yield Check(
+            yield PlannedCheck(
                 claim.requirement,
                 f"{text} for {', '.join(claim.scope.names)}"
                 if claim.requirement.names_every
@@ -186,7 +186,7 @@ class Simulation:
             for rival, name in zip(rivals, dataset.model_names[1:], strict=True):
                 gap = Difference(first.needed_for(metric), rival.needed_for(metric), metric)
                 text = f"{margin.text} against {name}" if rivals[1:] else margin.text
-                yield Check(margin, text, metric, gap.value, gap.bound, gap.has_heavy_tails)
+                yield PlannedCheck(margin, text, metric, gap.value, gap.bound, gap.has_heavy_tails)
 
     @cached_property
     def _requirements(self) -> tuple[Options, list[Requirement]]:

@@ -34,7 +34,7 @@ _BARE_NUMBERS = rf"^\s*(?:(?:{NUMBER}|True|False|nan)\s*)+$"
 _NO_ENTRY = ("None", "null", "NULL", "nan", "NaN", "NA", "...")
 
 
-class Entries(NamedTuple):
+class ListEntries(NamedTuple):
     """Every row's entries, end to end. A `faulty` row is blank or no list, and has none."""
 
     values: pl.Series
@@ -91,7 +91,7 @@ def marks_in(labels: pl.Series) -> frozenset[str]:
     return frozenset(mark for mark in (*MARKS, " ") if mark in text)
 
 
-def entries_of(series: pl.Series, separator: str, empty_is_blank: bool = False) -> Entries:
+def entries_of(series: pl.Series, separator: str, empty_is_blank: bool = False) -> ListEntries:
     """Outside brackets, an empty cell has no labels.
 
     >>> found = entries_of(pl.Series(["['a, b' 'c']", "set()", "[1"]), BRACKETS)
@@ -102,7 +102,9 @@ def entries_of(series: pl.Series, separator: str, empty_is_blank: bool = False) 
         return _without_empty(_flattened(series))
     if series.dtype.is_nested():
         rows = len(series)
-        return Entries(pl.Series(dtype=pl.String), np.zeros(rows, np.int64), np.ones(rows, bool))
+        return ListEntries(
+            pl.Series(dtype=pl.String), np.zeros(rows, np.int64), np.ones(rows, bool)
+        )
     raw = with_basic_type(series).cast(pl.String).str.strip_chars(SPACES)
     text = as_text(raw)
     inside = _inside(text)
@@ -142,17 +144,17 @@ def _split(text: pl.Series, separator: str) -> pl.Series:
     return lists
 
 
-def _flattened(lists: pl.Series) -> Entries:
+def _flattened(lists: pl.Series) -> ListEntries:
     if isinstance(lists.dtype, pl.Array) and not lists.has_nulls() and len(lists):
         sizes = np.full(len(lists), lists.dtype.size)
-        return Entries(with_basic_type(lists.reshape((-1,))), sizes, np.zeros(len(lists), bool))
+        return ListEntries(with_basic_type(lists.reshape((-1,))), sizes, np.zeros(len(lists), bool))
     lists = lists.arr.to_list() if isinstance(lists.dtype, pl.Array) else lists
     sizes = lists.list.len().fill_null(0).to_numpy().astype(np.int64)
     values = with_basic_type(lists.filter(pl.Series(sizes > 0)).explode())
-    return Entries(values.head(int(sizes.sum())), sizes, lists.is_null().to_numpy())
+    return ListEntries(values.head(int(sizes.sum())), sizes, lists.is_null().to_numpy())
 
 
-def _without_empty(entries: Entries) -> Entries:
+def _without_empty(entries: ListEntries) -> ListEntries:
     """Splitting an empty text, or one that ends in its mark, leaves an empty entry."""
     if entries.values.dtype != pl.String:
         return entries
@@ -162,7 +164,7 @@ def _without_empty(entries: Entries) -> Entries:
         return entries
     kept = ~entries.values.is_in(empty.to_list()).fill_null(False)
     sizes = np.bincount(entries.owners[kept.to_numpy()], minlength=len(entries.sizes))
-    return Entries(entries.values.filter(kept), sizes, entries.faulty)
+    return ListEntries(entries.values.filter(kept), sizes, entries.faulty)
 
 
 def _unquoted(values: pl.Series) -> pl.Series:

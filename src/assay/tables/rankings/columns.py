@@ -306,7 +306,7 @@ def _may_be_relevance(table: InputTable, name: str) -> bool:
 def _steady(table: InputTable, query: str, taken: Collection[str]) -> list[str]:
     """The columns that keep one value within each query, in the first rows."""
     rest = [name for name in table.columns if name not in taken]
-    queries, *columns = first_cells(table.parts[0], [query, *rest])
+    queries, *columns = [*table.sample([query]).frame, *first_cells(table.parts[0], rest)]
     return [
         cells.name
         for cells in columns

@@ -45,7 +45,7 @@ _ROWS_TO_COMPARE = 20_000
 
 
 @dataclass(frozen=True, eq=False)
-class Queries:
+class RankedQueries:
     """A row for each query. Those of separate lots of queries merge."""
 
     # The id, and whatever else is said of the query.
@@ -61,11 +61,11 @@ class Queries:
     # What the columns that must keep one value within a query were found not to.
     unsteady: frozenset[str]
 
-    def merge(self, other: Queries) -> Queries:
+    def merge(self, other: RankedQueries) -> RankedQueries:
         if not (self.frame.height and other.frame.height):
             return self if self.frame.height else other
         both = [Chunk(each.frame, np.arange(each.frame.height)) for each in (self, other)]
-        return Queries(
+        return RankedQueries(
             Chunk.end_to_end(both).frame,
             tuple(map(RankedLists.joined, zip(self.lists, other.lists, strict=True))),
             np.append(self.judged, other.judged),
@@ -76,7 +76,7 @@ class Queries:
         )
 
 
-class _Table(NamedTuple):
+class _RankingTable(NamedTuple):
     rows: Chunk
     columns: TableColumns
     queries: Ints
@@ -97,7 +97,7 @@ class _Relevant(NamedTuple):
     rows: Ints
 
 
-class QueryReader:
+class RankingReader:
     """Reads every row of some queries: a chunk for each table."""
 
     def __init__(
@@ -120,7 +120,7 @@ class QueryReader:
         self.spoilt, self.judged = np.zeros((2, self.count), np.bool_)
         self.tables = list(map(self._checked, chunks, tables, queries, items))
 
-    def queries(self) -> Queries:
+    def queries(self) -> RankedQueries:
         judges = [table for table in self.tables if table.columns.judges]
         results = [table for table in self.tables if table.columns.scores]
         relevant = self._relevant(judges)
@@ -132,9 +132,13 @@ class QueryReader:
         ids = hashed() if self.has_items else None
         every = tuple(replace(each, items=ids) for own in lists for each in own)
         frame, unsteady = self._described()
-        return Queries(frame, every, self.judged, self.spoilt, self.blanks, (*items,), unsteady)
+        return RankedQueries(
+            frame, every, self.judged, self.spoilt, self.blanks, (*items,), unsteady
+        )
 
-    def _checked(self, rows: Chunk, own: TableColumns, queries: Ints, items: pl.Series) -> _Table:
+    def _checked(
+        self, rows: Chunk, own: TableColumns, queries: Ints, items: pl.Series
+    ) -> _RankingTable:
         if queries.min(initial=0) == BLANK:
             place = rows.place(own.query, int(queries.argmin()))
             raise InputError(f"{place} names no query. Fill it in.")
@@ -146,11 +150,11 @@ class QueryReader:
             kept = np.flatnonzero(~blank)
             rows, queries, items = rows.take(kept), queries[kept], items.gather(kept)
         pairs, blocks = pair_hashes(queries, items), QueryBlocks.of(queries, self.count)
-        table = _Table(rows, own, queries, items, pairs, blocks)
+        table = _RankingTable(rows, own, queries, items, pairs, blocks)
         _refuse_repeats(table)
         return table
 
-    def _overlap(self, results: _Table, lists: Sequence[RankedLists]) -> Overlap:
+    def _overlap(self, results: _RankingTable, lists: Sequence[RankedLists]) -> Overlap:
         """Of the items of some queries, or of all where nothing relevant was found."""
         found, both = any(each.ranks.any() for each in lists), (results, self.tables[-1])
         first = 1 + self.count * _ROWS_TO_COMPARE // len(results.queries) if found else self.count
@@ -170,7 +174,7 @@ class QueryReader:
         self.spoilt[queries[faulty]] = True
 
     def _numbers(
-        self, table: _Table, name: str, harmless: Ints | slice, advice: str
+        self, table: _RankingTable, name: str, harmless: Ints | slice, advice: str
     ) -> tuple[Floats, Bools | None]:
         """With the rows that have none, if any. A blank in the `harmless` ones spoils no query."""
         numbers, text = table.rows.readable_numbers(name)
@@ -184,7 +188,7 @@ class QueryReader:
         self._spoil(table.rows, table.queries, name, ~finite & ~excused, advice)
         return numbers, ~finite
 
-    def _gains(self, table: _Table) -> Floats:
+    def _gains(self, table: _RankingTable) -> Floats:
         """NaN for a row that says nothing."""
         if (name := table.columns.relevance) is None:
             return np.ones(len(table.queries))
@@ -194,7 +198,7 @@ class QueryReader:
         )
         return gains if faulty is None else np.where(faulty, np.nan, gains)
 
-    def _relevant(self, judges: Sequence[_Table]) -> _Relevant:
+    def _relevant(self, judges: Sequence[_RankingTable]) -> _Relevant:
         gains = [self._gains(table) for table in judges]
         first = judges[0]
         queries, items, pairs, gain = first.queries, first.items, first.pairs, gains[0]
@@ -207,7 +211,7 @@ class QueryReader:
         return _Relevant(queries[rows], items.gather(rows), pairs[rows], gain[rows], rows)
 
     def _agreed(
-        self, judges: Sequence[_Table], gains: list[Floats]
+        self, judges: Sequence[_RankingTable], gains: list[Floats]
     ) -> tuple[Ints, pl.Series, Hashes, Floats]:
         """What several models' tables say between them."""
         queries = np.concatenate([table.queries for table in judges])
@@ -227,7 +231,7 @@ class QueryReader:
         return queries[first], items.gather(first), pairs[first], gain[first]
 
     def _lists(
-        self, table: _Table, relevant: _Relevant, judges: Sequence[_Table]
+        self, table: _RankingTable, relevant: _Relevant, judges: Sequence[_RankingTable]
     ) -> list[RankedLists]:
         assert self.columns.ranking is not None
         rows = relevant.rows
@@ -270,7 +274,7 @@ class QueryReader:
         return frame, frozenset(unsteady)
 
 
-def _ranks(table: _Table, found: Ints, scores: Floats) -> Ints:
+def _ranks(table: _RankingTable, found: Ints, scores: Floats) -> Ints:
     """Of the rows that hold a relevant item; then with ties broken the other way."""
 
     def within(rows: slice, own: Ints) -> Ints:
@@ -289,7 +293,7 @@ def _ranks(table: _Table, found: Ints, scores: Floats) -> Ints:
     return table.blocks.answers(within, table.queries[found])
 
 
-def _refuse_repeats(table: _Table) -> None:
+def _refuse_repeats(table: _RankingTable) -> None:
     rows, own, queries, items, pairs, blocks = table
     if own.item is None or not len(again := repeats(queries, items, pairs, blocks)):
         return
@@ -312,7 +316,7 @@ def _present(codes: Ints, count: int) -> Bools:
     return present
 
 
-def _varies(holders: Sequence[_Table], name: str, *rows: int) -> InputError:
+def _varies(holders: Sequence[_RankingTable], name: str, *rows: int) -> InputError:
     """`rows` count on through the tables."""
     ends, said = np.cumsum([len(table.rows) for table in holders]), []
     for row in rows:

@@ -27,7 +27,7 @@ from assay.tables.query_log import QueryLog
 from assay.tables.rankings.columns import RankingChooser, TableColumns
 from assay.tables.rankings.ids import Overlap
 from assay.tables.rankings.items import lasting_hashes
-from assay.tables.rankings.queries import Queries, QueryReader
+from assay.tables.rankings.queries import RankedQueries, RankingReader
 from assay.tables.request import Request
 from assay.tables.roles.arguments import Arguments
 from assay.tables.source import Source, with_arrays
@@ -45,7 +45,7 @@ class RankingSource(Source):
     # For each of `every_table`.
     own: tuple[TableColumns, ...] = ()
     # Where the rows were read elsewhere, what they came to.
-    read: Queries | None = field(default=None, repr=False)
+    read: RankedQueries | None = field(default=None, repr=False)
 
     def wanted(self, at: int) -> list[str]:
         return self.own[at].needed()
@@ -56,9 +56,9 @@ class RankingSource(Source):
     def numeric(self, at: int) -> set[str]:
         return self.own[at].numeric()
 
-    def queries_in(self, chunks: Sequence[Chunk]) -> Queries:
+    def queries_in(self, chunks: Sequence[Chunk]) -> RankedQueries:
         """`chunks` hold, for each table, every row of some queries."""
-        return QueryReader(chunks, self.own, self.columns, self.request.drop_missing).queries()
+        return RankingReader(chunks, self.own, self.columns, self.request.drop_missing).queries()
 
     @property
     def query_log(self) -> QueryLog:
@@ -116,7 +116,7 @@ class RankingSource(Source):
         return lacking
 
     @cached_property
-    def _queries(self) -> Queries:
+    def _queries(self) -> RankedQueries:
         queries = self.read or self.queries_in(
             [t.read(self.wanted(at), self.numeric(at)) for at, t in enumerate(self.every_table)]
         )
