@@ -100,6 +100,7 @@ def test_an_evaluator_takes_what_a_summary_keeps_and_then_only_decisions(tmp_pat
     assert accepted(lambda **options: assay.Evaluator.load(path, **options)) == decisions
     assert set(Options.for_command("merge")) - set(decisions) == {"save_summary", "save_rule"}
     apart = {"truth_file", "scheduler", "train_predictions", "save_summary"}
+    apart |= {"calibrate", "save_rule"}
     assert set(kept) == set(Options.for_command("report")) - apart
 
 

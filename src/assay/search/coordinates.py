@@ -30,7 +30,7 @@ class Bound(NamedTuple):
     product_error: float = 0.0
 
 
-class Source(NamedTuple):
+class RawRows(NamedTuple):
     """Stored rows, and how they become coordinates."""
 
     address: int
@@ -70,10 +70,10 @@ class Coordinates:
         _place(self.source(rows), which, points)
         return points, np.full(len(which), self.slack)
 
-    def source(self, rows: Array) -> Source:
+    def source(self, rows: Array) -> RawRows:
         amounts = _NO_AMOUNTS if self._distance.mismatch is None else self._distance.mismatch
         stored = rows.ctypes.data, STORED_TYPES.index(rows.dtype), rows.shape[1], rows.itemsize
-        return Source(*stored, self.bound.chord, amounts)
+        return RawRows(*stored, self.bound.chord, amounts)
 
     def leading(self, rows: Array, which: Array | None = None) -> Floats:
         """At least the columns of `of` that are worth splitting the rows by."""
@@ -138,14 +138,14 @@ def _lengths(points: Floats) -> Floats:
 
 
 @bare_kernel
-def _place(source: Source, which: Array, points: Floats) -> None:
+def _place(source: RawRows, which: Array, points: Floats) -> None:
     width = points.shape[1]
     for i in range(which.size):
         place_row(source, which[i], at(points, i * width), width)
 
 
 @inlined
-def place_row(source: Source, row: int, point: Any, width: int) -> None:
+def place_row(source: RawRows, row: int, point: Any, width: int) -> None:
     address, kind, columns, itemsize, unit, amounts = source
     x = address + row * columns * itemsize
     for j in range(0, columns - 7, 8):

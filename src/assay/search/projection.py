@@ -11,7 +11,7 @@ import numpy as np
 
 from assay.base.arrays import Array, Floats
 from assay.base.threads import one_blas_thread
-from assay.search.coordinates import Coordinates, Source, place_row
+from assay.search.coordinates import Coordinates, RawRows, place_row
 from assay.search.decorators import bare_kernel, inlined
 from assay.search.directions import PROBES, SAMPLE, chosen_directions, product_error
 from assay.search.rows import round_up
@@ -102,7 +102,7 @@ def projected(full: Coordinates, rows: Array, size: float) -> Coordinates:
 
 @bare_kernel
 def _project(
-    source: Source,
+    source: RawRows,
     which: Array,
     centre: Floats,
     zoom: float,

@@ -38,7 +38,7 @@ _BATCHES_A_THREAD = 6
 _LEAST_SCORED = 0.75
 
 
-class _Batch(NamedTuple):
+class _QueryGroup(NamedTuple):
     queries: Floats
     first: int  # The line of the first query in the lists of nearest rows.
     located: LocatedQueries
@@ -160,13 +160,13 @@ class Screen:
         lists = NearestLists(*nearest, np.empty(count), np.empty(count), NO_LOCKS)
         shared = lists._replace(locks=np.zeros(count, np.int32))
 
-        def search_own_block(block: int, first: int, last: int) -> _Batch:
+        def search_own_block(block: int, first: int, last: int) -> _QueryGroup:
             queries = np.asarray(rows[self._blocks.order[first:last]], np.float64)
             batch, lists.slacks[first:last] = self._batch(queries, first, block)
             self._screen(batch, np.array([block]), lists)
             return batch
 
-        def search_earlier_blocks(number: int, batch: _Batch) -> None:
+        def search_earlier_blocks(number: int, batch: _QueryGroup) -> None:
             visits = self._nearest_first(batch, batch.located.blocks[0])
             # Threads that kept step in one block would wait for each other's memory.
             self._screen(batch, np.roll(visits, -2 * (number % threads)), shared)
@@ -177,7 +177,7 @@ class Screen:
             for edges in pairwise(_even_edges(start, size, self.batch))
         ]
         # A row's list is shared only a round after its own block has given it a reach.
-        step, started = _BATCHES_A_THREAD * threads, list[_Batch]()
+        step, started = _BATCHES_A_THREAD * threads, list[_QueryGroup]()
         for start in range(0, len(starting) + step, step):
             ending = [partial(search_earlier_blocks, *task) for task in enumerate(started[::-1])]
             tasks: list[Callable[[], Any]] = [*ending, *starting[start : start + step]]
@@ -203,7 +203,7 @@ class Screen:
 
     def _batch(
         self, queries: Floats, first: int = 0, block: int | None = None
-    ) -> tuple[_Batch, Floats]:
+    ) -> tuple[_QueryGroup, Floats]:
         """The queries made ready, and their slacks."""
         sketches = np.empty((len(queries), self._sketches.shape[1]), np.int8)
         if isinstance(self._coordinates, Projection):
@@ -216,16 +216,16 @@ class Screen:
             blocks = self._block_of_node[leaves_of(self._first_slab, keys)]
         else:
             blocks = np.full(len(queries), block)
-        return _Batch(queries, first, LocatedQueries(points, keys, blocks), sketches), slacks
+        return _QueryGroup(queries, first, LocatedQueries(points, keys, blocks), sketches), slacks
 
-    def _nearest_first(self, batch: _Batch, blocks: int) -> Array:
+    def _nearest_first(self, batch: _QueryGroup, blocks: int) -> Array:
         """An order in which to visit that many of the first blocks."""
         middles = self._boxes.sum(axis=1)
         gaps = middles[:blocks] - middles[batch.located.blocks].mean(axis=0)
         return np.argsort(np.abs(gaps).sum(axis=1))
 
     def _screen(
-        self, batch: _Batch, visits: Array, lists: NearestLists, among: Bools | None = None
+        self, batch: _QueryGroup, visits: Array, lists: NearestLists, among: Bools | None = None
     ) -> int:
         coordinates, sketches = self._coordinates, NO_SKETCHES
         if isinstance(coordinates, Projection):

@@ -19,7 +19,7 @@ EVEN = 1 - 1e-9
 BY_DISTANCE, BY_KERNEL = VOTES.index("distance"), VOTES.index(KERNEL)
 
 
-class _Levels:
+class _TiedRuns:
     def __init__(self, offsets: Ints, entries: Entries, ks: Ints, rule: int, sharing: bool) -> None:
         owners = owners_of(offsets)
         self.opens = changes(owners) | changes(entries.distances) | (not sharing)
@@ -93,7 +93,7 @@ def average(
     predictions: Floats,
 ) -> None:
     with np.errstate(all="ignore"):
-        levels, targets = _Levels(offsets, entries, ks, rule, sharing), entries.targets
+        levels, targets = _TiedRuns(offsets, entries, ks, rule, sharing), entries.targets
         mass, opens, at = levels.sums(masses), levels.opens, levels.at
         firsts = targets[opens][np.cumsum(opens) - 1]
         moves = (targets - firsts) * (masses / mass.ravel()[levels.cells])
@@ -126,7 +126,7 @@ def count_votes(
 ) -> None:
     with np.errstate(all="ignore"):
         levels, labels = (
-            _Levels(offsets, entries, ks, rule, sharing),
+            _TiedRuns(offsets, entries, ks, rule, sharing),
             entries.targets.astype(np.int64),
         )
         current, at = levels.by_class(masses, labels, len(sizes)), levels.at
