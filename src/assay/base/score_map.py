@@ -9,7 +9,6 @@ import numpy as np
 from assay.base.arrays import Floats
 from assay.base.records import OPTIONAL
 
-METHODS = ("platt", "beta", "isotonic")
 UNCHANGED = "none"
 
 

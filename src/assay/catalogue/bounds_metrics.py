@@ -11,14 +11,14 @@ from assay.catalogue.metric import Direction, MeanMetric, Proportion, Shown, Uni
 TOPIC = "Metrics of prediction intervals"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class CoveredShare(Proportion):
     """A share of the rows, counted as if one within its bounds were a case caught."""
 
     reads: str = "covered"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class BoundsLoss(MeanMetric):
     """Its row sums are given `Bounded`."""
 

@@ -61,7 +61,7 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Metric:
-    """What every kind declares."""
+    """What every kind declares. The kinds inherit its `==` and `repr`, which are slow to make."""
 
     name: str
     title: str
@@ -180,7 +180,7 @@ class Metric:
         return value * {"higher": 1, "lower": -1, "neither": 0}[self.better]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class LabelMetric(Metric):
     """A formula over the confusion matrix, bounded by the Bayesian bootstrap."""
 
@@ -194,17 +194,17 @@ class LabelMetric(Metric):
     ratio_of: tuple[Formula, Formula] | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Proportion(LabelMetric):
     """A count over a count that includes it, which has binomial bounds."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class NetBenefit(LabelMetric):
     """Probabilities are flagged from its `argument`, whichever threshold is in use."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class CalibrationMetric(Metric):
     """A function of probabilities and their outcomes. Each subclass has its own evidence."""
 
@@ -227,7 +227,7 @@ class CalibrationRatio(CalibrationMetric):
     pass
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Gap(Metric):
     """The largest difference in another metric between the subgroups of a column."""
 
@@ -237,7 +237,7 @@ class Gap(Metric):
     label: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class RankMetric(Metric):
     """A function of the order of scores, bounded by each row's influence on it."""
 
@@ -253,7 +253,7 @@ class RankMetric(Metric):
     unit: Unit = "number"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class MeanMetric(Metric):
     """A formula over sums of rows (see `row_sum`), bounded by Student's t with skew."""
 
@@ -261,7 +261,7 @@ class MeanMetric(Metric):
     two_class_top: float | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ProbabilityLoss(MeanMetric):
     """Its row sums are given `Probabilities`. With a finite range it has beta bounds."""
 
@@ -272,7 +272,7 @@ class ProbabilityLoss(MeanMetric):
     unit: Unit = "number"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class QueryMean(MeanMetric):
     """The mean of a score from 0 to 1 for each query. Its row sum is given `Steps`."""
 
@@ -280,14 +280,14 @@ class QueryMean(MeanMetric):
     unit: Unit = "number"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class PassRate(MeanMetric):
     """The mean, over questions, of the chance that one of `argument` tries passes."""
 
     reads: str = "tries"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class HitShare(Proportion):
     """The share of queries that have a relevant result by some rank."""
 
@@ -295,7 +295,7 @@ class HitShare(Proportion):
     moves_with_base_rate: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class RowMean(MeanMetric):
     """The mean of a score from 0 to 1 for each row's labels. Its row sum is given `SetSizes`."""
 
@@ -303,7 +303,7 @@ class RowMean(MeanMetric):
     shown: Shown = Shown.ASIDE
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ExactShare(Proportion):
     """The share of rows whose set of labels is exactly right."""
 
@@ -311,7 +311,7 @@ class ExactShare(Proportion):
     moves_with_base_rate: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ErrorMetric(Metric):
     """What the metrics of predicted numbers share."""
 
@@ -324,12 +324,12 @@ class ErrorMetric(Metric):
     unit: Unit = "data"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ErrorLoss(ErrorMetric, MeanMetric):
     """Its row sums are given `Residuals`."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ErrorQuantile(ErrorMetric):
     """The size of error that this `share` of the rows are within, with Woodruff's bounds."""
 

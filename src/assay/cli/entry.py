@@ -14,6 +14,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 from assay.base.errors import InputError, message_of
+from assay.base.lazy import defer_numpy_extras
 from assay.base.text import printable
 from assay.cli.streams import is_closed_pipe, prepare_streams, say, settle
 
@@ -38,14 +39,18 @@ _HINTS = {
 
 def run() -> NoReturn:
     """The whole life of an `assay` process."""
-    _collect_less_garbage()
-    _set_native_status(CRASHED)
-    status = main()
+    status = CRASHED
+    # Most of a short run is imports, whose objects all live on. To search them for garbage, or to
+    # take them apart at the end, is time lost. Every other exit handler runs before this one.
+    gc.set_threshold(300_000)
+    atexit.register(lambda: _leave(status))
+    _set_native_status(status)
+    status = main(whole_process=True)
     _set_native_status(status)
     sys.exit(status)
 
 
-def main(args: Sequence[str] | None = None) -> int:
+def main(args: Sequence[str] | None = None, whole_process: bool = False) -> int:
     """Run the command with these arguments, or the process's, and return the exit status.
 
     >>> main(["--version"])  # doctest: +ELLIPSIS
@@ -54,7 +59,10 @@ def main(args: Sequence[str] | None = None) -> int:
     """
     try:
         prepare_streams()
-        status = _run(list(sys.argv[1:] if args is None else args))
+        words = list(sys.argv[1:] if args is None else args)
+        if whole_process and words[1:] and "--help" not in words:
+            defer_numpy_extras()
+        status = _run(words)
         sys.stdout.flush()
     except KeyboardInterrupt:
         status = INTERRUPTED
@@ -94,10 +102,10 @@ def _set_native_status(status: int) -> None:
             libc["__cxa_atexit"](libc["_exit"], ctypes.c_void_p(status), None)
 
 
-def _collect_less_garbage() -> None:
-    """Most of a short run is imports, whose objects all live on: searching them is time lost."""
-    gc.set_threshold(300_000)
-    atexit.register(gc.freeze)
+def _leave(status: int) -> None:
+    settle(sys.stdout)
+    settle(sys.stderr)
+    os._exit(status)
 
 
 def _hint(command: str, message: str) -> str:

@@ -11,7 +11,6 @@ from numbers import Real
 from typing import Any
 
 from assay.base.findings import CODES
-from assay.base.score_map import METHODS
 from assay.options.declaration import (
     AUTO,
     NAME,
@@ -27,6 +26,7 @@ from assay.options.declaration import (
 )
 
 CELLS = ("fp", "fn", "tp", "tn")
+CALIBRATIONS = ("platt", "beta", "isotonic")
 PERIODS_A_YEAR = {"hour": 8766, "day": 365, "week": 52, "month": 12, "quarter": 4, "year": 1}
 
 _ON_ROWS = ("report", "compare")
@@ -311,7 +311,7 @@ class Options(OptionTable):
         "Decisions",
         "METHOD",
         "Turn the scores into honest probabilities first: auto, platt, beta or isotonic.",
-        choice(AUTO, *METHODS),
+        choice(AUTO, *CALIBRATIONS),
     )
     rule: Any = option(
         ["report"],

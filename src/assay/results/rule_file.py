@@ -12,7 +12,8 @@ from typing import Any
 
 from assay.base.errors import InputError
 from assay.base.messages import Message
-from assay.base.score_map import METHODS, UNCHANGED, ScoreMap
+from assay.base.score_map import UNCHANGED, ScoreMap
+from assay.options.evaluation import CALIBRATIONS
 from assay.statistics.usual_scores import UsualScores
 from assay.tables import ScoreColumn
 
@@ -78,7 +79,7 @@ def _numbers(values: Sequence[Any], rising: bool = False) -> tuple[float, ...]:
 
 def _calibration(data: Mapping[str, Any]) -> ScoreMap:
     method, probabilities = data["method"], data["probabilities"]
-    _need(method in (*METHODS, UNCHANGED) and isinstance(probabilities, bool))
+    _need(method in (*CALIBRATIONS, UNCHANGED) and isinstance(probabilities, bool))
     if method == UNCHANGED:
         return ScoreMap(method, probabilities)
     if method == "isotonic":

@@ -9,8 +9,9 @@ from scipy import special
 
 from assay.base.arrays import Bools, Floats, Hashes, Ints
 from assay.base.hashing import mix
-from assay.base.score_map import METHODS, UNCHANGED, ScoreMap
+from assay.base.score_map import UNCHANGED, ScoreMap
 from assay.options.declaration import AUTO
+from assay.options.evaluation import CALIBRATIONS
 from assay.statistics.thresholds import FOLDS
 
 # More rows than this would not move a curve of a few parameters.
@@ -62,7 +63,7 @@ def fitted(rows: ScoredCases, method: str) -> ScoreMap:
     cases = min(np.count_nonzero(rows.happened), np.count_nonzero(~rows.happened))
     suits = {"beta": rows.probabilities, "isotonic": cases >= _CASES_FOR_ISOTONIC}
     candidates = [ScoreMap(UNCHANGED, True)] if rows.probabilities else []
-    candidates += [fitted(rows, each) for each in METHODS if suits.get(each, True)]
+    candidates += [fitted(rows, each) for each in CALIBRATIONS if suits.get(each, True)]
 
     def criterion(each: ScoreMap) -> float:
         said = each(rows.scores)

@@ -1,26 +1,25 @@
 """Each kind of result, laid out as blocks."""
 
 from assay.reports.blocks import Report
-from assay.reports.layout.comparison import comparison_report
 from assay.reports.layout.evaluation import evaluation_report
-from assay.reports.layout.monitoring import monitoring_report
-from assay.reports.layout.sample_plan import plan_report
 from assay.results.evaluation import Comparison, Evaluation
-from assay.results.monitoring import Monitoring
 from assay.results.reportable import Reportable
-from assay.results.sample_plan import SamplePlan
 
 
 def lay_out(result: Reportable) -> Report:
     if isinstance(result, Evaluation):
         return evaluation_report(result)
+    # Late, so that a report on predictions loads no other layout, and never the k-NN package.
+    from assay.reports.layout import comparison, monitoring, sample_plan
+    from assay.results.monitoring import Monitoring
+    from assay.results.sample_plan import SamplePlan
+
     if isinstance(result, Comparison):
-        return comparison_report(result)
+        return comparison.comparison_report(result)
     if isinstance(result, Monitoring):
-        return monitoring_report(result)
+        return monitoring.monitoring_report(result)
     if isinstance(result, SamplePlan):
-        return plan_report(result)
-    # Late, so that a report on predictions never loads the k-NN package.
+        return sample_plan.plan_report(result)
     from assay.knn.results import Audit, Explanation, Fit
     from assay.reports.layout import audit, explanation, fit
 
