@@ -58,5 +58,5 @@ def build_app(words: Collection[str] | None = None) -> typer.Typer:
             name, epilog = function.__name__, vars(function)["epilog"]
             register = group.command(name, cls=Command, help=function.__doc__, epilog=epilog)
             may_run = words is None or name in words
-            register(with_flags(prefix + name, function) if may_run else lambda: None)
+            register(with_flags(prefix + name, function, words) if may_run else lambda: None)
     return app

@@ -3,7 +3,7 @@
 Values stay as typed: the library checks them, so a flag and its keyword give the same message.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from inspect import Parameter, Signature, signature
 from typing import Any
@@ -83,7 +83,9 @@ class OwnFlags(OptionTable):
     )
 
 
-def with_flags(command: str, function: Callable[..., None]) -> Callable[..., None]:
+def with_flags(
+    command: str, function: Callable[..., None], words: Collection[str] | None
+) -> Callable[..., None]:
     """`function(given, own, *arguments)`, under the signature that Typer reads flags from."""
     ours = OwnFlags.for_command(command)
     arguments = list(signature(function).parameters.values())[2:]
@@ -94,7 +96,7 @@ def with_flags(command: str, function: Callable[..., None]) -> Callable[..., Non
         given = {name: one for name, one in values.items() if one is not None and one is not False}
         function(given, own, *positional)
 
-    declared = sorted((ours | _library_options(command)).items(), key=_place)
+    declared = sorted((ours | _typed(_library_options(command), words)).items(), key=_place)
     context = Parameter("context", Parameter.POSITIONAL_OR_KEYWORD, annotation=typer.Context)
     parameters = [context, *arguments, *(_flag(name, each) for name, each in declared)]
     vars(run)["__signature__"] = Signature(parameters)
@@ -130,6 +132,15 @@ def _library_options(command: str) -> dict[str, Option]:
 
     # Those that k-NN shares come last, in the order that they have on every other command.
     return {name: each for name, each in options_of(command).items() if name not in shared} | shared
+
+
+def _typed(offered: dict[str, Option], words: Collection[str] | None) -> dict[str, Option]:
+    """Each flag takes time to make. Help, a TOML file and a slip in a name need them all."""
+    typed = {word.partition("=")[0] for word in words or () if word.startswith("-")}
+    known = {*map(flag_of, offered), "--json", "--steps", "--output", "-o"}
+    if words is None or not typed <= known:
+        return offered
+    return {name: each for name, each in offered.items() if flag_of(name) in typed}
 
 
 def _place(declared: tuple[str, Option]) -> tuple[int, bool]:
