@@ -1,4 +1,4 @@
-"""Rewrite the reference in docs/metrics.md from the catalogue of metrics.
+"""Rewrite the reference in docs/metric-reference.md from the catalogue of metrics.
 
 python scripts/metric_reference.py
 """
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from assay.catalogue.glossary import METRIC_ENTRIES, Entry
 
-PAGE = Path(__file__).resolve().parents[1] / "docs" / "metrics.md"
+PAGE = Path(__file__).resolve().parents[1] / "docs" / "metric-reference.md"
 MARK = "<!-- The rest of this page is written by scripts/metric_reference.py. -->\n"
 
 

@@ -1,4 +1,4 @@
-"""Run the worlds of docs/statistics.md, or of one group, and rewrite that page's tables."""
+"""Run the worlds of docs/error-rates.md, or of one group, and rewrite that page's tables."""
 
 import argparse
 import json
@@ -67,7 +67,7 @@ def _chosen(given):
     worlds = named.available()
     if named.AMES not in worlds:
         print(f"Leaving out {named.AMES.name}: there is no {samples.HOUSES}.", file=sys.stderr)
-    return worlds, grid.studies(given.full), DOCS / "statistics.md", "<!-- simulation -->"
+    return worlds, grid.studies(given.full), DOCS / "error-rates.md", "<!-- simulation -->"
 
 
 def rewrite(page, mark, text):

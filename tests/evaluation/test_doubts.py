@@ -218,7 +218,7 @@ def test_the_cause_the_remedy_and_what_was_accepted_are_on_the_record(tmp_path, 
 
 
 def test_the_codes_are_those_of_the_docs_and_of_the_source():
-    pages = ((ROOT / "docs" / name).read_text("utf-8") for name in ("decisions.md", "knn.md"))
+    pages = ((ROOT / "docs" / name).read_text("utf-8") for name in ("findings.md", "knn.md"))
     tables = "".join(page.partition("## Findings")[2].partition("\n## ")[0] for page in pages)
     cells = "".join(re.findall(r"^\| (`.*?) \|", tables, re.MULTILINE))
     assert set(re.findall("`(.*?)`", cells)) == set(CODES)

@@ -6,7 +6,7 @@ from typing import Literal
 
 from assay.base.records import private
 
-# Every code that a finding can have. docs/decisions.md and docs/knn.md say what each means.
+# Every code that a finding can have. docs/findings.md and docs/knn.md say what each means.
 CODES = (
     *("finds-nothing", "class-never-found", "scores-inverted", "no-better-than-baseline"),
     *("accuracy-misleads", "flags-nearly-all", "misses-dominate", "false-alarms-dominate"),

@@ -1,6 +1,6 @@
 """The constants of what is Assay's own in its statistics, each with its reason.
 
-Those chosen by simulation say what they were chosen for. docs/statistics.md has the rates.
+Those chosen by simulation say what they were chosen for. docs/error-rates.md has the rates.
 """
 
 # An interval counts this much of the phantom, and a gate all of it. With no error seen, it is the
