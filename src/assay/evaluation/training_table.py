@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import _safe_indexing
 
-from assay.base.arrays import Ints
+from assay.base.arrays import Ints, is_sparse
 from assay.base.errors import InputError
 from assay.base.lazy import pl
 from assay.base.numbers import count
@@ -114,7 +114,7 @@ class TrainingTable:
 
 
 def rows_of(values: Any, index: Ints) -> Any:
-    return _safe_indexing(values.tocsr() if hasattr(values, "tocsr") else values, index)
+    return _safe_indexing(values.tocsr() if is_sparse(values) else values, index)
 
 
 def _typed(chunk: Chunk) -> pl.DataFrame:

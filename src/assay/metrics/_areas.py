@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from assay.base.arrays import Array, Bools, Floats, Ints
+from assay.base.arrays import Array, Bools, Floats, Ints, is_sparse
 from assay.base.errors import InputError
 from assay.base.text import listing
 from assay.metrics._checks import (
@@ -18,7 +18,6 @@ from assay.metrics._checks import (
     as_weights,
     check_lengths,
     check_range,
-    is_sparse,
     mean,
     refuse_any,
     warn_undefined,

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 
-from assay.base.arrays import Array, Floats
+from assay.base.arrays import Array, Floats, is_sparse
 from assay.base.errors import InputError, warn
 from assay.base.text import listing
 
@@ -60,11 +60,6 @@ def check_lengths(**columns: Any) -> None:
     if len(set(lengths.values())) > 1:
         found = " and ".join(f"{name} has {length:,}" for name, length in lengths.items())
         raise InputError(f"The inputs must have the same number of rows, but {found}.")
-
-
-def is_sparse(values: object) -> bool:
-    sparse = sys.modules.get("scipy.sparse")
-    return sparse is not None and bool(sparse.issparse(values))
 
 
 def as_array(values: Any, name: str, dtype: Any = None) -> Array:

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from assay.base.arrays import Floats
+from assay.base.arrays import Floats, is_sparse
 from assay.base.errors import InputError
 from assay.base.text import listing
-from assay.metrics._checks import as_weights, check_lengths, is_sparse
+from assay.metrics._checks import as_weights, check_lengths
 from assay.metrics._targets import Coded, as_labels, as_target, classes_of, encode, places
 from assay.summaries.bulk import count_pairs, count_small_pairs
 from assay.summaries.confusion import Confusion

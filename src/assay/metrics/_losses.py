@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from assay.base.arrays import Array, Bools, Floats
+from assay.base.arrays import Array, Bools, Floats, is_sparse
 from assay.base.errors import InputError, warn
 from assay.base.text import listing
 from assay.metrics._checks import (
@@ -17,7 +17,6 @@ from assay.metrics._checks import (
     check_flags,
     check_lengths,
     has_two_rows,
-    is_sparse,
     mean,
     refuse_any,
     total_weight,

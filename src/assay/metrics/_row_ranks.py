@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from assay.base.arrays import Array, Floats, Ints
+from assay.base.arrays import Array, Floats, Ints, is_sparse
 from assay.base.errors import InputError
 from assay.metrics._checks import (
     as_column,
@@ -15,7 +15,6 @@ from assay.metrics._checks import (
     check_flags,
     check_lengths,
     check_range,
-    is_sparse,
     mean,
     refuse_any,
     warn_undefined,

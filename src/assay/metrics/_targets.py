@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from assay.base.arrays import Array, Bools, Ints
+from assay.base.arrays import Array, Bools, Ints, is_sparse
 from assay.base.errors import InputError
 from assay.base.text import listing
-from assay.metrics._checks import as_array, as_column, as_numbers, is_sparse, refuse_any, refuse_row
+from assay.metrics._checks import as_array, as_column, as_numbers, refuse_any, refuse_row
 from assay.summaries.bulk import distinct_text
 from assay.summaries.grouping import distinct_codes
 

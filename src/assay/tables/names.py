@@ -23,11 +23,13 @@ _AROUND_CLASS = _SCORE | _PRED | {"p", "pr", "y", "class", "label", "of", "is"}
 # Beside a class's name these too speak of its score, though alone they may mean anything.
 _AROUND_CLASS |= {"confidence", "conf", "scored", "for", "posterior"}
 _BOUNDARY = r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d_])(?=[0-9])"
+WORD_BREAK = rf"[\W_]+|{_BOUNDARY}"
 _FILE_NAME = re.compile(r"\.(csv|tsv|gz|xlsx|parquet|jsonl)$", re.IGNORECASE)
-_LONGEST_NAME = 200
+LONGEST_NAME = 200
 # A hyphen inside a name only parts its words.
 _SIGN = r"[+±<>≤≥%#$€£]|-(?![^\W_])(?!\s+\w)|(?<![^\W_])-(?=\d)"
 _ROW_COUNTERS = {"id", "index", "idx", "row", "inst", "fold", "rowid", "rowindex"}
+_COUNTS = {"n", "count", "counts", "freq", "frequency", "len"}
 _MODEL = {"model", "system", "method", "algorithm", "algo", "learner", "classifier", "estimator"}
 _MODEL |= {"config", "candidate", "workflow", "wflow", "checkpoint", "llm", "approach"}
 _OF_MODEL = {"name", "id", "key", "version", "variant", "type", "no", "ml"}
@@ -39,7 +41,7 @@ _CODES = {"id", "code", "no", "number", "group", "band", "bin", "bracket", "clas
 
 
 def name_words(name: str) -> list[str]:
-    return [word.casefold() for word in re.split(rf"[\W_]+|{_BOUNDARY}", name) if word]
+    return [word.casefold() for word in re.split(WORD_BREAK, name) if word]
 
 
 def shared_words(names: Sequence[str]) -> str:
@@ -95,6 +97,11 @@ def is_model_name(name: str) -> bool:
     """Whether a column so named says which model a row is of."""
     words = set(name_words(name))
     return bool(words & _MODEL) and words <= _MODEL | _OF_MODEL
+
+
+def is_count_name(name: str) -> bool:
+    """Whether a column so named says how many cases its row stands for."""
+    return fold(name) in _COUNTS
 
 
 def is_counter(name: str) -> bool:
@@ -169,7 +176,7 @@ def find_column(name: str, columns: Sequence[str], where: str, option: str = "")
 def class_spellings(name: str) -> Iterator[str]:
     """What may name a class in a score column's name: 'cat' in 'P(cat)' or 'cat_prob'."""
     yield name
-    if len(name) > _LONGEST_NAME:
+    if len(name) > LONGEST_NAME:
         return
     cuts = [match.span() for match in re.finditer(rf"[\W_]|{_BOUNDARY}", name)]
     for start, end in cuts:
@@ -182,7 +189,7 @@ def class_spellings(name: str) -> Iterator[str]:
 
 def _spellings_beside(name: str, truth: str) -> Iterator[str]:
     """Where the truth is named too, or words stand on both sides: '0' in 'P (Churn=0)'."""
-    if len(name) > _LONGEST_NAME or not (_AROUND_CLASS - _WEAK_TRUTH) & set(name_words(name)):
+    if len(name) > LONGEST_NAME or not (_AROUND_CLASS - _WEAK_TRUTH) & set(name_words(name)):
         return
     allowed = _AROUND_CLASS | set(name_words(truth))
     cuts = [(0, 0), *(m.span() for m in re.finditer(rf"[\W_]|{_BOUNDARY}", name)), (len(name),) * 2]
@@ -193,7 +200,7 @@ def _spellings_beside(name: str, truth: str) -> Iterator[str]:
 
 def class_at_end(name: str, labels: Sequence[Label]) -> Label | None:
     """The class in a name such as 'forest_prob_no', whatever comes first."""
-    if len(name) > _LONGEST_NAME:
+    if len(name) > LONGEST_NAME:
         return None
     for cut in re.finditer(rf"[\W_]|{_BOUNDARY}", name):
         tail = name[cut.end() :]
@@ -206,7 +213,7 @@ def class_families(columns: Sequence[str], labels: Sequence[Label]) -> list[dict
     """Sets of columns whose names differ only by the class, such as 'Tree (no)', 'Tree (yes)'."""
     spelled = {str(label).lower(): label for label in labels}
     longest, found = max(spelled, key=len, default=""), []
-    short = [name for name in columns if len(name) <= _LONGEST_NAME]
+    short = [name for name in columns if len(name) <= LONGEST_NAME]
     for name in short if longest else ():
         for match in re.finditer(re.escape(longest), name, re.IGNORECASE):
             before, after = map(re.escape, (name[: match.start()], name[match.end() :]))

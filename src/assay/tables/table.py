@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -60,6 +60,10 @@ class InputTable:
     def find(self, name: object, option: str = "") -> str:
         """The column that the user means by `name`, which they gave for the keyword `option`."""
         return find_column(str(name), self.parts[0].names, self.name, option)
+
+    def columns_except(self, taken: Iterable[str | None]) -> list[str]:
+        used = {column for name in taken if name for column in matches(name, self.columns)}
+        return [name for name in self.columns if name not in used]
 
     def sample(self, columns: Sequence[str]) -> Chunk:
         """The first rows, cheaply."""

@@ -8,14 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from assay.base.arrays import Ints
+from assay.base.arrays import Ints, is_sparse
 from assay.base.errors import InputError
 from assay.base.lazy import pl
 from assay.tables.formats.frames import frame_library, to_array, to_series
-
-
-def is_sparse(values: object) -> bool:
-    return hasattr(values, "tocsr")
 
 
 def to_list_series(name: str, values: Any) -> pl.Series:

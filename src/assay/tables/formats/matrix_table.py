@@ -8,11 +8,10 @@ from assay.base.text import listing
 from assay.tables.cells.labels import fold, is_number
 from assay.tables.formats.matrix_axes import AXES, Grid, Layout, shared_axis
 from assay.tables.limits import MAX_MATRIX_CLASSES
-from assay.tables.names import name_words
+from assay.tables.names import is_count_name, name_words
 
 # Titles, headings and totals may add this many lines to those of the classes.
 EXTRA_LINES = 5
-_COUNTS = {"n", "count", "counts", "freq", "frequency", "len", "size"}
 
 
 def table_layout(grid: Grid) -> Layout:
@@ -41,7 +40,10 @@ def _trimmed(grid: Grid) -> Grid:
 def _listed(grid: Grid) -> Layout | None:
     """A row for each pair of classes, as grouping and counting gives."""
     heading, *body = grid
-    if len(heading) != 3 or fold(heading[2]) not in _COUNTS or {*map(len, body)} != {3}:
+    if len(heading) != 3 or {*map(len, body)} != {3}:
+        return None
+    # pandas calls a group's count its size, which in any other table is a measurement.
+    if not is_count_name(heading[2]) and fold(heading[2]) != "size":
         return None
     counts = {(row[0], row[1]): row[2] for row in body}
     if len(counts) < len(body):

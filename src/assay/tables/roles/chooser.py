@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,7 +14,14 @@ from assay.tables import names
 from assay.tables.cells.labels import fold
 from assay.tables.request import Columns, ModelColumns, Request
 from assay.tables.roles.arguments import Arguments
-from assay.tables.roles.bounds import bounds_at, unmistakable_bounds
+from assay.tables.roles.bounds import unmistakable_bounds
+from assay.tables.roles.further import (
+    bounds_for_level,
+    check_one_or_each,
+    named_further,
+    with_further,
+    with_own_pred,
+)
 from assay.tables.roles.glance import Glance, holds_cells, rows_sum_to_one
 from assay.tables.roles.guessing import (
     Truth,
@@ -115,7 +122,10 @@ class Chooser:
         main, given = self.tables[0], [] if self.tables[1:] else self.given.models
         models = [self._found(main, model) for model in given]
         said = {*taken, *(name for model in models for name in (model.pred, *model.scores))}
-        further = self._further() or self._bounds(said)
+        glances = [self.glances[table] for table in self.tables]
+        further = named_further(self.tables, self.given.further)
+        if not further and (level := self.request.level) is not None:
+            further = bounds_for_level(level, self.tables, glances, said, self.in_one_table)
         unasked = [] if further else self._unasked_bounds(said)
         beside = {each.column for model in further or unasked for each in model.further}
         truth = self._truth(taken | beside, models) if self.request.roles.truth else ""
@@ -127,9 +137,9 @@ class Chooser:
         if self.tables[1:]:
             models = self._model_per_file(taken, truth, further)
         elif further and not models:
-            models = [_with_own_pred(main, taken, each, self.side_by_side) for each in further]
+            models = [with_own_pred(main, taken, each, self.side_by_side) for each in further]
         elif further:
-            models = _with_further(models, further)
+            models = with_further(models, further)
         elif not models:
             free = [name for name in main.columns if name not in taken]
             if not self.side_by_side:
@@ -137,59 +147,27 @@ class Chooser:
             elif truth:
                 models = guess_models(self.glances[main], free, self._truth_of(truth))
         if unasked and beside.isdisjoint([models[0].pred, *models[0].scores]):
-            models, self.further_found = _with_further(models, unasked), True
+            models, self.further_found = with_further(models, unasked), True
         models = [self._completed(self._table(at), m, taken, truth) for at, m in enumerate(models)]
         self._check(truth, models)
         return truth, models
-
-    def _further(self) -> list[ModelColumns]:
-        """For each model, its further columns."""
-        given, count = self.given.further, len(self.tables)
-        if given and count > 1:
-            _check_one_or_each(given, count)
-            given = given * (count // len(given))
-        return [
-            model._replace(
-                further=tuple(
-                    each._replace(column=self._table(at).find(each.column, each.option))
-                    for each in model.further
-                )
-            )
-            for at, model in enumerate(given)
-        ]
-
-    def _bounds(self, taken: set[str | None]) -> list[ModelColumns]:
-        """Those that a level asks for: one pair in each table, or one for each model."""
-        if (level := self.request.level) is None:
-            return []
-        found = []
-        for table in self.tables:
-            pairs = bounds_at(level, self.glances[table], _columns_except(table, taken))
-            if len(pairs) != 1 and not (pairs and self.in_one_table):
-                raise InputError(
-                    f"Cannot tell which columns of {table.name} hold the bounds. "
-                    + Message("Name them with {--lower COLUMN} and {--upper COLUMN}. ")
-                    + f"Its columns are {listing(table.columns, 30)}."
-                )
-            found += pairs
-        return found
 
     def _unasked_bounds(self, taken: set[str | None]) -> list[ModelColumns]:
         roles, main = self.request.roles, self.tables[0]
         if self.request.several_models or (self.request.task and not roles.further):
             return []
-        free = _columns_except(main, [*taken, self.given.single.get("truth")])
+        free = main.columns_except([*taken, self.given.single.get("truth")])
         return unmistakable_bounds(self.glances[main], free)
 
     def _guessed_beside(
         self, bounds: ModelColumns, taken: set[str | None], truth: str
     ) -> list[ModelColumns]:
         """The model that stands beside bounds which nobody asked for, if there is any."""
-        main, free = self.tables[0], _columns_except(self.tables[0], taken)
+        main, free = self.tables[0], self.tables[0].columns_except(taken)
         try:
             return [self._guessed(main, free, truth)]
         except InputError:
-            rest = _columns_except(main, [*taken, *(each.column for each in bounds.further)])
+            rest = main.columns_except([*taken, *(each.column for each in bounds.further)])
             if names.usual("pred", rest) or names.usual("score", rest):
                 return [self._guessed(main, rest, truth)]
             return []
@@ -214,7 +192,7 @@ class Chooser:
         if listed and model.pred and not self.glances[self.truth_holder].width(truth):
             model = model._replace(pred=None, scores=(model.pred,))
         if self.request.score_of == "predicted" and not self.in_one_table:
-            free = _columns_except(table, [*taken, model.pred, *model.scores])
+            free = table.columns_except([*taken, model.pred, *model.scores])
             if not model.scores:
                 model = model._replace(scores=(guess_confidence(glance, free),))
             called = [name for name in names.usual("pred", free) if name not in model.scores]
@@ -234,8 +212,8 @@ class Chooser:
         alike: list[str] = []
         spares, holder = [], self.glances[self.truth_holder]
         for at, model in enumerate(columns.models):
-            free = _columns_except(
-                self._table(at), [*taken, columns.truth, model.pred, *model.scores]
+            free = self._table(at).columns_except(
+                [*taken, columns.truth, model.pred, *model.scores]
             )
             free = [name for name in free if not names.is_counter(name)]
             search = SameClasses(self.glances[self._table(at)], free, holder, columns.truth, model)
@@ -257,7 +235,7 @@ class Chooser:
         if not columns.truth or self.all[1:] or self.in_one_table or self.request.roles.numeric:
             return columns
         (table,), truth, model = self.tables, columns.truth, columns.models[0]
-        glance, free = self.glances[table], _columns_except(table, columns.needed())
+        glance, free = self.glances[table], table.columns_except(columns.needed())
         if not self.request.earlier:
             refuse_counts(glance, free, columns)
         refuse_ranked_lists(glance, free, columns)
@@ -356,16 +334,16 @@ class Chooser:
         self, taken: set[str | None], truth: str, further: Sequence[ModelColumns]
     ) -> list[ModelColumns]:
         given, count = self.given.models, len(self.tables)
-        _check_one_or_each(given, count)
+        check_one_or_each(given, count)
         stems = file_stems(self.tables)
         models = []
         for at, (table, stem) in enumerate(zip(self.tables, stems, strict=True)):
             if given:
                 model = self._found(table, given[at % len(given)])
             elif further:
-                model = _with_own_pred(table, taken, further[at])
+                model = with_own_pred(table, taken, further[at])
             else:
-                model = self._guessed(table, _columns_except(table, taken), truth)
+                model = self._guessed(table, table.columns_except(taken), truth)
             models.append(model._replace(name=stem, further=further[at].further if further else ()))
         return models
 
@@ -414,9 +392,7 @@ class Chooser:
             return ()
         others: list[str] = []
         for table in self.all:
-            rest = _columns_except(
-                table, [*replace(columns.as_asked(), spares=()).needed(), *others]
-            )
+            rest = table.columns_except([*replace(columns.as_asked(), spares=()).needed(), *others])
             glance = self.glances[table]
             glance.read(rest)
             others += [
@@ -434,45 +410,8 @@ def file_stems(tables: Sequence[InputTable]) -> list[str]:
     return stems if len(set(stems)) == len(tables) else [table.name for table in tables]
 
 
-def _columns_except(table: InputTable, taken: Iterable[str | None]) -> list[str]:
-    used = {column for name in taken if name for column in names.matches(name, table.columns)}
-    return [name for name in table.columns if name not in used]
-
-
-def _check_one_or_each(given: Sequence[ModelColumns], files: int) -> None:
-    if len(given) not in (0, 1, files):
-        raise InputError(f"Name one column for all {files} files, or one for each in order.")
-
-
-def _with_own_pred(
-    table: InputTable, taken: Iterable[str | None], model: ModelColumns, among_others: bool = False
-) -> ModelColumns:
-    """Beside further columns a prediction is not needed, so only its name can speak for one."""
-    free = _columns_except(table, taken)
-    called = [
-        name for name in free if fold(model.name) in (fold(name), names.without_role_words(name))
-    ]
-    if among_others:
-        return model._replace(pred=called[0]) if len(called) == 1 else model
-    called = called or names.usual("pred", free)
-    return model._replace(name=called[0], pred=called[0]) if len(called) == 1 else model
-
-
-def _with_further(
-    models: Sequence[ModelColumns], further: Sequence[ModelColumns]
-) -> list[ModelColumns]:
-    """Paired by name where the names agree, and else in order."""
-    if len(models) != len(further):
-        option = mention(further[0].further[0].option)
-        raise InputError(Message("Give {option} once for each model, in order.", option=option))
-    named = {each.name: each for each in further}
-    if named.keys() == {model.name for model in models}:
-        further = [named[model.name] for model in models]
-    return [m._replace(further=each.further) for m, each in zip(models, further, strict=True)]
-
-
 def _has_choice(table: InputTable, id: str | None) -> bool:
-    return len(_columns_except(table, [id])) > 1
+    return len(table.columns_except([id])) > 1
 
 
 def _is_sure(truth: str, models: Sequence[ModelColumns]) -> bool:

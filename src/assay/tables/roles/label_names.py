@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from assay.base.labels import Label
 from assay.tables.cells.labels import cell_label
-from assay.tables.names import name_words
+from assay.tables.names import LONGEST_NAME, WORD_BREAK, name_words
 
 # Where a name has words of several, the first role is meant: 'pred_label_score' is a score.
 _ROLE_WORDS = {
@@ -20,8 +20,6 @@ _ROLE_WORDS = {
     | {"label", "labels", "target", "targets", "is", "has"},
 }
 _ANY_ROLE = set().union(*_ROLE_WORDS.values())
-_BREAK = r"[\W_]+|(?<=[a-z])(?=[A-Z])|(?<=[^\W\d_])(?=[0-9])"
-_LONGEST_NAME = 200
 
 
 def role_in(text: str) -> str | None:
@@ -64,9 +62,9 @@ def matching(pattern: str, columns: Sequence[str]) -> dict[str, str]:
 
 
 def _middles(name: str) -> Iterator[tuple[int, int]]:
-    if len(name) > _LONGEST_NAME:
+    if len(name) > LONGEST_NAME:
         return
-    cuts = [(0, 0), *(each.span() for each in re.finditer(_BREAK, name)), (len(name),) * 2]
+    cuts = [(0, 0), *(each.span() for each in re.finditer(WORD_BREAK, name)), (len(name),) * 2]
     starts = [end for start, end in cuts if set(name_words(name[:start])) <= _ANY_ROLE]
     stops = [start for start, end in cuts if set(name_words(name[end:])) <= _ANY_ROLE]
     yield from ((start, stop) for start in starts for stop in stops if start < stop)

@@ -13,14 +13,11 @@ from assay.base.lazy import pl
 from assay.base.messages import Message, mention
 from assay.tables import names
 from assay.tables.cells.label_lists import BRACKETS, entries_of
-from assay.tables.cells.labels import fold
 from assay.tables.limits import SAMPLE_ROWS
 from assay.tables.request import Columns, ModelColumns
 from assay.tables.roles.confidence import FEW_ROWS, certainty
 from assay.tables.roles.glance import Glance
 from assay.tables.roles.spares import at_each_end, follows
-
-_COUNTS = {"n", "count", "counts", "freq", "frequency"}
 
 
 def recodings(glance: Glance, free: Sequence[str], truth: str) -> dict[str, dict[Label, Label]]:
@@ -107,7 +104,9 @@ def is_sorted_in_each_row(glance: Glance, name: str) -> bool:
 def refuse_counts(glance: Glance, free: Sequence[str], columns: Columns) -> None:
     """Stop at a confusion matrix in long form, whose rows are pairs of classes and not cases."""
     (model, *others), rest = columns.models, [name for name in free if not names.is_counter(name)]
-    if columns.weight or others or not model.pred or len(rest) != 1 or fold(rest[0]) not in _COUNTS:
+    if columns.weight or others or not model.pred or len(rest) != 1:
+        return
+    if not names.is_count_name(rest[0]):
         return
     counts, sides = glance.numbers(rest[0]), (columns.truth, model.pred)
     if counts is None or len(counts) >= SAMPLE_ROWS or (counts % 1).any() or (counts <= 1).all():

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from assay.base.arrays import is_sparse
 from assay.base.errors import InputError
 from assay.base.labels import Label
 from assay.base.lazy import pl
@@ -22,7 +23,6 @@ from assay.tables.cells.label_lists import (
     marks_in,
     separator_of,
 )
-from assay.tables.formats.list_columns import is_sparse
 from assay.tables.request import Columns, ModelColumns, SetColumns
 from assay.tables.roles import label_names
 from assay.tables.roles.arguments import Named, NamedModel
