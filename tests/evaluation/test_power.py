@@ -88,9 +88,10 @@ def test_a_narrow_pass_on_heavy_tails_is_withheld():
 
 
 def test_more_rows_come_with_their_assumption():
-    (need,) = assay.from_counts(tp=46, fn=4, fp=1, tn=49, require="recall>=0.9").requirements
+    result = assay.from_counts(tp=46, fn=4, fp=1, tn=49, require="recall>=0.9")
+    (need,) = result.requirements
     assert "80% of the time, if 92.0% is its true value" in need.reason
-    assert "sequential=True" in need.reason
+    assert "sequential=True" in result.conclusion.next_step
 
 
 def test_a_sequential_gate_asks_for_more():

@@ -67,11 +67,11 @@ def test_an_error(assay, line, call, keyword, flag):
     ("keywords", "part", "option"),
     [
         ({}, lambda data: data["conclusion"]["next_step"], "require"),
-        ({"require": "accuracy>=0.999"}, lambda data: data["conclusion"]["reason"], "sequential"),
+        ({"require": "accuracy>=0.999"}, lambda data: data["conclusion"], "sequential"),
         ({}, lambda data: data["findings"], "cluster"),
         ({}, lambda data: data["origin"]["notes"], "positive"),
     ],
-    ids=["next step", "reason", "finding", "note"],
+    ids=["next step", "conclusion", "finding", "note"],
 )
 def test_a_part_of_a_result(assay, keywords, part, option):
     kinds = ["cat", "dog", "dog"]

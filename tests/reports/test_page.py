@@ -187,7 +187,7 @@ def test_a_gauge_puts_its_bar_on_the_side_of_the_target_that_its_verdict_says(ta
         const inside = [bar.left, bar.right].filter(end => zone.left <= end && end <= zone.right);
         return [gauge.querySelector('.badge').innerText, inside.length];
     })""")
-    assert found == [["Pass", 2], ["Unproven", 1], ["Fail", 0], ["Pass", 2], ["Fail", 0]]
+    assert found == [["Fail", 0], ["Fail", 0], ["Unproven", 1], ["Pass", 2], ["Pass", 2]]
 
 
 def test_counts_held_out_from_a_chosen_threshold_are_not_replaced_by_the_slider(tab, tmp_path):

@@ -64,7 +64,7 @@ def test_it_says_what_was_taken():
     text = flowed(repr(diagnosis(threshold=0.25)))
     assert "truth = truth; score = score" in text
     assert "Positive class 1 " in text
-    assert "score >= 0.25" in text
+    assert "flagged when its score is at least 0.25." in text
     assert re.search(r"Flagged \d+\.\d% of cases", text)
 
 

@@ -161,7 +161,7 @@ def test_unreadable_measurements_are_dropped_on_request():
 def test_notes_name_only_what_was_guessed():
     assert report("actual,predicted\n1.5,2\n3,4\n")["origin"]["notes"] == []
     assert report("age,actual\n61,2.5\n35,4\n")["origin"]["notes"] == [
-        "Guessed that 'age' is the column for pred=."
+        "Guessed that 'age' is the column for the prediction."
     ]
 
 

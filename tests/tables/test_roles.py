@@ -54,8 +54,7 @@ def test_one_file_for_each_model_is_joined_by_id(tmp_path):
 def test_the_only_column_of_numbers_is_taken_and_noted():
     source = opened({name: EVALS[name] for name in ("id", "answer", "a")})
     assert numbers(source) == {"a": [1, 0, 1]}
-    assert source.notes == ("Guessed that 'a' is the column for value=.",)
-    assert for_shell(source.notes) == ("Guessed that 'a' is the column for --value.",)
+    assert source.notes == ("Guessed that 'a' is the column for the value.",)
 
 
 def test_dropped_rows_have_no_label():

@@ -42,6 +42,10 @@ class Conclusion:
     headline: str
     reason: str
     next_step: str
+    # The opening of `next_step`, for a reader who has only the page. The rest names options.
+    plain_step: str = private("")
+    # The metric that the reason speaks of.
+    metric: str = private("")
 
 
 @dataclass(frozen=True)

@@ -78,6 +78,7 @@ def assess(
     offered, names = {m.name for m in whole.offered}, (m.name for m in (*named, *preferred))
     leading = [name for name in dict.fromkeys(names) if name in offered]
     leading = leading[: max(_MOST_LEADING, len(named))]
+    plainest = [each.name for each in task.plainest if each.name in leading]
     baseline = task.baseline(whole, kept)
     result = Evaluation(
         task=task.name,
@@ -89,6 +90,7 @@ def assess(
         rows=_row_counts(dataset),
         metrics=whole.estimates(whole.offered),
         leading=tuple(leading),
+        measure=(leading if named or required else [*plainest, *leading])[0],
         baseline_description=baseline.description,
         baseline={name: finite(value) for name, value in baseline.values.items()},
         baseline_p_value=baseline.p_value,

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from typing import NamedTuple
 
 from assay.base.findings import Conclusion, Finding
-from assay.base.messages import Message, mention
+from assay.base.messages import Message, for_shell, mention
 from assay.base.numbers import SHARE
-from assay.base.text import sentence
+from assay.base.text import joined, sentence
 from assay.catalogue.metric import Metric
-from assay.results.evaluation import Comparison, Evaluation, Judged, notation
+from assay.results.evaluation import Comparison, Evaluation, Judged, is_exercise, notation
 from assay.results.records import RequirementResult
-from assay.statistics.estimate import Estimate
+from assay.tasks.binary import four_counts
 from assay.tasks.registry import TASKS
 
 _LIMITS = {">=": "at least", ">": "over", "<=": "at most", "<": "under"}
@@ -30,18 +30,30 @@ def ranking_conclusion(result: Comparison, lost: bool) -> Conclusion:
     doubt = next(each for each in result.findings if each.withholds)
     names = " or ".join(map(repr, result.contenders))
     reason = f"{result.conclusion.reason} But {doubt.doubt} ({doubt.code})."
-    withheld = Conclusion(f"Cannot tell whether {names} is better.", reason, _remedy(doubt))
+    step = _Step("Choose none of them until that doubt is checked.", _remedy(doubt))
+    withheld = step.after(f"Cannot tell whether {names} is better.", reason, result.metric)
     return _with_accepted(withheld, result.findings)
+
+
+class _Step(NamedTuple):
+    """What any reader can do, and the details, which may name options."""
+
+    words: str
+    details: str = ""
+
+    def after(self, headline: str, reason: str, metric: str) -> Conclusion:
+        step = Message.of(self.words, self.details and " ", self.details)
+        names_options = for_shell(self.details) != self.details
+        return Conclusion(headline, reason, step, self.words if names_options else "", metric)
 
 
 def _with_accepted(conclusion: Conclusion, findings: Sequence[Finding]) -> Conclusion:
     if not (accepted := {each.code: each.doubt for each in findings if each.accepted}):
         return conclusion
-    said = "; ".join(f"{doubt} ({code})" for code, doubt in accepted.items())
     return replace(
         conclusion,
         headline=f"{conclusion.headline} Accepted: {', '.join(accepted)}.",
-        reason=conclusion.reason + f" It was accepted that {said}.",
+        reason=conclusion.reason + f" It was accepted that {'; '.join(accepted.values())}.",
     )
 
 
@@ -58,32 +70,66 @@ def _of_verdict(result: Judged, findings: Sequence[Finding]) -> Conclusion:
     first = (failed or [r for r in unproven if r.withheld_by] or unproven or requirements)[0]
     metric, others = result.catalogue[first.metric], len(failed or unproven) - 1
     which = _in_words(first, metric) + (f", and {others} more" if others > 0 else "")
+    it = repr(result.models[0].name) if isinstance(result, Comparison) else "it"
     # Among several requirements, the slip may be in another than the one that was missed.
     slips = [each for each in findings if each.about == "requirement" and len(requirements) == 1]
-    mend = "Check the requirement first. " + slips[0].message if slips else None
+    mend = _Step("Check the requirement first.", slips[0].message) if slips else None
     if failed:
-        step = "Do not use it for this purpose until the model is improved."
-        if metric.reads == "labels":
-            step = "Do not use it for this purpose. Improve the model, or try another threshold."
-        return Conclusion(f"Not good enough: it fails {which}.", first.reason, mend or step)
-    if first.withheld_by:
+        headline = f"Not good enough: {it} fails {which}."
+        step = mend or _after_fail(result, metric)
+    elif first.withheld_by:
         doubt = next(f for f in findings if f.withholds and f.code == first.withheld_by[0])
-        headline = f"Not proven: the pass of {_in_words(first, metric)} is withheld"
         more = f", and {others} more {'is' if others == 1 else 'are'} unproven" if others else ""
-        return Conclusion(f"{headline}{more}.", first.reason, _remedy(doubt))
-    if unproven:
-        step = "Evaluate on more rows, or improve the model, before signing it off."
-        if first.value is None:
-            step = "Evaluate on rows that define this metric, or change the requirement."
-        headline = f"Not proven: these rows cannot settle {which}."
-        return Conclusion(headline, first.reason, mend or step)
-    size = len(requirements)
-    met = {1: which, 2: "both requirements"}.get(size, f"all {size} requirements")
-    step = "If that is all you need of it, sign it off. Evaluate it again when the cases change."
+        headline = f"A doubt withholds the pass of {_in_words(first, metric)}{more}."
+        step = _Step("Do not sign it off until that doubt is checked.", _remedy(doubt))
+    elif unproven:
+        headline = f"These rows cannot settle {which}."
+        step = mend or _after_unproven(result, first)
+    else:
+        size = len(requirements)
+        met = {1: which, 2: "both requirements"}.get(size, f"all {size} requirements")
+        headline, step = f"Good enough: {it} meets {met}.", _after_pass(result, findings)
+        first = min(requirements, key=_slack)
+    return step.after(headline, first.reason, first.metric)
+
+
+def _slack(need: RequirementResult) -> float:
+    return abs((need.bound or 0) - need.target) / (abs(need.target) or 1)
+
+
+def _after_fail(result: Judged, metric: Metric) -> _Step:
+    untried = isinstance(result, Evaluation) and result.sweep and not result.threshold_choice
+    if untried and metric.reads == "labels":
+        return _Step(
+            "Do not use it for this purpose. Improve the model, or try another threshold.",
+            Message("{--threshold auto} looks for one."),
+        )
+    return _Step("Do not use it for this purpose until the model is improved.")
+
+
+def _after_unproven(result: Judged, need: RequirementResult) -> _Step:
+    if need.value is None:
+        return _Step("Evaluate on rows that define this metric, or change the requirement.")
+    judged = result.models[0].evaluation if isinstance(result, Comparison) else result
+    if need.more_rows is None and isinstance(judged, Evaluation) and judged.rows.dropped:
+        return _Step("Do not sign it off yet. Fill in the dropped rows, and evaluate it again.")
+    words = "Do not sign it off yet. Evaluate it on more rows, or improve the model."
+    if need.sequential or need.more_rows is None:
+        return _Step(words)
+    return _Step(
+        words, Message("To check again and again as rows arrive, use {--sequential True}.")
+    )
+
+
+def _after_pass(result: Judged, findings: Sequence[Finding]) -> _Step:
     if cautious := next((each for each in findings if each.caution), None):
-        step = f"{cautious.caution} " + cautious.message
-    closest = min(requirements, key=lambda r: abs((r.bound or 0) - r.target) / (abs(r.target) or 1))
-    return Conclusion(f"Good enough: it meets {met}.", closest.reason, step)
+        return _Step(cautious.caution, cautious.message)
+    words = "If that is all you need of it, sign it off."
+    if isinstance(result, Evaluation) and (counts := four_counts(result)):
+        _, misses, alarms, _ = counts
+        kinds = [kind for kind, seen in (("false alarms", alarms), ("misses", misses)) if seen]
+        words = f"Sign it off if you can bear its {joined(kinds)}." if kinds else words
+    return _Step(f"{words} Evaluate it again when the cases change.")
 
 
 def _in_words(need: RequirementResult, metric: Metric) -> str:
@@ -99,7 +145,8 @@ def described(result: Evaluation) -> Conclusion:
     """Where nothing was required."""
     if grave := next((each.conclusion for each in result.findings if each.conclusion), None):
         return grave
-    name = next((name for name in result.leading if result[name].value is not None), None)
+    names = (result.measure, *result.leading)
+    name = next((name for name in names if result[name].value is not None), None)
     if name is None:
         reason = f"{sentence(result[result.leading[0]].undefined or '')}."
         return Conclusion("These rows cannot tell how good the model is.", reason, "Add more rows.")
@@ -115,15 +162,17 @@ def described(result: Evaluation) -> Conclusion:
         reason += f" (likely {numbers.interval(estimate)})"
     if idle is not None:
         reason += f", against {numbers.number(idle, estimate)} for {nothing}"
-    example = mention("require", _example(metric, estimate))
-    step = Message("For a verdict, say what is good enough, as in {example}.", example=example)
-    return Conclusion(TASKS[result.task].headline(result), reason + ".", step)
+    return _towards_verdict(result, metric).after(
+        TASKS[result.task].headline(result), reason + ".", name
+    )
 
 
-def _example(metric: Metric, estimate: Estimate) -> str:
-    """A requirement with a round target that the interval clears, as something to edit."""
-    operator, end, rounding = ">=", estimate.low, ROUND_FLOOR
-    if metric.better == "lower":
-        operator, end, rounding = "<=", estimate.high, ROUND_CEILING
-    target = "TARGET" if end is None else f"{Context(2, rounding).plus(Decimal(end)):f}"
-    return f"{metric.name}{operator}{target}"
+def _towards_verdict(result: Evaluation, metric: Metric) -> _Step:
+    """A target that is read off the result would only ever pass, so none is suggested."""
+    if is_exercise(result):
+        return _Step("So few rows are enough for the arithmetic. To judge a model, test it on more.")
+    form = f"{metric.name}{'>=' if metric.better == 'higher' else '<='}TARGET"
+    return _Step(
+        "Decide what the job needs, whatever these figures are, and ask for a verdict on that.",
+        Message("State it as {form}.", form=mention("require", form)),
+    )

@@ -77,6 +77,7 @@ def conclusion_of(
             f"{best!r} is {'the best' if len(rest) > 1 else 'better'} by {title}.",
             f"{reason}, {why}.",
             f"Choose {best!r}, once it also meets your requirements.",
+            metric=metric.name,
         )
     why = f"a gap that chance could explain{chance}"
     if p_value is None or metric.better == "neither":
@@ -89,4 +90,5 @@ def conclusion_of(
         f"{reason}, {why}.",
         f"Choose {'among these ' if ruled_out else ''}on other grounds, such as simplicity or "
         "speed, or compare on more rows.",
+        metric=metric.name,
     )

@@ -206,18 +206,16 @@ def explained(
         ", ".join(requirement.scopes),
         is_difference=requirement.metric is None,
         estimate=estimate,
+        sequential=rows.settings.sequential,
     )
 
 
 def _rows_to_settle(more: int, value: str, rows: ModelEvidence) -> str:
     source = ", from new clusters," if rows.summary.clustered else ""
-    advice = (
+    return (
         f" About {more:,} more such rows{source} would settle it {SHARE.exact(POWER)} of the time,"
         f" if {value} is its true value."
     )
-    if rows.settings.sequential:
-        return advice
-    return advice + Message(" To check again and again as rows arrive, use {--sequential True}.")
 
 
 def is_narrow_pass(verdict: RequirementResult) -> bool:

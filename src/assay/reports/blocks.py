@@ -173,6 +173,8 @@ class Gauge:
     above: bool
     span: Span | None
     bound_at: float | None
+    # The only one, which the conclusion has already named and explained.
+    alone: bool = False
 
 
 @dataclass(frozen=True)
@@ -265,6 +267,31 @@ class Section:
     blocks: Sequence[Block]
     place: Literal["brief", "page", "folded"] = "brief"
 
+    @property
+    def on_page(self) -> bool:
+        return any(map(_is_on_page, self.blocks))
+
+
+def _is_on_page(block: Block) -> bool:
+    match block:
+        case Figures():
+            return any(figure.on_page for figure in block.items)
+        case Gauge(alone=True):
+            return block.span is not None
+        case Text():
+            return block.on_page
+    return True
+
+
+@dataclass(frozen=True)
+class Briefing:
+    """What stands with a conclusion, so that the first screen holds the whole decision."""
+
+    # What the conclusion's metric is.
+    meaning: str = ""
+    # Its price and its conditions, each under a word or two.
+    points: Sequence[tuple[str, str]] = ()
+
 
 @dataclass(frozen=True)
 class Report:
@@ -281,6 +308,15 @@ class Report:
     main_figures: Sequence[str] = ()
     # The guesses that a verdict rests on, to stand right under it.
     guesses: str = ""
+    briefing: Briefing = Briefing()
+
+    @property
+    def reason(self) -> str:
+        return f"{self.briefing.meaning} {self.conclusion.reason}".strip()
+
+    @property
+    def points(self) -> list[tuple[str, str]]:
+        return [*self.briefing.points, *([("Assumed", self.guesses)] if self.guesses else [])]
 
     def shown(self, *places: str) -> Iterator[Section]:
         return (part for part in self.sections if part.blocks and part.place in places)

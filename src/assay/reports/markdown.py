@@ -31,10 +31,10 @@ def _paragraphs(report: Report) -> Iterator[str]:
     conclusion = report.conclusion
     badge = f"{_VERDICTS[report.verdict]} · " if report.verdict else ""
     yield f"## {badge}{_escaped(conclusion.headline)}"
-    if conclusion.reason:
-        yield _escaped(conclusion.reason)
-    if report.guesses:
-        yield f"**Assumed:** {_escaped(report.guesses)}"
+    if report.reason:
+        yield _escaped(report.reason)
+    for title, point in report.points:
+        yield f"**{_escaped(title)}:** {_escaped(point)}"
     if conclusion.next_step:
         yield f"**Next:** {_escaped(conclusion.next_step)}"
     for section in report.shown("brief"):
@@ -67,7 +67,7 @@ def _block(block: Block) -> str:
             return "\n".join(
                 _BULLETS[each.severity] + _escaped(each.message) for each in block.items
             )
-        case blocks.Gauge():
+        case blocks.Gauge(alone=False):
             name = f"{_VERDICTS[block.verdict]}: {_escaped(block.requirement)}"
             return f"- **{name}** {_escaped(block.reason)}".rstrip()
         case blocks.Frequencies():

@@ -5,28 +5,54 @@ import hashlib
 import secrets
 from functools import cache
 from importlib.resources import files
+from math import inf
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from assay.base.text import one_line
 from assay.reports import palette
-from assay.reports.blocks import Pictures, Report
+from assay.reports.blocks import Block, Pictures, Report, Section, Step, Table, Text
 from assay.reports.figures.neighbours import picture_files
 from assay.reports.figures.svg import inline_svg
+
+# The most lines of a section that a notebook shows unfolded.
+_GLANCE = 16
 
 
 def page_html(report: Report) -> str:
     script_hash = base64.b64encode(hashlib.sha256(_asset("slider.js").encode()).digest()).decode()
-    return _render("page.html", report, "assay", script_hash=script_hash)
+    return _render(
+        "page.html", report, "assay", script_hash=script_hash, in_cell=False, glance=None
+    )
 
 
 def fragment_html(report: Report) -> str:
     # Figures refer to their own parts by id, and a notebook holds many outputs in one document.
-    return _render("fragment.html", report, f"assay-{secrets.token_hex(4)}")
+    prefix = f"assay-{secrets.token_hex(4)}"
+    return _render("fragment.html", report, prefix, in_cell=True, glance=_glance(report))
 
 
-def _render(template: str, report: Report, prefix: str, **more: str) -> str:
+def _glance(report: Report) -> Section | None:
+    """What a notebook leaves unfolded: the first section that is a short table or sum."""
+
+    def lines(block: Block) -> float:
+        match block:
+            case Table():
+                return len(block.rows) + 1
+            case Text() | Step():
+                return 1
+        return inf if Section("", [block]).on_page else 0
+
+    with_numbers = (
+        section
+        for section in report.shown("brief")
+        if any(isinstance(block, Table | Step) for block in section.blocks)
+    )
+    return next((each for each in with_numbers if sum(map(lines, each.blocks)) <= _GLANCE), None)
+
+
+def _render(template: str, report: Report, prefix: str, **more: object) -> str:
     figures = {
         name: Markup(inline_svg(figure, f"{prefix}-{index}"))
         for index, (name, figure) in enumerate(report.figures().items())

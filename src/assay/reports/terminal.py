@@ -67,10 +67,10 @@ class _Pen:
         conclusion, verdict = report.conclusion, report.verdict
         badge = self.text(f"{verdict.upper()}  ", _VERDICTS[verdict]) if verdict else Styled()
         yield badge + self.text(conclusion.headline, "bold")
-        if conclusion.reason:
-            yield self.text(conclusion.reason)
-        if report.guesses:
-            yield self.text("Assumed: ", "bold yellow") + self.text(report.guesses)
+        if report.reason:
+            yield self.text(report.reason)
+        for title, point in report.points:
+            yield self.text(f"{title}: ", "bold") + self.text(point)
         if conclusion.next_step:
             yield self.text("Next: ", "bold") + self.text(conclusion.next_step)
         yield from self.sections(report)
@@ -107,7 +107,7 @@ class _Pen:
                 return _hanging(
                     (marks[one.severity], self.text(one.message)) for one in block.items
                 )
-            case blocks.Gauge():
+            case blocks.Gauge(alone=False):
                 verdict = self.text(f"{block.verdict.upper():<9}", _VERDICTS[block.verdict])
                 said = self.text(block.requirement, "bold") + self.text(f"  {block.reason}")
                 return _hanging([(verdict, said)])

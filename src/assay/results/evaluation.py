@@ -57,6 +57,8 @@ from assay.tables import ScoreColumn
 
 # The keys of the JSON are public, and stay as they are.
 JSON_FORMAT = 1
+# As many as one would work through by hand.
+EXERCISE_ROWS = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -129,6 +131,8 @@ class Evaluation(Judged):
     metrics: Mapping[str, Estimate]
     # The few metrics that matter here, the most important first.
     leading: tuple[str, ...]
+    # The one of those that its headline and its subgroups speak of.
+    measure: str = private("")
     # The do-nothing model in words ("always predicting 'ham'"), and its values by metric.
     baseline_description: str
     baseline: Mapping[str, float | None]
@@ -392,6 +396,13 @@ class Comparison(Judged):
         rows = [(pair.a, pair.b, pair.winner, pair.p_value, pair.difference) for pair in self.pairs]
         frame = estimates_frame(rows, {"a": str, "b": str, "winner": str, "p_value": float})
         return frame.rename({"value": "difference"})
+
+
+def is_exercise(result: Evaluation) -> bool:
+    """Whether it is of a handful of rows with no verdict asked, and so is about the arithmetic."""
+    return (
+        not result.requirements and max(result.rows.used, result.rows.weight or 0) <= EXERCISE_ROWS
+    )
 
 
 def notation(result: Judged, name: str) -> Notation:

@@ -79,6 +79,8 @@ class RequirementResult:
     estimate: Estimate | None = private()
     # Whether it passed too narrowly for how few rows decide it.
     rests_on_few: bool = private(False)
+    # Whether its bound holds however often it is checked.
+    sequential: bool = private(False)
 
 
 @dataclass(frozen=True)

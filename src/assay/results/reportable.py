@@ -10,6 +10,13 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+class _Printed(str):
+    """Text that shows as its lines at a prompt or in a notebook, with no need of `print`."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
 class Reportable:
     """Results are plain data; these methods hand them to the renderers."""
 
@@ -28,7 +35,7 @@ class Reportable:
 
     def steps(self) -> str:
         """Each formula, the numbers put into it, and the result."""
-        return str(_reports().steps_text(self))
+        return _Printed(_reports().steps_text(self))
 
     def __repr__(self) -> str:
         return str(_reports().plain_text(self))

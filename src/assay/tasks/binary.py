@@ -56,10 +56,10 @@ class Binary(Classification):
         "matrix",
         "threshold",
         "restated",
-        "benefit",
-        "scores",
         "subgroups",
         "segments",
+        "benefit",
+        "scores",
         "mistakes",
     )
     by_worse_error: ClassVar = {

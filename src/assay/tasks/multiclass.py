@@ -41,7 +41,7 @@ from assay.tasks.task import Task
 class Multiclass(Classification):
     name, title = "multiclass", "several classes"
     overview, workings = "class rates", "class counts"
-    sections = ("matrix", "classes", "scores", "subgroups", "segments", "mistakes")
+    sections = ("matrix", "classes", "subgroups", "segments", "scores", "mistakes")
     by_worse_error: ClassVar = {
         "misses": (RECALL_MACRO, PRECISION_MACRO, F1_MACRO),
         "false-alarms": (PRECISION_MACRO, RECALL_MACRO, F1_MACRO),

@@ -61,9 +61,9 @@ class Regression(Task):
         "bounds": _NEEDS_BOUNDS,
         "covered": _NEEDS_BOUNDS,
     }
-    usual_metric = RMSE
+    usual_metric, plainest = RMSE, (MAE,)
     overview, workings = "typical error", "errors"
-    sections = ("bounds", "residuals", "subgroups", "segments", "worst rows")
+    sections = ("subgroups", "segments", "bounds", "residuals", "worst rows")
     figures = ("predicted", "bounds")
 
     def interpret(self, survey: Survey, columns: Columns, request: Request) -> Meaning:
@@ -253,7 +253,12 @@ class Regression(Task):
             return bounds.headline(result)
         if result[MAE.name].value is None:
             return "The errors are too large to measure."
-        return f"Predictions are off by {written(result, MAE.name)} on average."
+        name = MAE.name if result[result.measure].value is None else result.measure
+        if name == MAE.name:
+            return f"Predictions are off by {written(result, name)} on average."
+        if name == RMSE.name:
+            return f"Predictions are off by {written(result, name)}, counting large errors extra."
+        return f"The predictions' {result.catalogue[name].in_sentence} is {written(result, name)}."
 
 
 REGRESSION = Regression()

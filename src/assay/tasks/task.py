@@ -93,6 +93,8 @@ class Task(ABC):
     needs: ClassVar[Mapping[str, str]] = {}
     # The metric to name in an example, and to compare by when nothing suits better.
     usual_metric: ClassVar[Metric]
+    # Where none is asked for, a metric that is easier to put in words than the one that leads.
+    plainest: ClassVar[tuple[Metric, ...]] = ()
     # Whether an option can make the best rows the worst, so that both must be kept.
     reversible: ClassVar[bool] = False
 

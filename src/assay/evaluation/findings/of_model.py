@@ -14,7 +14,7 @@ from assay.catalogue.error_metrics import BIAS, RMSE
 from assay.catalogue.label_metrics import ACCURACY, COST, FLAGGED, PRECISION, RECALL
 from assay.catalogue.metric import NetBenefit, RankMetric
 from assay.evaluation.findings.context import FEW_CASES, Context
-from assay.results.evaluation import Evaluation, notation, written
+from assay.results.evaluation import Evaluation, is_exercise, notation, written
 from assay.results.records import ClassResult
 from assay.statistics.bounds import independent_difference
 from assay.tables import SCORE_OF_CLASS
@@ -39,7 +39,7 @@ def inverted(context: Context) -> Iterator[Finding]:
             message,
             doubt="its scores look inverted",
             shakes=True,
-            conclusion=Conclusion("The scores look inverted.", message, step),
+            conclusion=Conclusion("The scores look inverted.", message, step, metric=auc.name),
         )
 
 
@@ -55,12 +55,13 @@ def finds_nothing(context: Context) -> Iterator[Finding]:
             f"{of_class(result.positive)}"
         )
         step = "Do not use it as it is. Lower the threshold, or train it on more such cases."
+        grave = Conclusion(f"{fact}.", "Its recall is 0%.", step, metric=RECALL.name)
         yield Finding(
             "finds-nothing",
             f"{fact}: its recall is 0%.",
             doubt="it finds no positive case",
             shakes=True,
-            conclusion=Conclusion(f"{fact}.", "Its recall is 0%.", step),
+            conclusion=None if is_exercise(result) else grave,
         )
 
 
@@ -133,8 +134,7 @@ def flags_nearly_all(context: Context) -> Iterator[Finding]:
     if fp > 3 * tn and fp >= FEW_CASES:
         yield Finding(
             "flags-nearly-all",
-            f"It flags {written(context.result, FLAGGED.name)} of all cases, among them "
-            f"{SHARE.number(fp / (fp + tn))} of the negative ones, so it clears few.",
+            f"It flags {written(context.result, FLAGGED.name)} of all cases, so it clears few.",
             caution="Check that you can bear its false alarms before signing it off.",
         )
 

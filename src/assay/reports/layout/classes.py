@@ -158,5 +158,7 @@ def weakest_first(result: Evaluation, names: Sequence[str]) -> Section:
         for note in caveats(result, item.metrics, names, f" of {quoted(item.label)}")
     ]
     remarks = [shared.interval_note(result.confidence), *shared.a_few(notes)]
+    if any(need.scope and "=" not in need.scope for need in result.requirements):
+        remarks.append(shared.NOT_DECIDING)
     figure = Figure("classes", (table, lead.notation()), f"By {noun}", "", on_page=False)
     return Section(f"By {noun}, weakest first", [table, *remarks, Figures([figure])])

@@ -6,6 +6,7 @@ from assay.base.numbers import SHARE, p_value_text, plain
 from assay.base.text import joined, quoted
 from assay.reports.blocks import Block, Figure, Figures, Report, Row, Section, Step, Table, Text
 from assay.reports.layout import shared
+from assay.reports.layout.briefing import asks, comparison_briefing
 from assay.reports.layout.metrics import caveats, main_names, training_section
 from assay.reports.layout.rankings import cutoffs_section
 from assay.reports.layout.steps import metric_step
@@ -29,6 +30,7 @@ _DIRECTIONS = {
 def comparison_report(result: Comparison) -> Report:
     first = result.models[0].evaluation
     steps, guesses = _steps(result), shared.guesses_on_top(result)
+    briefing = comparison_briefing(result)
     return Report(
         kind="Model comparison",
         source=shared.file_name(result.origin),
@@ -36,6 +38,7 @@ def comparison_report(result: Comparison) -> Report:
         verdict=result.verdict,
         facts=[
             (shared.rows_title(first), shared.rows_text(first.rows)),
+            *shared.required_facts(result),
             *_standing_facts(result),
             *shared.class_facts(first),
             *_threshold_facts(result),
@@ -45,7 +48,7 @@ def comparison_report(result: Comparison) -> Report:
             shared.requirements_section(result),
             _models_section(result),
             _pairs_section(result),
-            shared.findings_section(result.findings),
+            shared.findings_section(result.findings, result.conclusion),
             training_section(
                 {each.name: each.evaluation for each in result.models}, [result.metric]
             ),
@@ -58,6 +61,7 @@ def comparison_report(result: Comparison) -> Report:
         ],
         steps=steps,
         guesses=" ".join(guesses),
+        briefing=briefing,
         main_figures=("differences",),
     )
 
@@ -133,9 +137,11 @@ def _models_section(result: Comparison) -> Section:
         )
     ]
     figure = Figure("models", (table, written), "Each model", "", on_page=False)
-    question = Text(f"{metric.title} asks: {metric.answers}", brief=False)
+    question = [] if result.conclusion.metric == metric.name else [Text(asks(metric))]
+    if any(need.metric == metric.name and not need.is_difference for need in result.requirements):
+        notes.append(shared.NOT_DECIDING)
     return Section(
-        "Each model", [question, table, Text(note.strip(), quiet=True), *notes, Figures([figure])]
+        "Each model", [*question, table, Text(note.strip(), quiet=True), *notes, Figures([figure])]
     )
 
 
@@ -171,6 +177,8 @@ def _pairs_section(result: Comparison) -> Section:
         "intervals overlap. A small p-value means that chance is unlikely to explain it."
     )
     blocks: list[Block] = [table, Text(reading, quiet=True, brief=False), Text(method, quiet=True)]
+    if any(need.is_difference for need in result.requirements):
+        blocks.append(shared.NOT_DECIDING)
     blocks += shared.a_few(
         [
             Text(f"{pair.a} minus {pair.b} is undefined: {reason}.", quiet=True)

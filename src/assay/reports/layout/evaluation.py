@@ -15,6 +15,7 @@ from assay.reports.layout import (
     values,
     weaknesses,
 )
+from assay.reports.layout.briefing import briefing
 from assay.reports.layout.frequencies import frequencies_section
 from assay.reports.layout.steps import worked_steps
 from assay.results.evaluation import Evaluation
@@ -30,15 +31,16 @@ def evaluation_report(result: Evaluation) -> Report:
         verdict=result.verdict,
         facts=[
             (shared.rows_title(result), shared.rows_text(result.rows)),
+            *shared.required_facts(result),
             *shared.class_facts(result),
-            *shared.threshold_facts(result),
+            *shared.threshold_facts(result, said_above=True),
             *shared.reading_facts(result.origin, guesses),
         ],
         sections=[
             shared.requirements_section(result),
             frequencies_section(result),
             metrics.main_section(result),
-            shared.findings_section(result.findings),
+            shared.findings_section(result.findings, result.conclusion),
             metrics.training_section({"": result}, result.leading),
             *detail_sections(result),
             Section("Worked steps", steps, "folded"),
@@ -46,6 +48,7 @@ def evaluation_report(result: Evaluation) -> Report:
         ],
         steps=steps,
         guesses=" ".join(guesses),
+        briefing=briefing(result),
         main_figures=TASKS[result.task].main_figures(result),
     )
 

@@ -5,8 +5,9 @@ from assay.base.numbers import count, counted
 from assay.base.text import quoted, some_of
 from assay.catalogue.registry import METRICS
 from assay.knn.results import Fit, KCurve
-from assay.reports.blocks import Block, Figure, Figures, Report, Row, Section, Table, Text
+from assay.reports.blocks import Block, Briefing, Figure, Figures, Report, Row, Section, Table, Text
 from assay.reports.layout import metrics, shared
+from assay.reports.layout.briefing import briefing
 from assay.reports.layout.evaluation import detail_sections
 from assay.reports.layout.frequencies import frequencies_section
 from assay.reports.layout.steps import worked_steps
@@ -31,7 +32,7 @@ def fit_report(fit: Fit) -> Report:
         sections=[
             shared.requirements_section(fit),
             *summary,
-            shared.findings_section(gravest_first(findings)),
+            shared.findings_section(gravest_first(findings), fit.conclusion),
             _model_section(fit),
             *details,
             _candidates_section(fit),
@@ -40,6 +41,7 @@ def fit_report(fit: Fit) -> Report:
             shared.origin_section(fit.origin, *accounting),
         ],
         steps=steps,
+        briefing=briefing(evaluation) if evaluation else Briefing(),
         main_figures=("k", "regions", "predicted", "confusion"),
     )
 
@@ -55,7 +57,10 @@ def _facts(fit: Fit) -> list[tuple[str, str]]:
     notes = [] if fit.validation is None else [fit.validation.description]
     if (evaluation := fit.evaluation) is not None:
         facts.append(("Rows tested", shared.rows_text(evaluation.rows)))
-        facts += shared.class_facts(evaluation) + shared.threshold_facts(evaluation)
+        facts += shared.class_facts(evaluation) + shared.threshold_facts(
+            evaluation, said_above=True
+        )
+        facts += shared.required_facts(fit)
         notes += evaluation.origin.notes
     return facts + shared.note_facts(fit.origin, *notes)
 

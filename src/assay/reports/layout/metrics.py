@@ -1,14 +1,14 @@
 """Tables of one model's metrics."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from assay.base.numbers import SHARE, at_most, plain, threshold_text
 from assay.base.text import joined
 from assay.catalogue.label_metrics import ACCURACY, FLAGGED
 from assay.catalogue.metric import Shown
 from assay.reports.blocks import Block, Row, Section, Table, Text
-from assay.reports.layout.shared import estimate_cell, interval_title
-from assay.results.evaluation import Evaluation, Judged, notation, written
+from assay.reports.layout.shared import NOT_DECIDING, estimate_cell, interval_title
+from assay.results.evaluation import Evaluation, Judged, is_exercise, notation, written
 from assay.statistics.estimate import Estimate
 from assay.tasks.registry import TASKS
 
@@ -21,7 +21,7 @@ def main_names(result: Evaluation) -> list[str]:
         # A square in the millions is a wall of digits that says no more than its root.
         if task.is_main(metric) and not (metric.unit == "squared data" and float(estimate) >= 1e6):
             usual.append(name)
-    return list(dict.fromkeys((*result.leading, *usual)))
+    return list(dict.fromkeys((result.measure, *result.leading, *usual)))
 
 
 def relevant_names(result: Evaluation) -> list[str]:
@@ -34,11 +34,13 @@ def relevant_names(result: Evaluation) -> list[str]:
 def main_section(result: Evaluation) -> Section:
     names = main_names(result)
     head = _head(result)
+    bounds = _deciding_bounds(result, names)
+    explained = None if is_exercise(result) else result.conclusion.metric
     rows = [
         Row.of(
-            *_cells(result, name),
+            *_cells(result, name, bounds.get(name)),
             tone="strong" if name in result.leading else "plain",
-            hint=result.catalogue[name].answers,
+            hint="" if name == explained else result.catalogue[name].answers,
         )
         for name in names
     ]
@@ -49,6 +51,12 @@ def main_section(result: Evaluation) -> Section:
         if result.metrics[name].value is not None
     ]
     blocks: list[Block] = [Table(head, "l".ljust(len(head), "r"), rows)]
+    if bounds:
+        blocks.append(_two_sided(result, bounds))
+    if result.restated:
+        rate = SHARE.exact(result.restated.prevalence)
+        own_rate = f"These are at the base rate of these rows. Those that {rate} changes are below."
+        blocks.append(Text(own_rate, quiet=True))
     if result.baseline:
         baseline = f"The baseline is {result.baseline_description}.{_beaten(result)}"
         blocks.append(Text(baseline, quiet=True))
@@ -64,6 +72,35 @@ def main_section(result: Evaluation) -> Section:
     )
 
 
+def _deciding_bounds(result: Evaluation, names: Iterable[str]) -> dict[str, str]:
+    """These take the place of intervals, so that a required metric has one worst case."""
+    restated, bounds = result.restated.metrics if result.restated else {}, {}
+    for name in (name for name in names if name not in restated):
+        estimate, numbers = result.metrics[name], notation(result, name)
+        ends: dict[bool, list[float]] = {True: [], False: []}
+        for need in result.requirements:
+            if need.metric == name and not need.scope and need.bound is not None:
+                ends[need.operator.startswith(">") != (need.verdict == "fail")].append(need.bound)
+        said = [f"{numbers.number(min(ends[True]), estimate)} or more"] if ends[True] else []
+        said += [f"{numbers.number(max(ends[False]), estimate)} or less"] if ends[False] else []
+        if said and numbers.interval(estimate):
+            bounds[name] = ", ".join(said) + "*"
+    return bounds
+
+
+def _two_sided(result: Evaluation, names: Collection[str]) -> Text:
+    intervals = [notation(result, name).interval(result.metrics[name]) for name in names]
+    which = f"interval, {intervals[0]}, decides"
+    if len(names) > 1:
+        titles = (result.catalogue[name].in_sentence for name in names)
+        which = (
+            f"intervals ({'; '.join(map(' '.join, zip(titles, intervals, strict=True)))}) decide"
+        )
+    withheld = any(need.withheld_by for need in result.requirements)
+    decides = "would decide, but for the doubt" if withheld else "decides"
+    return Text(f"* The one-sided bound that {decides}. The two-sided {which} nothing.", quiet=True)
+
+
 def _beaten(result: Evaluation) -> str:
     p_value = result.baseline_p_value
     if p_value is None or result.costs or result.leading[0] != ACCURACY.name:
@@ -77,9 +114,10 @@ def _head(result: Evaluation) -> list[str]:
     return [*head, "Baseline"] if result.baseline else head
 
 
-def _cells(result: Evaluation, name: str) -> list[str]:
+def _cells(result: Evaluation, name: str, bound: str | None = None) -> list[str]:
     estimate, numbers = result.metrics[name], notation(result, name)
-    cells = [result.catalogue[name].title, numbers.value(estimate), numbers.interval(estimate)]
+    cells = [result.catalogue[name].title, numbers.value(estimate)]
+    cells.append(bound or numbers.interval(estimate))
     if result.baseline:
         idle = result.baseline.get(name)
         cells.append("n/a" if idle is None else numbers.number(idle, estimate))
@@ -107,16 +145,18 @@ def caveats(
 
 
 def methods_section(result: Evaluation) -> Section:
-    head = _head(result)
+    head, main = _head(result), main_names(result)
     rows = [
         Row.of(
-            *_cells(result, name), result[name].method or "", hint=result.catalogue[name].answers
+            *_cells(result, name),
+            result[name].method or "",
+            hint="" if name in main else result.catalogue[name].answers,
         )
         for name in relevant_names(result)
     ]
     blocks: list[Block] = [
         Table([*head, "Method"], "l".ljust(len(head), "r") + "l", rows),
-        *caveats(result, result.metrics, relevant_names(result)),
+        *([NOT_DECIDING] if result.requirements else []),
     ]
     return Section("Every metric, with the method of its interval", blocks, "folded")
 
@@ -176,4 +216,6 @@ def restated_section(result: Evaluation) -> Section:
     table = Table(["Metric", f"At {rate}", "Baseline", "In this data"], "lrrr", rows)
     baseline = Text(f"The baseline at {rate} is {restated.baseline_description}.", quiet=True)
     notes = [baseline, *caveats(result, shown, shown)]
+    if any(need.metric in shown for need in result.requirements):
+        notes.append(NOT_DECIDING)
     return Section(f"If {rate} of cases were positive", [table, *notes])

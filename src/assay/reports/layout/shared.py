@@ -4,20 +4,37 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from assay.base.findings import Finding
+from assay.base.findings import Conclusion, Finding
 from assay.base.messages import Message, for_shell
 from assay.base.numbers import SHARE, Notation, count, counted, plain, plural, threshold_text
 from assay.base.text import quoted, sentence
 from assay.base.version import __version__
 from assay.catalogue.label_metrics import FLAGGED
 from assay.catalogue.metric import Metric
-from assay.reports.blocks import Block, Facts, Findings, Gauge, Section, Span, TableCell, Text
+from assay.reports.blocks import (
+    Block,
+    Facts,
+    Findings,
+    Gauge,
+    Row,
+    Section,
+    Span,
+    Table,
+    TableCell,
+    Text,
+)
 from assay.results.evaluation import Comparison, Evaluation, Judged, notation, written
 from assay.results.records import Origin, RequirementResult, RowCounts
 from assay.statistics.estimate import Estimate
 from assay.tasks.registry import TASKS
 
 _MOST_WORKED = 12
+_MOST_GAUGES = 6
+_GRAVEST_FIRST = ("fail", "unproven", "pass")
+NOT_DECIDING = Text(
+    "These intervals are two-sided, and decide nothing. A verdict rests on its one-sided bound.",
+    quiet=True,
+)
 _OPERATORS = {">=": "at least", ">": "above", "<=": "at most", "<": "below"}
 
 
@@ -61,20 +78,31 @@ def span(estimate: Estimate, axis: tuple[float, float], mark: float | None = Non
 
 
 def requirements_section(result: Judged) -> Section:
+    """The one that the conclusion explains is not explained again."""
+    needs = sorted(result.requirements, key=lambda need: _GRAVEST_FIRST.index(need.verdict))
     gauges: list[Block] = []
-    for need in result.requirements:
-        gauge = _gauge(result, need)
-        said_above = len(result.requirements) == 1 and need.reason == result.conclusion.reason
+    for need in needs[:_MOST_GAUGES]:
+        gauge = replace(_gauge(result, need), alone=len(needs) == 1)
+        said_above = result.conclusion.reason.startswith(need.reason)
         gauges.append(replace(gauge, reason="") if said_above else gauge)
-    if gauges:
+    if rest := needs[_MOST_GAUGES:]:
+        gauges.append(_other_requirements(result, rest))
+    if any(isinstance(gauge, Gauge) and gauge.span for gauge in gauges):
         reading = (
-            "The dot is what was measured. The bar reaches as far as the true value plausibly "
-            f"could, at {SHARE.exact(result.confidence)} confidence. "
-            "To pass, it must lie wholly in the green zone. "
-            "It is one-sided, so it need not match the intervals below."
+            "The dot is what was measured. The bar reaches to the bound that decides: as far as "
+            f"the true value plausibly lies on that side, at {SHARE.exact(result.confidence)} "
+            "confidence. To pass, it must lie wholly in the green zone."
         )
+        if any(need.withheld_by for need in needs):
+            reading += " A doubt withholds the pass even then."
         gauges.append(Text(reading, quiet=True, brief=False))
-    return Section("Requirements", gauges)
+    return Section("Against the target" if len(needs) == 1 else "Requirements", gauges)
+
+
+def _other_requirements(result: Judged, needs: Sequence[RequirementResult]) -> Table:
+    gauges = (_gauge(result, need) for need in needs)
+    rows = [Row.of(each.requirement, each.verdict, each.value, each.bound) for each in gauges]
+    return Table(["The others", "Verdict", "Measured", "Bound"], "llrr", rows, brief_rows=5)
 
 
 def _gauge(result: Judged, need: RequirementResult) -> Gauge:
@@ -108,8 +136,15 @@ def difference_notation(result: Judged, name: str) -> Notation:
     return result.catalogue[name].notation().difference(*targets)
 
 
-def findings_section(findings: Sequence[Finding]) -> Section:
-    said = [replace(each, message=_standing(each) + each.message) for each in findings]
+def findings_section(findings: Sequence[Finding], above: Conclusion | None = None) -> Section:
+    """Without those that the conclusion has given in full."""
+    on_top = f"{above.reason} {above.next_step}" if above else ""
+    said = [
+        replace(each, message=_standing(each) + each.message)
+        for each in findings
+        if each.message not in on_top
+        if not (above and each.conclusion and each.conclusion.headline == above.headline)
+    ]
     return Section("What to watch", [Findings(said)] if said else [])
 
 
@@ -170,9 +205,16 @@ def class_facts(result: Evaluation) -> list[tuple[str, str]]:
     return facts
 
 
-def threshold_facts(result: Evaluation) -> list[tuple[str, str]]:
+def required_facts(result: Judged) -> list[tuple[str, str]]:
+    """Several requirements have a section of their own."""
+    return (
+        [("Required", result.requirements[0].requirement)] if len(result.requirements) == 1 else []
+    )
+
+
+def threshold_facts(result: Evaluation, said_above: bool = False) -> list[tuple[str, str]]:
     facts = []
-    if result.threshold is not None:
+    if result.threshold is not None and not said_above:
         chosen = ", chosen on these rows" if result.threshold_choice else ""
         facts.append(("Threshold", f"score >= {threshold_text(result.threshold)}{chosen}"))
     if result.level is not None:

@@ -19,24 +19,72 @@ from assay.tasks.registry import TASKS
 # Up to this many subgroups keep their own order, which for ranges means something.
 _FEW_SUBGROUPS = 10
 _MOST_SUBGROUPS = 60
+_AT_CHOSEN_THRESHOLD = (
+    "Subgroups are counted at the chosen threshold itself, so they look a little better than the "
+    "honest estimate for all the rows."
+)
 _SCORE = Notation(landmarks=(1.0,))
 
 
-def subgroup_sections(result: Evaluation) -> Iterator[Section]:
+def _by_column(result: Evaluation) -> Iterator[tuple[str, list[Slice], list[str]]]:
+    """Each column's subgroups, and the metrics to show for them."""
     by_column: dict[str, list[Slice]] = {}
     for part in result.slices:
         by_column.setdefault(part.column, []).append(part)
-    for index, (column, parts) in enumerate(by_column.items()):
+    for column, parts in by_column.items():
         required = [need.metric for need in result.requirements]
         gaps = (result.catalogue[name] for name in result.metrics)
         apart = [m.of.name for m in gaps if isinstance(m, Gap) and matches(m.column, [column])]
-        wanted = dict.fromkeys((*apart, *required, *main_names(result)))
-        names = [name for name in wanted if all(name in part.metrics for part in parts)][:2]
+        wanted = dict.fromkeys((*apart, result.conclusion.metric, *required, *main_names(result)))
+        yield column, parts, [n for n in wanted if all(n in part.metrics for part in parts)][:2]
+
+
+def subgroup_sections(result: Evaluation) -> Iterator[Section]:
+    for index, (column, parts, names) in enumerate(_by_column(result)):
         if names and result.time and column == result.time.column:
             yield periods_section(result, parts, names)
         elif names:
             figure = f"subgroups[{column}]" if index else "subgroups"
             yield _subgroups(result, column, parts, names, figure)
+
+
+def weakest_subgroups(result: Evaluation) -> str:
+    """For the first screen. A column that a requirement splits by has its say in the verdict."""
+    required = " ".join(need.scope + need.metric for need in result.requirements)
+    said = (
+        _weakest(result, parts, result.catalogue[names[0]])
+        for column, parts, names in _by_column(result)
+        if names and not (result.time and column == result.time.column)
+        if f"{column}=" not in required and f"[{column}]" not in required
+    )
+    return " ".join(filter(None, said))
+
+
+def _weakest(result: Evaluation, parts: list[Slice], metric: Metric) -> str:
+    name, numbers = metric.name, notation(result, metric.name)
+    parts = [part for part in parts if part.metrics[name].value is not None]
+    if len({part.metrics[name].value for part in parts}) < 2 or metric.better == "neither":
+        return ""
+    weakest = min(parts, key=lambda part: _weakest_first(part, metric))
+    worst = max(parts, key=lambda part: shared.badness(part.metrics[name], metric))
+    # The weakest of those with enough rows may still be better than the whole.
+    whole = result.metrics.get(name)
+    if whole and shared.badness(weakest.metrics[name], metric) < shared.badness(whole, metric):
+        weakest = worst
+
+    def size(part: Slice) -> str:
+        return counted(part.support, TASKS[result.task].row_noun)
+
+    estimate, thin = weakest.metrics[name], ", too few to be sure" if weakest.thin else ""
+    said = (
+        f"Where {weakest.column} is {quoted(label_text(weakest.value))} ({size(weakest)}{thin}), "
+        f"{metric.in_sentence} is {numbers.value(estimate)}"
+    )
+    if estimate.low is not None and estimate.high is not None:
+        said += f" (likely {numbers.interval(estimate)})"
+    if worst.metrics[name].value == estimate.value:
+        return f"{said}."
+    return f"{said}. {quoted(label_text(worst.value))} looks worse, but has only {size(worst)}."
 
 
 def _subgroups(
@@ -83,10 +131,10 @@ def _subgroups(
     if any(part.thin for part in listed):
         seen = any(part.thin for part in listed[: table.brief_rows])
         blocks.append(Text("* Too few cases to conclude much.", quiet=True, brief=seen))
-    worst = max(parts, key=lambda part: shared.badness(part.metrics[lead.name], lead))
-    if many and worst.thin:
-        name, size = quoted(label_text(worst.value)), counted(worst.support, "row")
-        blocks.append(Text(f"{name} looks worst of all, but has only {size}.", quiet=True))
+    if any(f"{column}=" in need.scope for need in result.requirements):
+        blocks.append(shared.NOT_DECIDING)
+    if result.threshold_choice and result.threshold_choice.cross_fitted:
+        blocks.append(Text(_AT_CHOSEN_THRESHOLD, quiet=True))
     drawing = Figure(figure, (table, lead.notation()), f"By {column}", "", on_page=False)
     title = f"By {column}, weakest first" if many else f"By {column}"
     return Section(title, [*blocks, *shared.a_few(notes), Figures([drawing])])

@@ -21,9 +21,9 @@ def place_conclusion(sheet: Sheet, report: Report) -> None:
     if report.verdict:
         sheet.say(report.verdict.upper(), styles.HEADING | styles.verdict(report.verdict))
     sheet.say(conclusion.headline, styles.TITLE)
-    sheet.say(conclusion.reason)
-    if report.guesses:
-        sheet.say(f"Assumed: {report.guesses}")
+    sheet.say(report.reason)
+    for title, point in report.points:
+        sheet.say(f"{title}: {point}")
     sheet.say(conclusion.next_step and f"Next: {conclusion.next_step}")
 
 

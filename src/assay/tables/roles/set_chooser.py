@@ -229,7 +229,7 @@ class SetChooser(Chooser):
         lists = free if len(free) == 1 else [name for name in listed if _has_lists(glance, name)]
         if len(lists) != 1:
             raise _cannot_tell(table, "true labels", Message("{--truth}"))
-        self._guess(Message("Guessed that {name!r} is the column for {--truth}.", name=lists[0]))
+        self._guess(f"Guessed that {lists[0]!r} is the column for the truth.")
         return self._side(table, lists)
 
     def _found_models(self, table: InputTable, truth: _Side) -> list[dict[str, _Side]]:
@@ -258,7 +258,7 @@ class SetChooser(Chooser):
         if not alike and len(lists) != 1:
             raise _cannot_tell(table, "predictions", Message("{--pred} or {--score}"))
         if not alike:
-            self._guess(Message("Guessed that {name!r} is the column for {--pred}.", name=lists[0]))
+            self._guess(f"Guessed that {lists[0]!r} is the column for the prediction.")
         return [{"pred": self._side(table, alike or lists)}]
 
     # Saying which label each place stands for.
