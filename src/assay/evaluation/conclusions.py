@@ -170,7 +170,9 @@ def described(result: Evaluation) -> Conclusion:
 def _towards_verdict(result: Evaluation, metric: Metric) -> _Step:
     """A target that is read off the result would only ever pass, so none is suggested."""
     if is_exercise(result):
-        return _Step("So few rows are enough for the arithmetic. To judge a model, test it on more.")
+        return _Step(
+            "So few rows are enough for the arithmetic. To judge a model, test it on more."
+        )
     form = f"{metric.name}{'>=' if metric.better == 'higher' else '<='}TARGET"
     return _Step(
         "Decide what the job needs, whatever these figures are, and ask for a verdict on that.",

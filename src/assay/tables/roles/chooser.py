@@ -279,7 +279,8 @@ class Chooser:
         return tuple(dict.fromkeys([*of_files, *self.guesses]))
 
     def _tell(self, role: str, name: str, noted: bool, matters: bool) -> None:
-        said = f"Guessed that {name!r} is the column for the {'prediction' if role == 'pred' else role}."
+        what = "prediction" if role == "pred" else role
+        said = f"Guessed that {name!r} is the column for the {what}."
         self.notes += [said] if noted and said not in self.notes else []
         self.guesses += [said] if matters else []
 
