@@ -44,7 +44,7 @@ def assert_one_figure(result, names, folder, page=False):
         value = result[name].value * (100 if figure.endswith("%") else 1)
         half_a_digit = 0.5001 * 10.0 ** -len(digits.partition(".")[2])
         assert float(digits) == pytest.approx(value, abs=half_a_digit, rel=0.05 * (value > 100))
-    assert figures(texts["json"], result.leading[0])
+    assert figures(texts["json"], result.measure)
 
 
 def test_a_share_that_falls_on_a_half(tmp_path):

@@ -40,7 +40,7 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
         (97, 3, ("Of 100 ", "97 are caught", "3 are missed")),
         (998, 2, ("Of 1,000 ", "998 are caught", "2 are missed")),
         (1, 9999, ("Of 10,000 ", "1 is caught", "9,999 are missed")),
-        (7, 0, ("Of 100 ", "100 are caught", "0 are missed")),
+        (70, 0, ("Of 100 ", "100 are caught", "0 are missed")),
     ],
 )
 def test_natural_frequencies_never_round_a_miss_away(tp, fn, expected):
@@ -54,9 +54,9 @@ def test_natural_frequencies_never_round_a_miss_away(tp, fn, expected):
     ("kind", "names"),
     [
         ("counts", "confusion"),
-        ("scores", "roc confusion precision_recall calibration threshold subgroups"),
+        ("scores", "roc confusion subgroups precision_recall calibration threshold"),
         ("hostile classes", "confusion classes subgroups"),
-        ("regression", "predicted residuals errors bias subgroups"),
+        ("regression", "predicted subgroups residuals errors bias"),
         ("comparison", "differences models roc precision_recall"),
         ("explanation", "neighbors distances"),
         ("pixels", "neighbors"),

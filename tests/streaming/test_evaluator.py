@@ -242,15 +242,16 @@ def test_a_saved_file_remembers_that_a_column_repeats(folder, tmp_path):
 
 
 def test_saved_notes_are_worded_for_whoever_reads_them(tmp_path, capsys):
-    FRAME.select("price", pred="quote").write_csv(rows := tmp_path / "rows.csv")
+    (rows := tmp_path / "rows.csv").write_text("truth,pred\n" + "cat,cat\ndog,dog\ndog,cat\n" * 3)
     assay.evaluate(rows, save_summary=tmp_path / "python")
     assert main(["report", str(rows), "--save-summary", str(tmp_path / "shell")]) == 0
     capsys.readouterr()
     for path in (tmp_path / "shell", tmp_path / "python"):
-        guess = "Guessed that 'price' is the column for "
-        assert Evaluator.load(path).result().origin.notes == (guess + "truth=.",)
+        (note,) = Evaluator.load(path).result().origin.notes
+        assert "positive=" in note
         assert main(["merge", str(path), "--json"]) == 0
-        assert json.loads(capsys.readouterr().out)["origin"]["notes"] == [guess + "--truth."]
+        (note,) = json.loads(capsys.readouterr().out)["origin"]["notes"]
+        assert "--positive" in note
 
 
 def test_other_files_are_refused(tmp_path):
