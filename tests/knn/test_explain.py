@@ -94,3 +94,10 @@ def test_a_value_not_given_is_blank_with_a_warning():
 def test_a_row_that_cannot_be_found_says_why(arguments, message):
     with pytest.raises(InputError, match=message):
         plain(1).fit(PEOPLE, "size").explain(**arguments)
+
+
+def test_the_order_of_many_rows_changes_no_columns_influence(monkeypatch):
+    monkeypatch.setattr("assay.knn.explain.distances._TYPICAL_ROWS", 20)
+    X = np.random.default_rng(0).normal(size=(100, 2))
+    first, second = (plain(3).fit(rows).explain([[0.0, 1.0]]).influences for rows in (X, X[::-1]))
+    assert [one.share for one in first] == pytest.approx([one.share for one in second])

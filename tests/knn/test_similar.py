@@ -233,3 +233,41 @@ def test_batches_give_the_truth_in_the_type_of_the_prediction(truth, tmp_path):
     pl.DataFrame({"x": [1, 2, 3], "y": truth}).write_csv(path := tmp_path / "rows.csv")
     (frame,) = plain(1).fit(path, "y", drop_missing=True).predict_batches(path)
     assert (frame["truth"].to_list(), frame["truth"].dtype) == (truth, frame["pred"].dtype)
+
+
+@pytest.mark.parametrize(
+    ("where", "rows"),
+    [
+        ({"price": 3.99}, [1]),
+        ("price<=3.99", [0, 1]),
+        ("price>3.99", [2]),
+        ({"price": pd.NA}, [3]),
+    ],
+)
+def test_a_filter_reads_a_float32_as_it_is_printed(where, rows):
+    table = pd.DataFrame({"price": np.float32([2.99, 3.99, 4.99, np.nan]), "x": [1.5, 2, 3, 4]})
+    found = plain(1).fit(table).neighbor_batches(table[:1], radius=99, where=where)
+    assert sorted(pl.concat(found)["neighbor_row"] - 1) == rows
+
+
+def test_a_filter_with_no_values_is_refused():
+    with pytest.raises(InputError, match="empty list"):
+        shop().neighbors(where={"kind": []})
+
+
+def test_filled_columns_keep_their_types():
+    times = pd.to_datetime([None, "2024-01-01", "2024-01-03"])
+    table = pd.DataFrame(
+        {
+            "x": [1.5, 2, 3],
+            "small": np.float32([np.nan, 1, 2]),
+            "zoned": times.tz_localize("Europe/Paris"),
+            "wait": times - times[1],
+            "code": ["01", "02", "01"],
+        },
+        index=[7, 7, 3],
+    )
+    filled = plain(2).fit(table).impute(table)
+    assert filled.dtypes.equals(table.dtypes)
+    middle = pd.Timestamp("2024-01-02", tz="Europe/Paris")
+    assert filled.iloc[0].tolist() == [1.5, 1.5, middle, pd.Timedelta(days=1), "01"]

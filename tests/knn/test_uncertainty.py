@@ -112,3 +112,19 @@ def test_intervals_and_sets_point_to_each_other():
         KNN().fit(*fanning(50, 0)).predict_set([[0.0]])
     with pytest.raises(InputError, match="predict_set"):
         KNN().fit(*rare(50, 0)[:2]).predict_interval([[0.0] * 3])
+
+
+def test_a_few_heavy_rows_vouch_for_no_more_than_a_few_rows():
+    # Kish's effective size is 5.095^2 / 5.000095, or about 5.
+    scores = Conformal(np.arange(100.0), np.repeat([0.001, 1], [95, 5]), cushion=1)
+    assert scores.half_widths(np.zeros(1), 0.8)[0] == 99
+    with pytest.raises(InputError, match="count as 5\\."):
+        scores.half_widths(np.zeros(1), 0.9)
+
+
+def test_few_clusters_cannot_vouch_for_a_new_one():
+    X, y = fanning(100, 0)
+    model = KNN(3, scale="none", vote="uniform").fit(X, y, cluster=np.arange(100) % 5)
+    model.predict_interval(X[:1], 0.8)
+    with pytest.warns(UserWarning, match="5 clusters, and it takes 9"):
+        model.predict_interval(X[:1], 0.9)

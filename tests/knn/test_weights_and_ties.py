@@ -147,3 +147,20 @@ def test_a_crowd_of_ties_is_tallied_and_not_searched_for(distance, ties, monkeyp
     assert model.evaluate()["mae"].value == pytest.approx(np.abs(held_out - y / 3).mean())
     model.fit(table, y, categorical=["a", "b"], weight=weights)
     assert_allclose(model.predict_proba(table), shares @ np.eye(3)[y])
+
+
+@pytest.mark.parametrize("weight", [1e-200, 1e200])
+def test_the_unit_of_the_weights_changes_nothing(weight):
+    X, y, new = crowded(0)
+    weighted = KNN(scale="none").fit(X, y, sample_weight=np.full(len(y), weight))
+    assert_allclose(weighted.predict_proba(new), KNN(scale="none").fit(X, y).predict_proba(new))
+
+
+def test_equal_rows_of_unequal_weight_are_held_out_alike_in_any_order():
+    (X, y, _), random = crowded(1, columns=2), np.random.default_rng(0)
+    weights, order = random.lognormal(size=len(y)), random.permutation(len(y))
+    first, second = (
+        KNN(scale="none").fit(X[at], y[at], weight=weights[at]).evaluate()["brier"].value
+        for at in (slice(None), order)
+    )
+    assert first == pytest.approx(second, rel=1e-9)

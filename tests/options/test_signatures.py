@@ -16,7 +16,7 @@ FUNCTIONS = {"report": assay.evaluate, "compare": assay.compare, "counts": assay
 METHODS = {
     "KNN": ("__init__", {"task"}),
     "load": ("load", {"path"}),
-    "fit": ("fit", {"data"}),
+    "fit": ("fit", {"data", "sample_weight"}),
     "report": ("report", {"target"}),
     "predict": ("predict_batches", {"rows"}),
     "explain": ("explain", {"data"}),

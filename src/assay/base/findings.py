@@ -28,7 +28,7 @@ CODES = (
     # Of k-NN.
     *("test-rows-in-training", "test-clusters-in-training", "repeated-rows", "target-leak"),
     *("cluster-missing", "weight-missing", "unseen-class", "unseen-category"),
-    *("blanks-filled", "no-prediction"),
+    *("blanks-filled", "no-prediction", "level-not-assured", "tuning-stale"),
     *("task-inferred", "column-read-as", "constant-kept", "k-at-limit", "rare-class", "cleaned"),
     *("ids-repeat", "new-class", "column-now-varies"),
     *("identical-row", "values-not-given", "suspects-are-leads"),

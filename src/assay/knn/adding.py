@@ -28,7 +28,7 @@ def add_rows(
     reader, chunk = QueryReader(model.schema, source), source.as_table().read()
     source.require_rows(len(chunk))
     schema = _with_new_categories(model.schema, reader, chunk)
-    batch = QueryReader(schema, source).batch_of(chunk, fitted.rows_read)
+    batch = QueryReader(schema, source).batch_of(chunk)
     columns = _role_columns(reader, chunk, roles)
     new = TrainingRows(narrowed(batch.values), batch.numbers)
     schema, new, findings = usable_rows(schema, new, columns, batch.empty, roles.drop_missing)
@@ -50,7 +50,7 @@ def add_rows(
         ids = held + added
     rows = TrainingRows(
         np.concatenate([old.values, new.values]),
-        np.concatenate([old.numbers, new.numbers]),
+        np.concatenate([old.numbers, fitted.rows_read + new.numbers]),
         _joined(old.targets, new.targets),
         ids,
         _joined(old.clusters, new.clusters),
@@ -62,12 +62,9 @@ def add_rows(
     space = replace(model.space, schema=schema, statistics=statistics._replace(whole=whole))
     blank = np.isnan(new.values) | (new.values == [column.blank for column in schema.columns])
     grown = replace(
-        fitted,
-        predictor=model.holding(rows, fitted.options, space),
+        fitted.holding(rows, space),
         rows_read=fitted.rows_read + len(chunk),
         blanks=tuple((fitted.blanks + blank.sum(axis=0)).tolist()),
-        table=None,
-        uncleaned=None,
     )
     if ids is None:
         return grown, findings

@@ -190,7 +190,7 @@ def _on_training_rows(
     fitted: FittedModel, by: list[str], keywords: Mapping[str, Any]
 ) -> Assessment:
     """A pass must also hold with each entity that the table names held out whole."""
-    model, findings = fitted.predictor, []
+    model, findings = fitted.predictor, list(fitted.tuning_findings())
     known = list(entities(model, fitted.every_row, bool(keywords.get("require"))))
     evaluation, leaks = _of_held_out_rows(fitted, by, keywords, known)
     claims = passes(evaluation)

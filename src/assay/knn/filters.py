@@ -86,7 +86,15 @@ def _texts(given: Any) -> tuple[str, ...]:
         raise InputError(fault + "For a range, give text such as 'price<50'.")
     is_one = isinstance(given, str) or not isinstance(given, Iterable)
     values = [given] if is_one else given
-    return tuple("" if value is None or value != value else str(value) for value in values)
+    if not (texts := tuple("" if _is_blank(value) else str(value) for value in values)):
+        raise InputError(Message("{--where} has an empty list of values, which no row can meet."))
+    return texts
+
+
+def _is_blank(value: Any) -> bool:
+    # pandas' NA answers a comparison with itself, and not with True or False.
+    differs = value != value
+    return value is None or not isinstance(differs, bool | np.bool_) or bool(differs)
 
 
 def _split(text: str, names: list[str]) -> tuple[str, str, tuple[str, ...]]:
@@ -124,6 +132,9 @@ def _equal(cells: pl.Series, condition: Condition) -> Bools:
     distinct = cells.drop_nulls().unique()
     matched = distinct.filter(spelled_keys(distinct).is_in(wanted.drop_nulls().to_list()))
     equal = cells.is_in(matched.to_list()).fill_null(wanted.has_nulls()).to_numpy()
+    numbers = _amounts(cells, False)
+    for number in _amounts(pl.Series(condition.values, dtype=pl.String), False):
+        equal = equal | _stands_for(numbers, number)
     return np.asarray(equal == (condition.sign == "="))
 
 
@@ -137,7 +148,15 @@ def _in_order(cells: pl.Series, condition: Condition) -> Bools:
             f"Cannot tell which rows have {condition}: that needs numbers on both sides, or dates "
             "like 2024-03-31."
         )
+    for bound in () if are_dates else bounds:
+        amounts = np.where(_stands_for(amounts, bound), bound, amounts)
     return np.asarray(_ORDERS[condition.sign](amounts[:, None], bounds).all(axis=1))
+
+
+def _stands_for(numbers: Floats, fraction: float) -> Bools:
+    """Which are what float32 makes of it: a price of 3.99 is stored as 3.9900000095."""
+    with np.errstate(over="ignore"):
+        return np.asarray((numbers == float(np.float32(fraction))) & (numbers != np.floor(numbers)))
 
 
 def _amounts(cells: pl.Series, are_dates: bool) -> Floats:

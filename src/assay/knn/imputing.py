@@ -1,6 +1,7 @@
 """Filling a table's blanks from the nearest training rows that have a value there."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -79,7 +80,7 @@ def _is_tick(column: Feature) -> bool:
 
 
 def imputed_frames(imputer: Imputer, reader: QueryReader, typed: bool) -> Iterator[pl.DataFrame]:
-    """The whole table. Unless `typed`, what was read as text stays text, spelt as it was."""
+    """The whole table. Unless `typed`, numbers that were read as text stay spelt as they were."""
     for batch in reader.batches(reader.source.columns):
         assert batch.chunk is not None
         yield batch.chunk.frame.with_columns(_filled_columns(imputer, reader, batch, typed))
@@ -90,7 +91,9 @@ def imputed(imputer: Imputer, reader: QueryReader) -> Any:
     given = reader.source.given
     if reader.source.array is not None:
         return np.concatenate([imputer.filled(batch)[0] for batch in reader.batches()])
-    frame = pl.concat(imputed_frames(imputer, reader, typed=True), how="vertical_relaxed")
+    # A file has only text to write its numbers in, where a frame's text is meant as text.
+    typed = frame_library(given) not in ("pandas", "polars")
+    frame = pl.concat(imputed_frames(imputer, reader, typed), how="vertical_relaxed")
     if frame_library(given) != "pandas" or given.ndim != 2:
         return frame if reader.source.named else np.array(frame.rows(), object)
     result, names = given.copy(), reader.source.as_table().parts[0].names
@@ -101,9 +104,20 @@ def imputed(imputer: Imputer, reader: QueryReader) -> Any:
 
 
 def _as_pandas(given: Any, filled: pl.Series) -> Any:
-    if not filled.dtype.is_nested() and given.dtype.kind in "biuf" and not given.isna().any():
+    """In the column's own type, if that can hold the new values."""
+    kind = given.dtype.kind
+    if kind in "biufmM" and not given.isna().any():
         return given
     column = type(given)(filled.to_list(), index=given.index)
+    if kind == "M" and getattr(given.dtype, "tz", None):
+        # A time that was filled in is in UTC.
+        blank, column = given.isna().to_numpy(), given.copy()
+        times = type(given)(filled.filter(blank).to_list()).astype("datetime64[us]")
+        column[blank] = times.dt.tz_localize("UTC").astype(given.dtype).array
+        return column
+    if kind == "b" or (kind == column.dtype.kind and kind != "O"):
+        with suppress(TypeError, ValueError):
+            return column.astype(given.dtype)
     if given.dtype.name == "category":
         new = column.dropna()[~column.dropna().isin(given.cat.categories)].unique()
         return column.astype(given.cat.add_categories(new).dtype)
@@ -121,12 +135,21 @@ def _filled_columns(
         if len(places) > 1:
             columns.append(_with_vectors(cells, rows, values[:, places], typed))
         elif column.kind == "number" and (typed or cells.dtype != pl.String):
-            if len(rows) or not cells.dtype.is_numeric():
-                columns.append(pl.Series(name, values[:, places[0]], nan_to_null=True))
+            if len(rows) or cells.dtype == pl.String:
+                columns.append(_with_numbers(cells, values[:, places[0]]))
         elif len(rows):
             labels = [column.cell(value) for value in values[rows, places[0]].tolist()]
             columns.append(_with_labels(batch.chunk, name, rows, labels))
     return columns
+
+
+def _with_numbers(cells: pl.Series, values: Floats) -> pl.Series:
+    """A mean of whole numbers need not be whole, so those become fractions."""
+    numbers = pl.Series(cells.name, values, nan_to_null=True)
+    if cells.dtype == pl.Duration:
+        means = (numbers * 1e6).round().cast(pl.Int64).cast(pl.Duration("us"))
+        return cells.fill_null(means.cast(cells.dtype))
+    return numbers.cast(pl.Float32) if cells.dtype == pl.Float32 else numbers
 
 
 def _with_vectors(cells: pl.Series, rows: Ints, vectors: Floats, typed: bool) -> pl.Series:
@@ -148,7 +171,9 @@ def _with_labels(chunk: Chunk, name: str, rows: Ints, labels: list[Any]) -> pl.S
     if kind in (pl.Date, pl.Datetime):
         days, unreadable = as_days(text, None)
         moments = pl.Series(name, (days * 86_400e6).round(), nan_to_null=True).cast(pl.Int64)
-        return text if unreadable.any() else moments.cast(pl.Datetime("us")).cast(kind)
+        if unreadable.any():
+            return text
+        return cells.fill_null(moments.cast(pl.Datetime("us")).cast(kind))
     if kind.is_numeric() or kind in (pl.Categorical, pl.Enum):
         recast = text.cast(kind, strict=False)
         return recast if recast.null_count() == text.null_count() else text

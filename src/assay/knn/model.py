@@ -116,6 +116,7 @@ class KNN(SimilarRows, Estimator):
         sheet: str | None = None,
         no_header: bool = False,
         missing: str | float | Iterable[str | float] | None = None,
+        sample_weight: Any = None,
     ) -> KNN:
         """Store the rows and tune whatever is "auto".
 
@@ -123,7 +124,12 @@ class KNN(SimilarRows, Estimator):
         multiplies its row's vote, and its part in tuning and in held-out scores. `ignore` leaves
         columns out, `keep` uses them though they look like ids, and `categorical` reads their
         numbers as names. `task` is "classification" or "regression", if the inferred one is wrong.
+        `sample_weight` is scikit-learn's name for `weight`.
         """
+        if sample_weight is not None:
+            if weight is not None:
+                raise InputError("sample_weight= is another name for weight=. Give one of them.")
+            weight = sample_weight
         given = dict(locals()) | {"task": task or self._task}
         roles = ColumnRoles.of({name: given[name] for name in ColumnRoles.declared()})
         source = open_dataset(data, ReadOptions.of({name: given[name] for name in READING}))
@@ -185,7 +191,7 @@ class KNN(SimilarRows, Estimator):
         """Bounds that hold this share of new rows' targets, wider where neighbours disagree."""
         if (model := self._with_target()).schema.labels:
             raise InputError(f"{model.schema.target!r} holds classes. Call predict_set.")
-        level = checked_value("level", level, LEVEL)
+        level = self._level(level)
 
         def bounds(values: Floats) -> Floats:
             return self._fitted.bounds(values, model.predict(values)[0], level)
@@ -202,10 +208,15 @@ class KNN(SimilarRows, Estimator):
         """
         if not (model := self._with_target()).schema.labels:
             raise InputError(f"{model.schema.target!r} is a number. Call predict_interval.")
-        level = checked_value("level", level, LEVEL)
+        level = self._level(level)
         chances = self._each(rows, reading, lambda values: model.predict(values, shares=True)[1])
         sets = self._fitted.conformal.sets(chances, level)
         return [None if own is None else [self.labels[at] for at in own] for own in sets]
+
+    def _level(self, given: float) -> float:
+        level: float = checked_value("level", given, LEVEL)
+        warn_of(self._fitted.coverage_findings(level))
+        return level
 
     def predict_batches(
         self,
@@ -224,7 +235,8 @@ class KNN(SimilarRows, Estimator):
         model = self._model if asked.level is None else self._with_target()
         scores = self._fitted.outliers.scores if asked.outliers or not model.schema.task else None
         id_column = self._id_column(reader, id)
-        yield from output.predictions(self._fitted, reader, id_column, scores, asked.level)
+        level = None if asked.level is None else self._level(asked.level)
+        yield from output.predictions(self._fitted, reader, id_column, scores, level)
         warn_of(reader.findings(model.space.scale))
 
     def evaluate(self, test: Any = None, target: Any = None, **options: Any) -> Evaluation:

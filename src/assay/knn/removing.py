@@ -52,13 +52,7 @@ def without_rows(fitted: FittedModel, gone: Bools) -> FittedModel:
         },
     )
     blank = np.isnan(values) | (values == [column.blank for column in model.schema.columns])
-    return replace(
-        fitted,
-        predictor=model.holding(kept, fitted.options),
-        blanks=tuple((fitted.blanks - blank.sum(axis=0)).tolist()),
-        table=None,
-        uncleaned=None,
-    )
+    return replace(fitted.holding(kept), blanks=tuple((fitted.blanks - blank.sum(axis=0)).tolist()))
 
 
 def _asked_ids(ids: Any, held: pl.Series, schema: Schema, reading: ReadOptions) -> pl.Series:

@@ -38,6 +38,9 @@ def save(fitted: FittedModel, path: str | os.PathLike[str]) -> None:
         "options": fitted.options,
         "settings": model.settings,
         "tuning": {
+            "rows": tuning.rows,
+            "k": tuning.k,
+            "learns": tuning.learns,
             "metric": curve and curve.metric,
             "higher_is_better": curve and curve.higher_is_better,
             "votes": list(curve.values) if curve else [],
@@ -47,6 +50,7 @@ def save(fitted: FittedModel, path: str | os.PathLike[str]) -> None:
         "calibration": model.calibration,
         "cushion": scores and scores.cushion,
         "rows_read": fitted.rows_read,
+        "changed_rows": fitted.changed_rows,
         "cleaned": fitted.cleaned,
         "blanks": fitted.blanks,
         "findings": for_shell(fitted.findings),
@@ -166,13 +170,14 @@ def _model(header: dict[str, Any], arrays: dict[str, Array], resources: Resource
     return FittedModel(
         model,
         options,
-        _tuning(header["tuning"], arrays),
+        _tuning(header["tuning"], arrays, model),
         header["rows_read"],
         tuple(header["cleaned"]),
         tuple(header["blanks"]),
         tuple(Finding(**one | {"message": said(one["message"])}) for one in header["findings"]),
         Origin(**origin | {"notes": tuple(map(said, origin["notes"]))}),
         scores,
+        header.get("changed_rows", 0),
     )
 
 
@@ -190,13 +195,20 @@ def _column_maps(schema: Schema, arrays: dict[str, Array]) -> tuple[ColumnMap, .
     return tuple(ColumnMap(*each) for each in by_column)
 
 
-def _tuning(saved: dict[str, Any], arrays: dict[str, Array]) -> Tuning:
+def _tuning(saved: dict[str, Any], arrays: dict[str, Array], model: Predictor) -> Tuning:
     curve = None
     if saved["metric"]:
         values = dict(zip(saved["votes"], np.array(arrays["curve_values"]), strict=True))
         ks = np.array(arrays["curve_k"])
         curve = KCurve(saved["metric"], saved["higher_is_better"], ks, values)
-    return Tuning(curve, tuple(Candidate(**one) for one in saved["candidates"]), saved["held_out"])
+    return Tuning(
+        int(saved.get("rows", len(model.rows))),
+        int(saved.get("k", model.k)),
+        saved.get("learns", model.space.scale == LEARNED),
+        curve,
+        tuple(Candidate(**one) for one in saved["candidates"]),
+        saved["held_out"],
+    )
 
 
 def _is_consistent(model: Predictor) -> bool:

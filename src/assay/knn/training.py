@@ -1,5 +1,6 @@
 """From training rows to a model, and to predictions of those rows that flatter nothing."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
@@ -18,12 +19,13 @@ from assay.knn.audit.suspects import find_doubts
 from assay.knn.encoding.hashing import assign_folds, rows_beside_largest_unit, sample_rows
 from assay.knn.encoding.input import KnnInput
 from assay.knn.encoding.rows import Schema, TrainingRows
+from assay.knn.encoding.space import FeatureSpace
 from assay.knn.encoding.training_rows import read_training
 from assay.knn.learning.crossfit import CrossFit
 from assay.knn.results import Validation
 from assay.knn.tuning.selection import Tuning, check_learnable, tries_learning, tune
 from assay.knn.tuning.uncertainty import measure_uncertainty
-from assay.knn.voting.conformal import Conformal, Disagreement
+from assay.knn.voting.conformal import Conformal, Disagreement, rows_needed
 from assay.knn.voting.predictor import Predictor
 from assay.options.declaration import AUTO
 from assay.options.knn import INNER_PRODUCT, LEARNED, ColumnRoles, Method, Resources
@@ -35,6 +37,8 @@ _ENOUGH_HELD_OUT = 20_000
 _MOST_OF_A_FOLD = 100_000
 _SMALL_TABLE_CELLS = 20_000
 _MOST_SCORED_CLASSES = 100
+# Removing this share of the rows takes about a point off the coverage of a 90% interval.
+_NOTABLE_CHANGE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +67,8 @@ class FittedModel:
     origin: Origin = Origin()  # noqa: RUF009 (frozen)
     # None where nothing was tuned, and in format 1.
     held_out_scores: Conformal | None = None
+    # How many rows have been added or removed since the fit.
+    changed_rows: int = 0
     # Known only where the model was fitted: its table, and its rows before any cleaning.
     table: InputTable | None = None
     uncleaned: TrainingRows | None = None
@@ -74,6 +80,57 @@ class FittedModel:
     def every_row(self) -> TrainingRows:
         """The training rows, with any that cleaning took out where those are still known."""
         return self.predictor.rows if self.uncleaned is None else self.uncleaned
+
+    def holding(self, rows: TrainingRows, space: FeatureSpace | None = None) -> "FittedModel":
+        """With rows added or removed, and the settings of the fit."""
+        before = self.predictor
+        predictor = replace(before, k=self.tuning.k).holding(rows, self.options, space)
+        return replace(
+            self,
+            predictor=predictor,
+            held_out_scores=self.held_out_scores if self._knows_its_targets else None,
+            changed_rows=self.changed_rows + abs(len(rows) - len(before.rows)),
+            table=None,
+            uncleaned=None,
+        )
+
+    @property
+    def _knows_its_targets(self) -> bool:
+        """Whether leaving one row out would flatter it, as its distance or rows go by them all."""
+        settings = self.predictor.settings
+        return bool(settings.weighted or settings.scale == LEARNED or self.cleaned)
+
+    def coverage_findings(self, level: float) -> Iterator[Finding]:
+        """Why intervals or sets may hold the truth less often than this."""
+        rows = self.predictor.rows
+        if self.held_out_scores and self.changed_rows > _NOTABLE_CHANGE * self.tuning.rows:
+            yield Finding(
+                "level-not-assured",
+                f"The model's errors were measured on {self.tuning.rows:,} rows, and "
+                f"{self.changed_rows:,} have been added or removed since, so the level may not "
+                "hold. Fit it again.",
+            )
+        if rows.clusters is not None:
+            count, needed = len(np.unique(rows.clusters)), rows_needed(level)
+            if count < needed:
+                yield Finding(
+                    "level-not-assured",
+                    f"The model has {count:,} clusters, and it takes {needed:,} to vouch for this "
+                    "level in a new cluster, where it may not hold.",
+                )
+
+    def tuning_findings(self) -> Iterator[Finding]:
+        """Why held-out rows may flatter it: their models are tuned on the rows that are left."""
+        if self.tuning.curve and len(self.every_row) < (1 - _NOTABLE_CHANGE) * self.tuning.rows:
+            message = Message(
+                "The model was tuned on {before:,} rows and now has {now:,}. The held-out rows "
+                "judge a model tuned on those, which may be better. Fit it again, or give test "
+                "rows.",
+                before=self.tuning.rows,
+                now=len(self.every_row),
+            )
+            doubt = "the model was tuned on many rows that have since been removed"
+            yield Finding("tuning-stale", message, doubt=doubt, shakes=True)
 
     @cached_property
     def outliers(self) -> Outliers:
@@ -94,7 +151,7 @@ class FittedModel:
         if self.held_out_scores is not None:
             return self.held_out_scores
         model = self.predictor
-        if model.settings.weighted or self.cleaned:
+        if self._knows_its_targets:
             raise InputError(
                 "This model was saved with no record of its errors on held-out rows, which "
                 "intervals and sets need. Fit it again."
@@ -120,7 +177,7 @@ class FittedModel:
                 Message("One training row cannot be held out from itself. Give {--test}.")
             )
         if self.options.tunes or self.options.clean:
-            return _nested(self.predictor, rows, self.options)
+            return _nested(self, rows)
         return _leave_one_out(self, rows)
 
 
@@ -204,10 +261,12 @@ def _train(
     rows: TrainingRows,
     options: Method,
     resources: Resources,
-    whole: TrainingRows | None = None,
+    like: FittedModel | None = None,
 ) -> FittedModel:
-    """A model of part of the `whole` table tries what one of it all would, and only predicts."""
-    learns = tries_learning(schema, rows if whole is None else whole, options)
+    """One that stands in for `like` tries just what that did, and only predicts."""
+    learns = tries_learning(schema, rows, options) if like is None else like.tuning.learns
+    if like is not None and like.tuning.curve is not None:
+        options = replace(options, metric=like.tuning.curve.metric)
     predictor, tuning, fit = tune(schema, rows, options, resources, learns)
     fitted = FittedModel(predictor, options, tuning, int(rows.numbers[-1]))
     if options.clean:
@@ -218,7 +277,9 @@ def _train(
         fitted = replace(fitted, predictor=predictor, cleaned=cleaned, uncleaned=rows)
     # A vote that was asked for by name is left as it is.
     calibrates = schema.has_classes and options.vote == AUTO
-    wanted = (tuning.curve or options.clean) and (whole is None or calibrates)
+    if like is not None:
+        calibrates = like.predictor.calibration is not None
+    wanted = (tuning.curve or options.clean) and (like is None or calibrates)
     if wanted and rows_beside_largest_unit(predictor.rows):
         predictor, scores = measure_uncertainty(predictor, fit, rows, calibrates, options.seed)
         return replace(fitted, predictor=predictor, held_out_scores=scores)
@@ -248,7 +309,17 @@ def _shortfall(options: Method, fewest: int) -> str:
     return f" Holding rows out left as few as {fewest:,} to vote, where k is {options.k:,}."
 
 
-def _nested(model: Predictor, rows: TrainingRows, options: Method) -> HeldOut:
+def _made_alike(fitted: FittedModel, rows: TrainingRows) -> Predictor:
+    """A model of some of its rows. Those that were added after its fit play no part in tuning."""
+    model, options, every = fitted.predictor, fitted.options, fitted.every_row
+    early = rows.numbers <= every.numbers[: fitted.tuning.rows][-1]
+    tuned_on = rows.take(early) if 0 < early.sum() < len(rows) else rows
+    inner = _train(model.schema, tuned_on, options, model.finder.resources, like=fitted)
+    return (inner if tuned_on is rows else inner.holding(rows)).predictor
+
+
+def _nested(fitted: FittedModel, rows: TrainingRows) -> HeldOut:
+    model, options = fitted.predictor, fitted.options
     count = 10 if rows.values.size <= _SMALL_TABLE_CELLS else 5
     folds = assign_folds(model.schema, rows, count, options.seed)
     present, indexes, answers = np.unique(folds), [], []
@@ -256,14 +327,13 @@ def _nested(model: Predictor, rows: TrainingRows, options: Method) -> HeldOut:
     wanted = present[: last + 1]
     with progress("Checking on held-out rows", len(wanted)) as advance:
         for fold in wanted:
-            others = rows.take(folds != fold)
-            inner = _train(model.schema, others, options, model.finder.resources, whole=rows)
+            inner = _made_alike(fitted, rows.take(folds != fold))
             # Not the first rows, which in a sorted table are of few classes. Nor by the seed
             # that dealt the folds, whose pattern the sample might follow.
             asked = rows.take(folds == fold)
             asked = sample_rows(model.schema, asked, _MOST_OF_A_FOLD, options.seed + 1)
             indexes.append(np.searchsorted(rows.numbers, asked.numbers))
-            answers.append(inner.predictor.predict(asked.values, is_scored(model.schema)))
+            answers.append(inner.predict(asked.values, is_scored(model.schema)))
             advance(1)
     held_out = np.concatenate(indexes)
     order = np.argsort(held_out)

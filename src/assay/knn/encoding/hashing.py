@@ -63,7 +63,9 @@ def _shuffled_places(rows: TrainingRows, by_class: bool, seed: int) -> Ints:
     """
     hashes, truth = row_hashes(rows.values, salts=column_hashes(rows.values, seed)), rows.truth
     strata = truth if by_class else np.zeros(len(rows))
-    order = np.lexsort((truth, row_hashes(rows.values), hashes, strata))
+    # Rows that are equal in all else may differ in weight or cluster.
+    last = (each for each in (rows.clusters, rows.weights) if each is not None)
+    order = np.lexsort((*last, truth, row_hashes(rows.values), hashes, strata))
     opening = np.searchsorted(strata[order], strata[order])
     start = np.searchsorted(np.sort(hashes), hashes[order[opening]])
     place = np.empty(len(rows), np.int64)

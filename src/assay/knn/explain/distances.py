@@ -4,6 +4,7 @@ import numpy as np
 
 from assay.base.arrays import Array, Floats
 from assay.base.numbers import counted
+from assay.knn.encoding.hashing import sample_rows
 from assay.knn.encoding.learned import LearnedSpace
 from assay.knn.encoding.space import FeatureSpace
 from assay.knn.explain.query import ExplainedRow
@@ -35,7 +36,7 @@ _FORMULAS = {
 }
 
 
-_TYPICAL_ROWS = 1000
+_TYPICAL_ROWS = 2000
 
 
 def worked_distance(
@@ -115,7 +116,7 @@ def _vector_text(vector: Array) -> str | None:
 
 def column_influences(model: Predictor, values: Array, nearest: list[int]) -> tuple[Influence, ...]:
     space, stored = model.space, model.rows.values
-    spread = stored[:: max(1, len(stored) // _TYPICAL_ROWS)]
+    spread = sample_rows(model.schema, model.rows, _TYPICAL_ROWS, seed=0).values
     near, typical = space.gaps(values, stored[nearest]), space.gaps(values, spread)
     power, names = min(space.power, 2.0), list(model.schema.names)
     shown = set(space.active.tolist())

@@ -42,6 +42,11 @@ _CLEAR_LEAD = 0.25
 class Tuning:
     """The record of a choice. `held_out` rows were predicted to draw the curve."""
 
+    # How many rows it was made on, and the k that it gave, whatever rows the model holds later.
+    rows: int
+    k: int
+    # Whether a learned distance was among the choices.
+    learns: bool = False
     curve: KCurve | None = None
     candidates: tuple[Candidate, ...] = ()
     held_out: int = 0
@@ -68,7 +73,7 @@ def tune(
     if schema.task is None or not options.tunes or not rows_beside_largest_unit(rows):
         k = min(options.k or 10, len(rows)) if options.k or schema.task is None else 1
         name = VOTES[0] if options.vote == AUTO else options.vote
-        return Predictor(plain, rule, k, name), Tuning(), CrossFit(space)
+        return Predictor(plain, rule, k, name), Tuning(len(rows), options.k or k), CrossFit(space)
 
     expect_tuning(len(rows))
     scorer = Scorer.of(schema, rows, options)
@@ -95,7 +100,8 @@ def tune(
     metric, by_vote = scorer.metric, dict(zip(chosen.votes, chosen.values, strict=True))
     curve = KCurve(metric.name, metric.better == "higher", np.array(chosen.ks), by_vote)
     predictor = Predictor(replace(plain, space=chosen.fit.space), rule, chosen.k, chosen.vote)
-    return predictor, Tuning(curve, tuple(candidates), len(asked)), chosen.fit
+    record = Tuning(len(rows), options.k or chosen.k, learns, curve, tuple(candidates), len(asked))
+    return predictor, record, chosen.fit
 
 
 def _comparing(

@@ -22,6 +22,11 @@ _CUSHIONS = (1000.0, 8.0, 4.0, 2.0, 1.0, 0.5, 0.25, 0.1, 0.03)
 _USUAL_LEVELS = np.linspace(0.8, 0.95, 7)
 
 
+def rows_needed(level: float) -> int:
+    """The fewest independent rows that can vouch for a level."""
+    return ceil(level / (1 - level) - 1e-9)
+
+
 @dataclass(frozen=True, eq=False)
 class Conformal:
     """The held-out rows' rising `scores`, with their `weights`.
@@ -76,17 +81,23 @@ class Conformal:
         return np.asarray(self.scores[np.searchsorted(reached, _USUAL_LEVELS * reached[-1])])
 
     def _limit(self, level: float) -> float:
-        """The new row counts as one more, whose score might be the worst."""
-        reached, count = np.cumsum(self.weights), len(self.scores)
+        """The new row counts as one more, whose score might be the worst.
+
+        Rows of unequal weight say no more than fewer equal ones would (Kish's effective size).
+        """
+        weights = self.weights / self.weights.max()
+        reached = np.cumsum(weights)
+        count = reached[-1] ** 2 / np.square(weights).sum()
         at = np.searchsorted(reached, level * reached[-1] * (count + 1) / count * (1 - 1e-12))
-        if at == count:
+        if at == len(reached):
             raise InputError(
                 Message(
                     "{level} takes at least {needed:,} held-out rows to vouch for, and this model "
-                    "has {count:,}. Ask for a lower level.",
+                    "has {worth}{count:,}. Ask for a lower level.",
                     level=mention("level", level),
-                    needed=ceil(level / (1 - level) - 1e-9),
-                    count=count,
+                    needed=rows_needed(level),
+                    worth="" if weights.min() == 1 else "weights so uneven that they count as ",
+                    count=int(count),
                 )
             )
         return float(self.scores[at])

@@ -77,6 +77,9 @@ def vote(
     )
     true_classes = np.empty(0, np.int64) if truth is None else truth.astype(np.int64)
     masses = near.masses
+    if near.reach.weighted:
+        # By a power of two, which changes no share, so that no square of a total leaves the range.
+        masses = np.ldexp(masses, -np.frexp(masses.max(initial=0))[1])
     for place, name in enumerate(votes):
         walk = (near.offsets, near.entries, masses, depths, VOTES.index(name), sharing)
         if near.reach.classes:
