@@ -49,6 +49,10 @@ def test_periods_are_those_of_pandas_and_in_order(every, names):
         TIMES.strftime("%m/%d/%Y"),
         TIMES.strftime("%d %b %Y"),
         TIMES.strftime("%Y%m%d"),
+        TIMES.strftime("%Y%m%d%H"),
+        TIMES.strftime("%Y%m%dT%H%M%S"),
+        TIMES.strftime("%Y-%m-%d %H:%M:%S UTC"),
+        TIMES.strftime("%m/%d/%Y %I:%M %p"),
         TIMES.tz_localize("UTC").tz_convert("Asia/Tokyo"),
         TIMES.as_unit("s").astype("int64"),
         TIMES.as_unit("ms").astype("int64"),
@@ -59,6 +63,25 @@ def test_any_way_of_writing_a_time_gives_the_same_days(written, tmp_path):
     pd.DataFrame({"ts": written, "truth": TRUTH, "pred": PRED}).to_csv(tmp_path / "a.csv")
     result = assay.evaluate(tmp_path / "a.csv", time="ts", every="day")
     assert by_period(result) == expected(TIMES.strftime("%Y-%m-%d"))
+
+
+def test_the_last_instant_of_a_day_stays_in_it():
+    times = ["2024-03-31 23:59:59.999999", "2024-04-01 00:00:00"] * 2
+    result = assay.evaluate(truth=[1, 1, 0, 0], pred=[1, 0, 0, 1], time=times, every="day")
+    assert by_period(result) == {"2024-03-31": (2, 1.0), "2024-04-01": (2, 0.0)}
+
+
+@pytest.mark.parametrize(
+    ("times", "names", "said"),
+    [
+        (["2024-03", "2024-04"], ["2024-03", "2024-04"], "as months"),
+        (["2024-03-01 00:30+01:00", "2024-03-01 09:00+01:00"], ["2024-02-29", "2024-03-01"], "UTC"),
+    ],
+)
+def test_a_reading_that_moves_rows_between_periods_is_said(times, names, said):
+    result = assay.evaluate(truth=[1, 1, 0, 0], pred=[1, 0, 0, 1], time=times * 2, every="day")
+    assert list(by_period(result)) == names
+    assert said in " ".join(result.origin.notes)
 
 
 @pytest.mark.parametrize("name", [int, "week {}".format])

@@ -18,10 +18,17 @@ from assay.tables.cells.dates import as_days, date_orders
 from assay.tables.chunk import Chunk, Values
 
 USUAL_PERIOD = "month"
+_UNDER_A_MONTH = ("hour", "day", "week")
 # How the times are written. Day and month in either order go by the names of `date_orders`.
-_DATES, _DIGITS, _UNIX, _OWN = "dates", "digits", "unix", "own"
+_DATES, _DIGITS, _MONTHS, _UNIX, _OWN = "dates", "digits", "months", "unix", "own"
+_ZONED = "zoned"
+_OFFSET = r":\d\d(?:\.\d+)? ?[+-]\d\d(?::?\d\d)?$"
 _YEAR_AND_MONTH = r"^(\d{4}[-/]\d{1,2})$"
 _EIGHT_DIGITS = r"^((?:19|20)\d\d)(\d\d)(\d\d)$"
+# The same with the hour, and perhaps minutes and seconds. No run of Unix times all fits it.
+_WITH_HOUR = (
+    r"^((?:19|20)\d\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])T?([01]\d|2[0-3])(?:[0-5]\d){0,2}$"
+)
 # Names whose natural order is that of time, such as "week 3" and "2024-W09".
 _ORDERED_NAME = r"^(?:\D*\d+|\d{4}\D{1,2}\d{1,2})$"
 # Unix times from 1973 to 2096 have these sizes in seconds, and a thousand times them in each of
@@ -43,6 +50,10 @@ class Periods:
     def note(self) -> str | None:
         if self.form == _OWN:
             return f"Each value of {self.column!r} is one period."
+        if self.form == _MONTHS:
+            return f"Read {self.column!r} as months."
+        if self.form == _ZONED:
+            return f"The times in {self.column!r} have a zone, so periods begin and end in UTC."
         return f"Read {self.column!r} as Unix time." if self.form == _UNIX else None
 
     def of(self, chunk: Chunk) -> Values:
@@ -57,8 +68,8 @@ class Periods:
                 f"{place} holds {listing([place.text])}, which is not a time written as the others "
                 "are. Write it as they are, or all of them as in 2024-03-31 14:30."
             )
-        # Half a millisecond makes up for a whole hour that a float holds as just less.
-        ticks = np.floor((days + 5e-9) * (24 if self.every == "hour" else 1))
+        # In whole microseconds, since a float may hold a full hour as just less.
+        ticks = np.rint(days * 86_400e6) // (3600e6 if self.every == "hour" else 86_400e6)
         distinct, places = np.unique(ticks, return_inverse=True)
         names = [None if np.isnan(tick) else self._name(int(tick)) for tick in distinct]
         labels = {name: code for code, name in enumerate(dict.fromkeys(names))}
@@ -96,6 +107,8 @@ def periods_of(
             f"{place} holds {place.text}, and no row shows whether the day or the month comes "
             "first. Write the dates with the year first, as in 2024-03-31."
         )
+    if forms[0] == _MONTHS and every in _UNDER_A_MONTH:
+        every = "month"
     return Periods(name, None if forms[0] == _OWN else every or USUAL_PERIOD, forms[0])
 
 
@@ -112,18 +125,20 @@ def moments(chunk: Chunk, name: str) -> Floats:
 
 
 def _forms(chunk: Chunk, name: str) -> list[str]:
-    if chunk.frame[name].dtype in (pl.Date, pl.Datetime):
-        return [_DATES]
+    if (dtype := chunk.frame[name].dtype) in (pl.Date, pl.Datetime):
+        return [_DATES if getattr(dtype, "time_zone", None) in (None, "UTC") else _ZONED]
     text = chunk.text(name).drop_nulls()
-    if len(text) and text.str.contains(_EIGHT_DIGITS).all():
+    if len(text) and any(text.str.contains(each).all() for each in (_EIGHT_DIGITS, _WITH_HOUR)):
         return [_DIGITS]
+    if len(text) and text.str.contains(_YEAR_AND_MONTH).all():
+        return [_MONTHS]
     numbers, other_text = chunk.readable_numbers(name)
     if other_text is None and len(text):
         return [_UNIX if np.nanmedian(numbers) >= _UNIX_SECONDS[0] else _OWN]
     if orders := date_orders(_with_day(text)):
         unread = {order: as_days(_with_day(text), order)[1].sum() for order in orders}
         best = [order for order in orders if unread[order] == min(unread.values())]
-        return [order or _DATES for order in best]
+        return [order or (_ZONED if text.str.contains(_OFFSET).any() else _DATES) for order in best]
     stems = text.str.replace_all(r"\d+", "")
     if text.str.contains(_ORDERED_NAME).all() and stems.n_unique() == 1:
         return [_OWN]
@@ -136,7 +151,10 @@ def _days(chunk: Chunk, name: str, form: str) -> Floats:
         return np.asarray((cells.dt.epoch("us") / 86_400e6).to_numpy(), np.float64)
     if form != _UNIX:
         text = _with_day(chunk.text(name).str.replace(_EIGHT_DIGITS, "${1}-${2}-${3}"))
-        return as_days(text, None if form in (_DATES, _DIGITS) else form)[0]
+        if form == _DIGITS:
+            # No period is shorter than an hour.
+            text = text.str.replace(_WITH_HOUR, "${1}-${2}-${3} ${4}:00")
+        return as_days(text, None if form in (_DATES, _DIGITS, _MONTHS, _ZONED) else form)[0]
     numbers, (least, most) = chunk.readable_numbers(name)[0], _UNIX_SECONDS
     with np.errstate(all="ignore"):
         seconds = numbers / 1000 ** np.floor(np.log10(numbers / least) / 3).clip(0, 3)

@@ -18,7 +18,10 @@ _DAY_THEN_MONTH = rf"(?i)^(\d{{1,2}})[- ]{_MONTH},?[- ](\d{{4}})(?:,? |$)"
 _MONTH_THEN_DAY = rf"(?i)^{_MONTH} (\d{{1,2}}),? (\d{{4}})(?:,? |$)"
 _MONTH_NAMED = f"{_DAY_THEN_MONTH}|{_MONTH_THEN_DAY}"
 _REORDERED = {"day first": "${3}-${2}-${1} ", "month first": "${3}-${1}-${2} "}
-_DATE_FORMATS = ("", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %H:%M%#z", " %I:%M:%S %p")
+_DATE_FORMATS = (
+    *("", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %H:%M%#z", " %H:%M:%S%.f UTC"),
+    *(" %I:%M:%S %p", " %I:%M %p"),
+)
 
 
 def date_orders(text: pl.Series) -> tuple[str | None, ...]:
