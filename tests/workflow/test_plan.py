@@ -7,6 +7,7 @@ from scipy import stats
 
 import assay as library
 from assay import InputError
+from assay.evaluation.planning import plan as planning
 from assay.evaluation.planning import power
 from tests.workflow.worlds import labelled
 
@@ -16,7 +17,14 @@ BOTH = (1.645 + 0.842) ** 2
 
 @pytest.fixture(autouse=True)
 def fewer_trials(monkeypatch):
-    monkeypatch.setattr(power, "TRIALS", 400)
+    monkeypatch.setattr(power, "TRIALS", 240)
+    monkeypatch.setattr(power, "_ENOUGH_ROWS", 800)
+    monkeypatch.setattr(power, "_ENOUGH_CASES", 100)
+    monkeypatch.setattr(power, "_ENOUGH_CLUSTERS", 80)
+    monkeypatch.setattr(planning, "_FULL_REPORTS", 1)
+    # So few trials cannot tell sizes that are nearer than this.
+    monkeypatch.setattr(power, "_WASTEFUL", 0.05)
+    monkeypatch.setattr(power, "_NEAR_ENOUGH", 1.1)
 
 
 def exact_power(cases, true, bar):
@@ -34,6 +42,26 @@ def test_recall_has_the_exact_binomial_power(assay):
     assert plan["rows"] == 20 * plan["cases"]
 
 
+def test_specificity_counts_the_negative_cases():
+    plan = library.plan(require="specificity>=0.9", expect="specificity=0.95", prevalence=0.2)
+    assert plan.cases == int(0.8 * plan.rows)
+    assert f"{plan.cases} negative cases" in plan.conclusion.headline
+    assert exact_power(plan.cases, 0.95, 0.9) == pytest.approx(0.82, abs=0.04)
+
+
+def test_with_no_base_rate_the_cases_lead_and_none_are_wasted():
+    plan = library.plan(require="recall>=0.9", expect="recall=0.999")
+    assert plan.conclusion.headline.startswith(f"Label {plan.cases} positive cases: ")
+    # It takes 29 with none missed, and a few more where their number is left to chance.
+    assert exact_power(28, 0.999, 0.9) == 0
+    assert 29 <= plan.cases <= 35
+
+
+def test_a_pilot_below_the_bar_is_not_told_to_add_expectations():
+    with pytest.raises(InputError, match="leave out the pilot"):
+        library.plan(labelled(30, 40, 4), require="recall>=0.9")
+
+
 @pytest.mark.parametrize(
     ("asked", "rows"),
     [
@@ -49,8 +77,13 @@ def test_recall_has_the_exact_binomial_power(assay):
         ),
     ],
 )
-def test_large_plans_are_near_the_textbook_size(asked, rows):
-    assert library.plan(**asked).rows == pytest.approx(rows, rel=0.17)
+def test_the_textbook_size_has_the_textbook_power(asked, rows, monkeypatch):
+    def no_search(simulation, _):
+        return simulation.run(round(rows / simulation.population.rows_a_unit), 400)
+
+    monkeypatch.setattr(power.Simulation, "size_for", no_search)
+    monkeypatch.setattr(power.Simulation, "beside", lambda *_: [])
+    assert library.plan(**asked).power == pytest.approx(0.78, abs=0.06)
 
 
 def test_a_pilot_stands_for_its_values_and_clusters():

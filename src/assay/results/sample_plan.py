@@ -32,7 +32,7 @@ class SamplePlan(Reportable):
     origin: Origin
     findings: tuple[Finding, ...]
     rows: int
-    # The positive ones among the rows, where a requirement turns on those. Else all the rows.
+    # The rows of the class that the requirements turn on, as a rule the positive. Else all rows.
     cases: int
     clusters: int | None
     # The share of `trials` simulated tests of this size that passed.

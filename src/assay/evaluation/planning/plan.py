@@ -14,7 +14,6 @@ from assay.base.forks import never_hangs
 from assay.base.messages import Message, mention
 from assay.base.numbers import Notation, counted, plain
 from assay.base.progress import progress
-from assay.catalogue.metric import RankMetric
 from assay.catalogue.registry import find_metric
 from assay.catalogue.selectors import parse_requirement
 from assay.evaluation.compare import compared
@@ -30,7 +29,6 @@ from assay.results.sample_plan import PlannedRequirement, SamplePlan
 from assay.streaming.request import request_of
 from assay.tables import Request
 
-_TRIALS_ASIDE = 200
 _FULL_REPORTS = 8
 
 
@@ -73,6 +71,7 @@ def plan(
     paired = any(each.metric is None for each in asked)
     request = request_of(keywords, several_models=paired, data=data)
     population, findings = _population(data, request, planning)
+    has_base_rate = planning.expect is None or request.prevalence is not None
     # The rows are drawn at that base rate, so nothing is left to restate.
     request = replace(request, prevalence=None, threshold=population.threshold)
     if population.metric:
@@ -81,11 +80,9 @@ def plan(
         simulation = Simulation(population, request, advance)
         for check in simulation.true:
             _check_within_reach(check, of_pilot=planning.expect is None)
-        counts_cases = population.positives is not None and any(
-            each.metric.per_class or isinstance(each.metric, RankMetric) for each in simulation.true
-        )
-        size = simulation.size_for(planning.power, counts_cases and not population.clustered)
-        return _plan(simulation, size, counts_cases, [*findings, *_withheld(simulation, size)])
+        size = simulation.size_for(planning.power)
+        findings += _withheld(simulation, size)
+        return _plan(simulation, size, has_base_rate, findings)
 
 
 def _population(
@@ -118,8 +115,8 @@ def _population(
     if planning.cluster_size is None:
         return population, findings
     said = (
-        f"Each cluster has {plain(planning.cluster_size)} rows, whose errors have an intraclass "
-        f"correlation of {planning.icc:g}."
+        f"The size of each cluster is {plain(planning.cluster_size)}, and the errors of two rows "
+        f"in one have a correlation of {planning.icc:g}."
     )
     clustered = replace(population, cluster_size=planning.cluster_size, icc=planning.icc or 0.0)
     return replace(clustered, assumptions=(*population.assumptions, said)), findings
@@ -141,6 +138,8 @@ def _check_within_reach(check: PlannedCheck, of_pilot: bool) -> None:
     clear = requirement.side * (requirement.target - value) > 1e-4 * abs(requirement.target) + 1e-9
     if isnan(value) or not clear:
         step = Message("Lower the bar, or say with {--expect} that the model is better than that.")
+        if of_pilot:
+            step = Message("Lower the bar, or leave out the pilot and {--expect} more.")
         whose = "The pilot's value" if of_pilot else "The expected value"
         raise InputError(
             f"{whose} for {check.name} is {_notation(check).number(value)}, so no number of rows "
@@ -167,18 +166,21 @@ def _withheld(simulation: Simulation, size: Size) -> Iterator[Finding]:
 
 
 def _plan(
-    simulation: Simulation, size: Size, counts_cases: bool, findings: list[Finding]
+    simulation: Simulation, size: Size, has_base_rate: bool, findings: list[Finding]
 ) -> SamplePlan:
     population = simulation.population
-    beside = (
-        simulation.run(units, _TRIALS_ASIDE) for units in (max(size.units // 2, 1), size.units * 2)
-    )
+    beside = simulation.beside(size)
     curve = {round(each.units * population.rows_a_unit): each.power for each in (size, *beside)}
     rows = round(size.units * population.rows_a_unit)
-    cases = simulation.cases(size.units) if counts_cases else rows
+    cases = simulation.cases(size.units)
     what = counted(rows, "row")
     what += f" in {counted(size.units, 'cluster')}" if population.clustered else ""
-    what += f", to have {counted(cases, 'positive case')}" if counts_cases else ""
+    if simulation.counted_class is None:
+        cases = rows
+    else:
+        kind = counted(cases, "negative case" if simulation.counted_class else "positive case")
+        guess = f"{kind}: {what} if half are positive"
+        what = f"{what}, to have {kind}" if has_base_rate else guess
     powers = size.passed.mean(axis=0).tolist()
     reason = f"A model as good as expected then passes {size.power:.0%} of the time."
     if len(powers) > 1:

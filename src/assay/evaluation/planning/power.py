@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from math import ceil, isclose, isnan, sqrt
+from math import ceil, isnan, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,8 @@ from scipy import special
 from assay.base.arrays import Bools
 from assay.base.errors import InputError
 from assay.base.numbers import count
-from assay.catalogue.metric import Metric, Proportion
+from assay.catalogue.label_metrics import FNR, FPR, RECALL, SPECIFICITY
+from assay.catalogue.metric import Metric, Proportion, RankMetric
 from assay.catalogue.selectors import Requirement, parse_requirement
 from assay.evaluation.assess import subgroups_of
 from assay.evaluation.planning.population import Population
@@ -38,7 +39,11 @@ _MOST_DRAWN = 50_000
 _CAUTION = 0.3
 # With more power than this to spare, fewer rows are tried.
 _WASTEFUL = 0.025
+# The search ends where a size that is enough is only this many times one that is not.
+_NEAR_ENOUGH = 1.04
 _MOST_STEPS = 12
+_OF_NEGATIVES = (SPECIFICITY, FPR)
+_OF_ONE_CLASS = (RECALL, FNR, *_OF_NEGATIVES)
 
 
 class PlannedCheck(NamedTuple):
@@ -79,32 +84,67 @@ class Simulation:
     def true(self) -> list[PlannedCheck]:
         return list(self._checks(self.population.dataset))
 
-    def size_for(self, power: float, by_cases: bool) -> Size:
-        """With `by_cases` it holds too where rows are labelled until so many are positive."""
+    @cached_property
+    def counted_class(self) -> int | None:
+        """The class whose cases the requirements turn on: 0 is the positive one."""
+        if self.population.positives is None:
+            return None
+        classes = {
+            (each.measured.focus if each.measured else 0) ^ (each.metric in _OF_NEGATIVES)
+            for each in self.true
+            if each.metric.per_class or isinstance(each.metric, RankMetric)
+        }
+        return min(classes, default=None)
+
+    def size_for(self, power: float) -> Size:
         units = 16
         while self.run(units, 12).power < 0.3:
             units = self._within_limit(units * 3)
-        for trials in (40, 80, 160, 400):
-            units = self._nearer(self.run(units, trials), power)
+        for part in (30, 15, 8, 3):
+            units = self._nearer(self.run(units, TRIALS // part), power)
         # A gate counts whole cases, so its power rises in a sawtooth, and must be tried.
-        step = ceil(1 / (self.population.positives or 1)) if by_cases else 1
-        for tried in range(_MOST_STEPS):
-            units = ceil(units / step) * step
-            found = self.run(units, TRIALS)
-            enough = power - sqrt(power * (1 - power) / len(found.passed))
-            if not tried and found.power > power + _WASTEFUL:
-                units = self._nearer(found, power)
-            elif found.power < enough or (
-                by_cases and self.run(units, TRIALS, self.cases(units)).power < enough
-            ):
-                units = max(self._nearer(found, power), ceil(units * 1.01))
+        step = ceil(1 / self._counted_share) if self._stops_at_cases else 1
+        short, best = 0, None
+        for _ in range(_MOST_STEPS):
+            found = self.run(ceil(units / step) * step, TRIALS)
+            if not self._reaches(found, power):
+                short = found.units
+            elif found.power <= power + _WASTEFUL:
+                return found
             else:
-                break
-        return found
+                best = found
+            units = max(self._nearer(found, power), ceil(short * 1.01))
+            if best is not None:
+                if best.units <= max(short * _NEAR_ENOUGH, short + step):
+                    break
+                if not short + step < units <= best.units - step:
+                    units = max((short + best.units) // (2 * step), 1) * step
+        return best or found
+
+    def beside(self, size: Size) -> list[Size]:
+        """Half and twice as many, with fewer trials."""
+        return [self.run(units, TRIALS // 6) for units in (max(size.units // 2, 1), size.units * 2)]
 
     def cases(self, units: int) -> int:
-        rows = units * self.population.rows_a_unit
-        return int(rows * (self.population.positives or 1) + 1e-6)
+        return int(units * self.population.rows_a_unit * self._counted_share + 1e-6)
+
+    def _reaches(self, found: Size, power: float) -> bool:
+        """Also where rows are labelled until there are so many cases."""
+        enough = power - sqrt(power * (1 - power) / len(found.passed))
+        if found.power < enough or not self._stops_at_cases:
+            return found.power >= enough
+        return self.run(found.units, TRIALS, self.cases(found.units)).power >= enough
+
+    @property
+    def _stops_at_cases(self) -> bool:
+        return self.counted_class is not None and not self.population.clustered
+
+    @property
+    def _counted_share(self) -> float:
+        if self.counted_class is None:
+            return 1.0
+        positives = self.population.positives or 0.0
+        return 1 - positives if self.counted_class else positives
 
     def run(self, units: int, trials: int, cases: int | None = None) -> Size:
         """Past a size, a smaller sample stands in, with targets as many standard errors away."""
@@ -112,10 +152,11 @@ class Simulation:
             return self._run_binomial(self._proportion, units, cases)
         drawn = min(units, self._largest)
         scale, cases = sqrt(units / drawn), cases and round(cases * drawn / units)
+        positives = drawn - cases if cases is not None and self.counted_class else cases
         targets = {c.name: c.value + (c.requirement.target - c.value) * scale for c in self.true}
         passed = np.zeros((trials, len(targets)), np.bool_)
         for trial in range(trials):
-            sample = self.population.sample(drawn, self._rng, cases)
+            sample = self.population.sample(drawn, self._rng, positives)
             try:
                 checks = {check.name: check for check in self._checks(sample)}
             except InputError:
@@ -138,7 +179,7 @@ class Simulation:
         requirement, evidence = self.true[0].requirement, proportion.evidence
         share = min(proportion.cases / evidence.summary.weight, 1.0)
         trials = self._rng.binomial(units, share, _COUNTS_TRIED)
-        if cases is not None and isclose(share, self.population.positives or 0):
+        if cases is not None and proportion.metric in _OF_ONE_CLASS:
             trials[:] = cases
         both = np.stack([self._rng.binomial(trials, proportion.value), trials])
         (hits, sizes), place = np.unique(both, axis=1, return_inverse=True)
