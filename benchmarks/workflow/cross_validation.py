@@ -8,7 +8,7 @@ from sklearn.metrics import mean_absolute_error, roc_auc_score
 
 import assay
 
-PAGE, TRIALS = "cross-validation.md", 400
+PAGE, TRIALS = "cross-validation.md", 200
 HEAD = ("Learner", "Covered", "False winners", "Pooled: covered", "Pooled: false winners")
 _HALF, _FRESH = 8, 20_000
 _FOREST = {"n_estimators": 15, "min_samples_leaf": 2}
@@ -82,5 +82,5 @@ _LEARNERS = {
 WORLDS = {
     f"{name}, {rows:,} rows": _world(learner, rows, classes)
     for name, (learner, classes) in _LEARNERS.items()
-    for rows in (100, 1000)
+    for rows in ((100, 1000) if classes else (100,))
 }

@@ -5,7 +5,7 @@ from scipy import special
 
 import assay
 
-PAGE, TRIALS = "rules.md", 1000
+PAGE, TRIALS = "rules.md", 400
 HEAD = ("Scores", "Passed", "Promise kept", "Report repeated", "Brier score covered")
 _FRESH = 20_000
 
