@@ -161,3 +161,22 @@ def test_yes_and_no_are_read_and_a_mark_for_unknown_is_not(tmp_path):
     assert values(judge(saved(tmp_path, wide("{}", np.where(TRUTH, "Y", "N")) | said))) == CLEAN
     with pytest.raises(assay.InputError, match=r"row 1, column 'art'.*-1"):
         judge(saved(tmp_path, wide("{}", np.where(np.eye(40, 5), -1, TRUTH)) | said))
+
+
+@pytest.mark.parametrize("rows", [[[0, 2, -1], [1, -1, -1]], [[1, -1, 1], [-1, -1, 1]]])
+def test_padding_is_no_label(rows):
+    with pytest.raises(assay.InputError, match="Take out any padding"):
+        judge({"truth": rows, "pred": rows})
+
+
+def test_a_negative_number_is_a_label_once_listed():
+    rows = {"truth": [[-1, 5], [5], [-1]], "pred": [[-1], [5], [5]]}
+    assert judge(rows, labels=[-1, 5])["recall[-1]"].value == 0.5
+
+
+def test_a_threshold_serves_every_model_of_a_comparison():
+    scores = {"sharp": SCORES, "flat": SCORES**2}
+    both = assay.compare(truth=TRUTH, score=scores, task="multilabel", threshold=0.3, by=None)
+    for model in both.models:
+        alone = judge(truth=TRUTH, pred=scores[model.name] >= 0.3)
+        assert model.evaluation["f1_micro"].value == alone["f1_micro"].value

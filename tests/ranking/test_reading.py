@@ -67,8 +67,8 @@ def test_better_says_which_score_comes_first():
         run = pl.DataFrame(RUN).rename({"score": name})
         return assay.evaluate(run, truth_file=TRUTH, query="query", score=name, **more)["mrr"].value
 
-    assert mrr("cost") == mrr("rank_score") == mrr("rank", better="higher") == 0.75
-    assert mrr("cost", better="lower") == mrr("rank") == mrr("cosine_distance") == 1
+    assert mrr("x") == mrr("rank_score") == mrr("rank", better="higher") == 0.75
+    assert mrr("x", better="lower") == mrr("cost") == mrr("rank") == mrr("cosine_distance") == 1
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_better_says_which_score_comes_first():
         ({}, {"item": [*"Ba"]}, {}, "spelled differently, as in 'b' and 'B'"),
         ({}, {"query": ["01", "2"]}, {}, "spelled differently, as in '1' and '01'"),
         ({"score": [1, None, 2]}, {}, {}, "row 2, column 'score' has no value"),
-        ({"score": [1, np.inf, 2]}, {}, {}, "row 2, column 'score' is infinite"),
+        ({}, {"rating": [1, np.inf]}, {}, "row 2, column 'rating' is infinite"),
         ({"query": [1, None, 2]}, {}, {"drop_missing": True}, "row 2, .* names no query"),
         ({"item": ["a", None, "b"]}, {}, {}, "row 2, column 'item' has no value"),
         ({}, {"rating": ["good", "1"]}, {}, "'good' is not a number"),
@@ -200,3 +200,51 @@ def test_tables_that_no_id_joins_are_pointed_to_rankings(query):
     run, truth = (pl.DataFrame(each).rename({"query": query}) for each in (RUN, TRUTH))
     with pytest.raises(assay.InputError, match=r"ranked for .* task=.ranking"):
         assay.evaluate(run, truth_file=truth.with_columns(label=pl.int_range(2)))
+
+
+def test_an_infinite_score_has_its_place_in_the_order():
+    run, truth = world(3)
+    masked = pl.when(pl.col("item") % 7 == 0).then(pl.col("score").sign() * 1e30).otherwise("score")
+    run = run.with_columns(score=masked)
+    endless = run.with_columns(pl.col("score").replace({1e30: np.inf, -1e30: -np.inf}))
+    result = assay.evaluate(endless, truth_file=truth, task="ranking", require="mrr>=0.01")
+    assert_equals_trec_eval(result, run, truth)
+
+
+def test_relevance_may_be_yes_or_no():
+    truth = {"query": [1, 1, 2], "item": [*"aba"], "relevant": ["No", " yes", "Y"]}
+    assert assay.evaluate(RUN, truth_file=truth, task="ranking")["mrr"].value == 0.75
+
+
+def test_trec_files_that_are_swapped_or_alone(tmp_path):
+    (run := tmp_path / "run").write_text("1 Q0 a 1 0.9 mine\n1 Q0 b 2 0.1 mine\n")
+    (qrels := tmp_path / "qrels").write_text("1 0 a 1\n1 0 b 0\n")
+    with pytest.raises(assay.InputError, match="Give the run first"):
+        assay.evaluate(qrels, truth_file=run)
+    with pytest.raises(assay.InputError, match="truth_file"):
+        assay.evaluate(run)
+
+
+def test_a_metric_that_lacks_its_cutoff_is_named_with_one():
+    with pytest.raises(assay.InputError, match="Require recall@"):
+        assay.evaluate(RUN, truth_file=TRUTH, task="ranking", require="recall>=0.5")
+
+
+def test_a_pass_that_any_order_would_get_is_withheld():
+    query, item = np.divmod(np.arange(800), 8)
+    rows = pl.DataFrame({"query": query, "item": item, "score": -item, "truth": item < 2})
+
+    def withheld(data, bar, **more):
+        (need,) = assay.evaluate(data, task="ranking", require=bar, **more).requirements
+        assert need.verdict == ("unproven" if need.withheld_by else "pass")
+        return "any-order-passes" in need.withheld_by
+
+    assert withheld(rows, "recall@10>=0.9")
+    assert withheld(rows.with_columns(truth=8 - item), "map>=0.9")
+    assert not withheld(rows.with_columns(truth=8 - item), "ndcg@10>=0.9")
+    assert not withheld(rows, "recall@5>=0.9")
+    assert not withheld(rows.with_columns(truth=(query > 9) | (item < 5)), "precision@5>=0.9")
+    liked = rows.filter("truth").select("query", "item")
+    assert not withheld(rows.drop("truth"), "recall@10>=0.9", truth_file=liked)
+    joined = pl.concat([rows, pl.DataFrame([(0, 9, None, True)], rows.schema, orient="row")])
+    assert not withheld(joined, "recall@10>=0.9", drop_missing=True)

@@ -96,9 +96,9 @@ def test_the_query_is_the_unit():
 
 @pytest.mark.parametrize(("queries", "verdict"), [(58, "unproven"), (59, "pass")])
 def test_hit_rate_is_gated_as_a_proportion(queries, verdict):
-    ones = [1] * queries
+    query, item = np.divmod(np.arange(2 * queries), 2)
     result = assay.evaluate(
-        query=range(queries), item=ones, score=ones, truth=ones, require="hit_rate@1>=0.95"
+        query=query, item=item, score=item, truth=item, require="hit_rate@1>=0.95"
     )
     assert result.verdict == verdict
 

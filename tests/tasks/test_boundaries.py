@@ -63,8 +63,8 @@ def test_no_other_module_asks_which_task_it_is():
 
 
 def test_no_other_module_keeps_a_list_of_metrics():
-    # Their words are those printed around a table, whatever Assay calls its metrics.
-    printed = ("tables/formats/totals.py", "tables/formats/matrix_")
+    # Their words are those printed in or around a table, whatever Assay calls its metrics.
+    printed = ("tables/formats/totals.py", "tables/formats/matrix_", "tables/names.py")
     assert places(lists_metrics, outside=("catalogue/", *printed, *LIKE_SCIKIT_LEARN)) == []
 
 

@@ -46,7 +46,7 @@ def values(result, scope=""):
 
 
 def codes(result):
-    return {each.code for each in result.findings}
+    return {each.code: each for each in result.findings}
 
 
 @pytest.mark.parametrize("weight", [None, "w"])
@@ -199,3 +199,25 @@ def test_a_saved_summary_takes_any_level(tmp_path, monkeypatch, held):
         evaluator.update(truth=part["truth"], lower=part["lower"], upper=part["upper"])
     evaluator.save(tmp_path / "s")
     assert values(assay.Evaluator.load(tmp_path / "s").result(level=0.5)) == references(data, 0.5)
+
+
+@pytest.mark.parametrize(("half", "verdict"), [(0.3, "unproven"), (3, "pass")])
+def test_rows_without_bounds_cannot_carry_a_pass(half, verdict):
+    endless = pl.int_range(pl.len()) % 5 < 4
+    data = table(600, half=half).with_columns(
+        lower=pl.when(endless).then(-np.inf).otherwise("lower"),
+        upper=pl.when(endless).then(np.inf).otherwise("upper"),
+    )
+    result = assay.evaluate(data, level=0.9, require="coverage>=0.8")
+    assert result["coverage"].low > 0.8
+    assert result.verdict == verdict
+
+
+def test_a_bar_on_one_side_alone_draws_a_caution():
+    ends = {"lower": "lower", "upper": "upper"}
+    narrow = assay.evaluate(table(half=0.1), require="interval_width<=2", **ends)
+    assert codes(narrow)["coverage-not-required"].caution
+    wide = assay.evaluate(table(half=50), level=0.9, require="coverage>=0.88")
+    assert codes(wide)["no-better-than-baseline"].caution
+    sound = assay.evaluate(table(), require=["coverage>=0.8", "interval_width<=10"], **ends)
+    assert not {"coverage-not-required", "no-better-than-baseline"} & set(codes(sound))

@@ -192,3 +192,17 @@ def test_the_slope_nearer_to_1_is_better():
 def test_a_name_that_cannot_be_read(name, said):
     with pytest.raises(assay.InputError, match=said):
         assay.evaluate(patients(), metric=name)
+
+
+def test_a_model_with_no_false_alarm_can_prove_its_likelihood_ratio():
+    def judged(negatives, bar):
+        truth = np.repeat([1, 0], [100, negatives])
+        return assay.evaluate(truth=truth, pred=np.arange(len(truth)) < 80, require=bar)
+
+    (need,) = judged(300, "lr_positive>=10").requirements
+    # 80% over the exact bound on 0 false alarms in 300, which is about 1%.
+    assert need.verdict == "pass"
+    assert 60 < need.bound < 130
+    assert judged(5, "lr_positive>=10").verdict == "unproven"
+    assert judged(300, "lr_positive<=10").verdict == "fail"
+    json.dumps(judged(300, "lr_positive>=10").to_dict(), allow_nan=False)

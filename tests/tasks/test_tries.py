@@ -254,3 +254,13 @@ def test_the_report_works_it_out_and_draws_it():
     np.testing.assert_allclose(drawn, [[1, 1 / 3], [2, 1 / 2], [3, 7 / 12], [4, 2 / 3]])
     bars = assay.evaluate(value=[1, 2, 2, 5]).plot().patches[:3]
     assert [each.get_height() for each in bars] == [0.25, 0.5, 0.25]
+
+
+def test_a_run_goes_on_after_a_look_at_its_result(tmp_path):
+    running = assay.Evaluator(value="ok", cluster="question", metric="pass@2")
+    for passed in (1, 0):
+        running.update({"question": [1, 1, 2, 2], "ok": [passed, 0, 0, 0]})
+        found = running.result()["pass@2"].value
+        running.save(tmp_path / "run.summary")
+    # One pass in four tries is among two of them half the time.
+    assert found == assay.Evaluator.load(tmp_path / "run.summary").result()["pass@2"].value == 0.25

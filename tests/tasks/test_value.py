@@ -368,3 +368,64 @@ def test_a_pass_on_zeros_alone_says_what_it_assumes():
     result = assay.evaluate(value=[0] * 100, better="lower", require="mean<=0.05")
     assert result.verdict == "pass"
     assert "scale-unseen" in [each.code for each in result.findings]
+
+
+def codes(result):
+    return {finding.code: finding for finding in result.findings}
+
+
+def test_a_given_baseline_is_shown_and_must_be_beaten(tmp_path):
+    share = FRAME["right"].mean()
+    beaten = assay.evaluate(FRAME, value="right", baseline="25%")
+    assert beaten.baseline == {"mean": 0.25}
+    assert "no-better-than-baseline" not in codes(beaten)
+    level = fed(FRAME, value="right", baseline=share - 0.001).result()
+    assert "may be no better" in codes(level)["no-better-than-baseline"].message
+    slow = assay.evaluate(FRAME, value="grade", better="lower", baseline=GRADE.min())
+    assert "is no better" in codes(slow)["no-better-than-baseline"].message
+    with pytest.raises(InputError, match="25"):
+        assay.evaluate(FRAME, value="right", baseline=25)
+    with pytest.raises(InputError, match="is for the value task"):
+        assay.evaluate(FRAME, truth="ill", pred="flag", baseline=0.5)
+
+
+@pytest.mark.parametrize(
+    ("name", "more", "winner"),
+    [
+        ("latency_ms", {}, "low"),
+        ("valLoss", {}, "low"),
+        ("latency_ms", {"better": "higher"}, "high"),
+        ("reciprocal_rank", {}, "high"),
+        ("no_error", {}, "high"),
+    ],
+)
+def test_a_cost_is_better_lower_by_its_name(name, more, winner):
+    runs = pl.concat(
+        pl.DataFrame({"model": model, "id": np.arange(600), name: GRADE + shift})
+        for model, shift in (("high", np.arange(600) % 3), ("low", 0))
+    )
+    result = assay.compare(runs, value=name, model="model", id="id", **more)
+    assert result.winner == winner
+    assert ("Took lower values" in " ".join(str(result).split())) == (winner == "low")
+
+
+def test_a_backward_requirement_names_the_option_that_turns_it():
+    result = assay.evaluate(FRAME, value="grade", require="mean<=1000")
+    assert "better=" in codes(result)["requirement-is-backward"].message
+
+
+@pytest.mark.parametrize(
+    ("scale", "bar", "verdict"),
+    [
+        (100, "mean>=0.8", "unproven"),
+        (100, "mean>=80%", "unproven"),
+        (5, "mean>=80%", "unproven"),
+        (100, "mean>=40", "pass"),
+        (5, "mean>=0.8", "pass"),
+        (1, "mean>=40%", "pass"),
+    ],
+)
+def test_a_share_is_no_target_for_marks_out_of_a_hundred(scale, bar, verdict):
+    marks = np.random.default_rng(0).uniform(0, scale, 200)
+    result = assay.evaluate(value=marks, require=bar)
+    assert (result.verdict, "target-off-scale" in codes(result)) == (verdict, verdict != "pass")

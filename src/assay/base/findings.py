@@ -20,7 +20,8 @@ CODES = (
     *("truth-guessed", "judged-by-range", "judged-by-value", "subgroup-has-no-weight"),
     *("scale-unseen", "pooled-folds", "stacked-models", "unlabelled-truth"),
     *("coverage-below-level", "coverage-above-level", "coverage-uneven"),
-    *("infinite-bounds", "level-not-given"),
+    *("infinite-bounds", "level-not-given", "coverage-not-required"),
+    *("target-off-scale", "any-order-passes"),
     *("queries-unjudged", "no-results", "nothing-relevant", "ties-by-id", "blanks-in-ranking"),
     *("labels-absent", "labels-unscored", "empty-rows"),
     *("labels-pending", "rule-made-here", "scores-unlike", "outputs-drifted"),
@@ -33,6 +34,8 @@ CODES = (
     *("ids-repeat", "new-class", "column-now-varies"),
     *("identical-row", "values-not-given", "suspects-are-leads"),
 )
+
+ASKS_TOO_LITTLE = "Check that the requirement asks enough before signing it off."
 
 
 @dataclass(frozen=True)

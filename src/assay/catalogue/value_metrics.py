@@ -24,6 +24,7 @@ MEAN = MeanMetric(
     unit="data",
     undefined_when="the values are too large to add up in 64 bits",
     shown=Shown.MAIN | Shown.SUBGROUPS,
+    measures_skill=True,
 )
 
 QUESTIONS = "questions"

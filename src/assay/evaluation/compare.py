@@ -80,6 +80,7 @@ def compare(
     prevalence: float | str | None = None,
     worse: str | None = None,
     better: str | None = None,
+    baseline: float | str | None = None,
     confidence: float = 0.95,
     interval: str | None = None,
     sequential: bool = False,

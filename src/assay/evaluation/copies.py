@@ -56,7 +56,8 @@ def _keys(rows: Rows, measured: list[Floats]) -> Hashes:
 
 
 def _is_grid(scores: Floats) -> bool:
-    steps = np.abs(np.diff(scores / (np.abs(scores).max() or 1.0)))
+    scores = scores[np.isfinite(scores)]
+    steps = np.abs(np.diff(scores / (np.abs(scores).max(initial=0) or 1.0)))
     return len(np.unique(steps.round(9))) < _FEWEST_STEPS
 
 

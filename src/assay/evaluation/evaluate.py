@@ -67,6 +67,7 @@ def evaluate(
     prevalence: float | str | None = None,
     worse: str | None = None,
     better: str | None = None,
+    baseline: float | str | None = None,
     find_weak: bool = False,
     train_predictions: Any = None,
     confidence: float = 0.95,
@@ -123,6 +124,7 @@ def evaluate(
         prevalence: A base rate at which to restate precision and NPV, and judge requirements.
         worse: "misses", "false-alarms" or "both"; it picks the metric that leads.
         better: "lower" where a lower `value` is better, as for a latency or a loss.
+        baseline: The mean `value` to beat, such as 0.25 for guessing among four answers.
         find_weak: Search the other columns for segments where the model is really worse.
         train_predictions: The same columns for the training rows, to check for overfitting.
         confidence: Of the intervals, and of the one-sided bounds that decide requirements.

@@ -108,7 +108,8 @@ def judged(
         def bound(tail: Tail, dropped: Dropped) -> float:
             return bounded(metric, tail, scope.focus, dropped)
 
-        value = evidence.value(metric, scope.focus)
+        endless = evidence.is_infinite(metric, scope.focus)
+        value = inf if endless else evidence.value(metric, scope.focus)
         # The margin of a sum of gaps does not close in faster near 0, as that of a share does.
         extent = metric.range if evidence.is_smooth else (-inf, inf)
         decision = judge(requirement, value, bound, risk, extent, dropped, checks)
@@ -118,8 +119,10 @@ def judged(
         estimate = Estimate(None, undefined=f"these predictions are {task.noun}")
         decision = Decision("unproven", nan, nan)
     else:
+        namesakes = (name for name in scope.rows.metrics if name.startswith(f"{metric.name}@"))
+        instead = next(namesakes, task.usual_metric.name)
         raise InputError(
-            f"{metric.name} does not measure {task.noun}. Require {task.usual_metric.name}, or "
+            f"{metric.name} does not measure {task.noun}. Require {instead}, or "
             "another of the metrics that `assay describe` lists for them."
         )
     subject = metric.in_sentence
@@ -168,6 +171,7 @@ def explained(
 ) -> RequirementResult:
     more = more_rows(decision, rows.summary.size)
     value, bound = (notation.number(each, estimate) for each in (decision.value, decision.bound))
+    value = "infinite" if decision.value == inf else value
     target = notation.exact(requirement.target)
     near, far = ("at least", "at most") if requirement.side < 0 else ("at most", "at least")
     sure = f"with {SHARE.exact(rows.settings.confidence)} confidence"

@@ -334,10 +334,18 @@ class Options(OptionTable):
     )
     better: str | None = _decision(
         "WAY",
-        "Whether a higher (default) or a lower --value is better, or --score in a ranking.",
+        "Whether a higher or a lower --value, or --score in a ranking, is better. By default "
+        "higher, unless its name is like latency, loss or rank.",
         choice("higher", "lower"),
         commands=(*_ON_ROWS, "merge"),
         only_for="the value task and rankings",
+    )
+    baseline: float | None = _decision(
+        "X",
+        "The mean --value to beat, such as 0.25 for guessing among four answers.",
+        number("a number such as 0.25 or 25%", kind=str),
+        commands=(*_ON_ROWS, "merge"),
+        only_for="the value task",
     )
     beta: float | None = _decision(
         "X",

@@ -121,6 +121,10 @@ class Evidence(ABC, Generic[Kind]):
         """The metric's range, or the part of it that these classes and prices allow."""
         return metric.range
 
+    def is_infinite(self, metric: Kind, focus: int = 0) -> bool:
+        """Whether it is a ratio of something to nothing, which has no value but a lower bound."""
+        return False
+
     def known_terms(self) -> Terms:
         """What the metrics' formulas are given, for the worked steps."""
         return Terms({})
@@ -173,7 +177,9 @@ class Evidence(ABC, Generic[Kind]):
     def nominal_bound(self, metric: Kind, tail: Tail, focus: int = 0) -> float:
         value = self.value(metric, focus)
         if not isfinite(value):
-            return np.nan
+            if not self.is_infinite(metric, focus):
+                return np.nan
+            value = np.inf
         if not metric.estimates:
             return value
         with np.errstate(all="ignore"):

@@ -87,7 +87,7 @@ def _growth(
     value: float, bound: float, requirement: Requirement, tail: Tail, extent: tuple[float, float]
 ) -> float | None:
     target, (low, high), luck = requirement.target, extent, float(special.ndtri(POWER))
-    if value == target or not isfinite(bound) or target in extent:
+    if value == target or not isfinite(bound - value) or target in extent:
         return None
     if not isfinite(high - low):
         return float(((bound - value) * (1 + luck / tail.z) / (target - value)) ** 2)

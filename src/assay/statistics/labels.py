@@ -96,6 +96,12 @@ class LabelEvidence(Evidence[LabelMetric]):
             self._values[key] = float(np.clip(value, *metric.range))
         return self._values[key]
 
+    def is_infinite(self, metric: LabelMetric, focus: int = 0) -> bool:
+        if metric.ratio_of is None:
+            return False
+        top, bottom = (side(self.terms(self.counts, focus)) for side in metric.ratio_of)
+        return bool(top > 0 and bottom == 0)
+
     def residuals(self, metric: LabelMetric, focus: int = 0) -> Floats:
         without_each = self.statistic(metric, focus)(self.counts[:, None] - self.unit_counts)
         return jackknife(self.value(metric, focus), without_each, len(without_each))

@@ -60,6 +60,8 @@ from assay.summaries.parts import ModelSummary, Parametric
 from assay.summaries.rows import HELD_OUT
 from assay.summaries.summary import Summary
 
+NEEDS_THRESHOLD = Message("a threshold, since the scores are not probabilities. Add {--threshold}")
+
 # The first that fits a metric is its kind.
 _EVIDENCE: dict[type[Metric], Callable[[Summary, Any, Settings], Evidence[Any]]] = {
     CoveredShare: CoverageEvidence,
@@ -114,7 +116,8 @@ class ModelEvidence:
     _made: dict[tuple[type, str, float | None], Any] = field(default_factory=dict, init=False)
 
     def at(self, threshold: float | Floats | None) -> ModelEvidence:
-        return replace(self, threshold=threshold)
+        """Only two classes are decided here. Sets of labels were, as their rows were read."""
+        return replace(self, threshold=threshold if self.has_positive else None)
 
     def own(self, metric: Metric) -> Metric | None:
         """The metric as this task declares it, for any argument. None if it is another task's."""
@@ -174,9 +177,7 @@ class ModelEvidence:
         elif isinstance(metric, CalibrationMetric) and self.losses:
             lacking = MADE_WITHOUT
         elif isinstance(metric, LabelMetric):
-            lacking = Message(
-                "a threshold, since the scores are not probabilities. Add {--threshold}"
-            )
+            lacking = NEEDS_THRESHOLD
         elif self.ranks:
             lacking = Message(
                 "probabilities from 0 to 1, and these scores are not. Divide percentages by 100, "

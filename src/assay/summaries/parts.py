@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, is_dataclass, replace
+from dataclasses import dataclass, fields, is_dataclass, replace
 from itertools import chain
 from typing import Any, TypeAlias, TypeVar
 
@@ -108,4 +108,6 @@ def alike(ours: ModelSummary, theirs: ModelSummary) -> bool:
 def _fields(part: Any) -> Mapping[Any, Any]:
     if isinstance(part, dict):
         return part
-    return vars(part) if is_dataclass(part) and not isinstance(part, Tally) else {}
+    if not is_dataclass(part) or isinstance(part, Tally):
+        return {}
+    return {each.name: getattr(part, each.name) for each in fields(part)}

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from assay.base.arrays import Floats, Ints
+from assay.base.arrays import Bools, Floats, Ints
 from assay.base.hashing import mix
 from assay.summaries.parts import ModelSummary
 from assay.summaries.ranks import Ranks
@@ -59,6 +59,10 @@ class Tallier:
         self._by_unit = Tally(unit, weights)
         self._plain = Tally(unit if by_unit else {}, weights)
         self._levels = None if room is None else grain(*room, len(rows.labels), by_unit)[1]
+
+    def share(self, missed: Bools) -> Tally:
+        """As pairs of classes, in which every row is a case that was caught or missed."""
+        return self.counts(pred=missed.view(np.int8), truth=np.zeros_like(missed, np.int8))
 
     def counts(self, **keys: Ints) -> Tally:
         """The weight at each combination of the keys."""

@@ -33,6 +33,7 @@ from assay.tables.limits import MAX_CLASSES, SAMPLE_ROWS
 from assay.tables.names import (
     find_column,
     header_names,
+    is_better_lower,
     is_measurement,
     is_model_name,
     matches,
@@ -44,7 +45,7 @@ from assay.tables.precision import complement
 from assay.tables.query_log import QueryLog
 from assay.tables.ranked_lists import RankedLists
 from assay.tables.rankings.queries import RankedQueries
-from assay.tables.rankings.source import RankingSource, holds_rankings, open_rankings
+from assay.tables.rankings.source import ONLY_LISTED, RankingSource, holds_rankings, open_rankings
 from assay.tables.request import (
     Columns,
     Further,
@@ -106,6 +107,7 @@ __all__ = [
     "MAX_CLASSES",
     "MODEL",
     "OCCASION",
+    "ONLY_LISTED",
     "SAMPLE_ROWS",
     "SCORE_OF_CLASS",
     "SHORT_YEAR",
@@ -174,6 +176,7 @@ __all__ = [
     "holds_dask",
     "holds_rankings",
     "id_keys",
+    "is_better_lower",
     "is_dask",
     "is_formatted_number",
     "is_measurement",

@@ -19,7 +19,7 @@ from assay.tables.cells.blanks import code_among
 from assay.tables.cells.columns import stable_hashes
 from assay.tables.cells.labels import cell_label, label_number
 from assay.tables.cells.lists import as_matrix, unwrapped
-from assay.tables.cells.verdicts import as_ones_and_zeros
+from assay.tables.cells.verdicts import RIGHT_OR_WRONG
 from assay.tables.chunk import Chunk, Place, Values, not_a_number
 from assay.tables.formats.parts import Part
 from assay.tables.label_sets import LabelSets, SetPair
@@ -321,7 +321,7 @@ class _BatchReader:
         chunk = self._bare(chunk, name)
         values = chunk.values(name)
         if values.numbers is None and self.request.roles.tries:
-            chunk = replace(chunk, frame=as_ones_and_zeros(chunk.text(name)).to_frame(name))
+            chunk = chunk.with_words_as_numbers(name, RIGHT_OR_WRONG)
             values = chunk.values(name)
         measured = self.request.roles.numeric or name in self.columns.measured
         if measured and values.numbers is None:
@@ -383,12 +383,16 @@ class _BatchReader:
                 cell_fault(place),
                 bool(place.text) and cell_label(place.text) is None,
             )
-        if more := int(rows.sum()) - 1:
-            fault += f" At least {more:,} more row(s) cannot be scored either."
+        fault += other_faults(rows)
         fault += Message(" Correct it, or leave out such rows with {--drop-missing True}.")
         if spelled_blank and chunk.values(name).numbers is None:
             fault += Message(" If it is a class, pass {none}.", none=mention("missing", ""))
         raise InputError(fault)
+
+
+def other_faults(rows: Bools) -> str:
+    more = int(rows.sum()) - 1
+    return f" At least {more:,} more row(s) cannot be scored either." if more else ""
 
 
 def cell_fault(place: Place) -> str:

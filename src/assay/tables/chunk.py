@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import overload
 
@@ -16,7 +16,7 @@ from assay.base.lazy import pl
 from assay.base.messages import Message
 from assay.base.text import listing
 from assay.tables.cells import columns as cells
-from assay.tables.cells.labels import cell_label, float32_label, label_number
+from assay.tables.cells.labels import SPACES, cell_label, float32_label, label_number
 from assay.tables.cells.times import in_seconds
 
 _FORMATTED_NUMBER = re.compile(r"[-+−(]?[$€£¥]? ?[-−]?\d[\d.,'’\s]*(?:%|[$€£¥]|\))?")
@@ -103,6 +103,15 @@ class Chunk:
     def text(self, name: str) -> pl.Series:
         """The column as trimmed, composed text; null for a blank."""
         return cells.as_text(self._series(name))
+
+    def with_words_as_numbers(self, name: str, numbers: Mapping[str, str]) -> Chunk:
+        """The column alone, with these words replaced in any letter case. Other cells stay."""
+        column = self._series(name)
+        if column.dtype != pl.String:
+            return self
+        words = column.str.strip_chars(SPACES).str.to_lowercase()
+        read = words.replace_strict(numbers, default=column, return_dtype=pl.String)
+        return replace(self, frame=read.to_frame(name))
 
     def keys(self, name: str) -> pl.Series:
         """The column as ids, equal just when their labels are; null for a blank."""

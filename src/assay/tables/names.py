@@ -38,6 +38,11 @@ _MEASURES |= {"height", "weight", "length", "width", "size", "distance", "mass",
 _MEASURES |= {"income", "salary", "price", "amount", "cost", "balance", "revenue", "latency"}
 _MEASURES |= {"temperature", "pressure", "count", "tokens", "score"}
 _CODES = {"id", "code", "no", "number", "group", "band", "bin", "bracket", "class", "category"}
+_COSTS = {"rank", "position", "distance", "dist", "latency", "runtime", "elapsed", "cost", "loss"}
+_COSTS |= {"error", "errors", "mse", "rmse", "mae", "nll", "perplexity", "ppl", "wer", "cer"}
+_TURNING = {"score", "similarity", "reciprocal", "inverse", "neg", "negative", "minus", "no", "ok"}
+_TURNING |= {"free", "saved", "saving", "savings", "reduction", "within", "under", "below", "win"}
+_TURNING |= {"correct", "accuracy", "match", "found", "detected", "fixed", "correlation", "met"}
 
 
 def name_words(name: str) -> list[str]:
@@ -102,6 +107,12 @@ def is_model_name(name: str) -> bool:
 def is_count_name(name: str) -> bool:
     """Whether a column so named says how many cases its row stands for."""
     return fold(name) in _COUNTS
+
+
+def is_better_lower(name: str) -> bool:
+    """Whether a number so named is a rank, a distance or a cost."""
+    words = set(name_words(name))
+    return bool(words & _COSTS) and not words & _TURNING
 
 
 def is_counter(name: str) -> bool:

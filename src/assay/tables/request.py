@@ -59,6 +59,8 @@ class Request(Options):
     earlier: Columns | None = None
     # Whether a blank truth is a label that has not arrived yet.
     awaits_labels: bool = False
+    # Whether `better` was taken from a column's name.
+    better_by_name: bool = False
     # What the scores of two classes go through as they are read.
     score_map: ScoreMap | None = None
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,12 +16,16 @@ from assay.base.messages import Message
 from assay.base.text import listing
 from assay.tables.cells.label_lists import BRACKETS, ListEntries, entries_of
 from assay.tables.cells.labels import cell_label, parse_label
+from assay.tables.cells.verdicts import YES_OR_NO
 from assay.tables.chunk import Chunk
 from assay.tables.label_sets import LabelSets, in_blocks
 from assay.tables.limits import MAX_CLASSES
 from assay.tables.request import SetColumns
 
-YES_OR_NO = {"yes": "1", "no": "0", "y": "1", "n": "0"}
+_NEGATIVE = Message(
+    " Take out any padding, and write 0 for a label that is absent. If a negative number is a "
+    "label, list them all in {--labels}."
+)
 # Given a column, the rows that cannot be read and why, it raises an error or has them dropped.
 Reject: TypeAlias = Callable[[Chunk, str, Bools, str], None]
 
@@ -58,13 +61,8 @@ def by_label(cells: pl.Series, labels: tuple[Label, ...]) -> pl.Series:
 
 
 def _ones(chunk: Chunk, name: str, reject: Reject) -> Bools:
+    chunk = chunk.with_words_as_numbers(name, YES_OR_NO)
     cells = chunk.cells(name)
-    if cells.dtype == pl.String:
-        words = cells.str.strip_chars().str.to_lowercase()
-        cells = words.replace(YES_OR_NO).zip_with(
-            words.is_in(list(YES_OR_NO)).fill_null(False), cells
-        )
-        chunk = replace(chunk, frame=cells.to_frame(name))
     plain = (cells.dtype.is_integer() or cells.dtype == pl.Boolean) and not cells.has_nulls()
     numbers = cells.to_numpy() if plain else chunk.readable_numbers(name)[0]
     ones: Bools = numbers == 1
@@ -118,9 +116,15 @@ def _listed(
     def rows_with(chosen: list[bool]) -> Bools:
         return np.bincount(owners[np.array(chosen, bool)[codes]], minlength=len(chunk)) > 0
 
-    unreadable = [label is None or isinstance(label, float) for label in labels]
+    # -1 pads a list of codes, or stands for "no" in a row of -1s and 1s.
+    padding = [isinstance(label, int) and label < 0 and label not in known for label in labels]
+    unreadable = [
+        pads or label is None or isinstance(label, float)
+        for label, pads in zip(labels, padding, strict=True)
+    ]
     if any(unreadable):
-        fault = "has an entry that is no label." + _hint(entries.numbers())
+        fault = "has an entry that is no label."
+        fault += _NEGATIVE if any(padding) else _hint(entries.numbers())
         _reject(chunk, name, rows_with(unreadable), reject, fault)
     usable = [label for label, bad in zip(labels, unreadable, strict=True) if not bad]
     kept = known or tuple(label for label in dict.fromkeys(usable) if label is not None)

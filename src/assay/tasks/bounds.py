@@ -8,11 +8,11 @@ from dataclasses import replace
 import numpy as np
 
 from assay.base.arrays import Floats
-from assay.base.findings import Finding
+from assay.base.findings import ASKS_TOO_LITTLE, Finding
 from assay.base.messages import Message
 from assay.base.numbers import SHARE, counted
 from assay.base.text import label_text
-from assay.catalogue.bounds_metrics import COVERAGE, INTERVAL_WIDTH
+from assay.catalogue.bounds_metrics import COVERAGE, INTERVAL_SCORE, INTERVAL_WIDTH
 from assay.catalogue.registry import row_sums
 from assay.options.evaluation import Options
 from assay.results.evaluation import Evaluation, notation, written
@@ -34,10 +34,7 @@ def tallies(tallier: Tallier, model: Predictions) -> ModelSummary:
     rows = bounded(tallier.rows, model)
     missed = rows.nearest != rows.actual
     sums = {**row_sums("bounds", rows), "endless": rows.endless.astype(np.float64)}
-    return {
-        "bounds": tallier.sums(sums),
-        "covered": tallier.counts(pred=missed.view(np.int8), truth=np.zeros_like(missed, np.int8)),
-    }
+    return {"bounds": tallier.sums(sums), "covered": tallier.share(missed)}
 
 
 def fixed_range(rows: Rows, level: float) -> tuple[float, float]:
@@ -66,13 +63,53 @@ def findings(result: Evaluation, model: ModelEvidence, options: Options) -> Iter
             f"A bound is infinite in {SHARE.number(endless / model.summary.weight)} of the rows. "
             "No value can fall beyond it, so it counts toward the coverage, and the mean width "
             "and interval score are undefined.",
+            doubt="it rests on rows whose bounds are both infinite, and so say nothing",
+            shakes=_met_by_endless_rows(result),
             caution="Check that bounds so wide are of use before signing it off.",
         )
+    yield from _one_sided_bars(result)
     if options.level is not None:
         yield from _against_level(result, model, options.level, options.risk)
     elif result.leading[0] == COVERAGE.name:
         advice = "For the interval score, and to hold the coverage against what was intended, pass "
         yield Finding("level-not-given", advice + Message("{--level}."), "note", about="rows")
+
+
+def _met_by_endless_rows(result: Evaluation) -> tuple[str, ...]:
+    """The floors on coverage that the other rows alone would not bear out."""
+    if (rows := result.scored_rows) is None:
+        return ()
+    endless = np.isinf(rows.further["lower"]) & np.isinf(rows.further["upper"])
+    share = float(np.average(endless, weights=rows.weights))
+    return tuple(
+        need.requirement
+        for need in result.requirements
+        if need.metric == COVERAGE.name and need.operator.startswith(">") and need.bound
+        if need.bound - share < need.target * (1 - share)
+    )
+
+
+def _one_sided_bars(result: Evaluation) -> Iterator[Finding]:
+    """Narrow bounds buy width, and wide ones buy coverage."""
+    asked = {need.metric for need in result.requirements}
+    if asked == {INTERVAL_WIDTH.name} and result.level is None:
+        yield Finding(
+            "coverage-not-required",
+            f"Any bounds can be narrow, and these hold {written(result, COVERAGE.name)} of the "
+            + Message("values. Require a coverage too, or give {--level}."),
+            caution=ASKS_TOO_LITTLE,
+        )
+    metric = INTERVAL_WIDTH if result.level is None else INTERVAL_SCORE
+    estimate, idle = result[metric.name], result.baseline.get(metric.name)
+    if idle is not None and estimate.low is not None and estimate.low > idle:
+        numbers = notation(result, metric.name)
+        yield Finding(
+            "no-better-than-baseline",
+            f"One fixed range for every row would do better than these bounds: its "
+            f"{metric.in_sentence} is {numbers.number(idle, estimate)}, against "
+            f"{numbers.value(estimate)}.",
+            caution=ASKS_TOO_LITTLE,
+        )
 
 
 def _against_level(

@@ -10,7 +10,7 @@ import numpy as np
 
 from assay.base.arrays import Floats
 from assay.base.errors import InputError
-from assay.base.findings import Finding
+from assay.base.findings import ASKS_TOO_LITTLE, Finding
 from assay.base.labels import Label
 from assay.base.messages import Message
 from assay.base.numbers import SHARE, count, counted, plain
@@ -40,7 +40,7 @@ from assay.results.records import ClassResult
 from assay.statistics.estimate import Estimate
 from assay.statistics.label_scores import LabelScoreEvidence
 from assay.statistics.label_sets import SetEvidence
-from assay.statistics.model import ModelEvidence
+from assay.statistics.model import NEEDS_THRESHOLD, ModelEvidence
 from assay.summaries.grouping import sum_by_key
 from assay.summaries.label_counts import LabelCounts, SetSizes, cells_of
 from assay.summaries.parts import ClassRanks, ModelSummary
@@ -65,7 +65,6 @@ from assay.tasks.curves import curves_of
 from assay.tasks.task import Baseline, KeptRows, RowMeasure, Task
 
 _SHARED = {metric.name: metric for metric in shared_with_classes()}
-_NEEDS_LABELS = Message("a threshold, since the scores are not probabilities. Add {--threshold}")
 _MOST_LISTED = 12
 
 
@@ -76,7 +75,7 @@ class Multilabel(Task):
     options = (*Task.options, "logits", "labels")
     parts = ("by row", "exact", "by label", "label ranks")
     needs: ClassVar = {
-        **dict.fromkeys(("by row", "exact", "by label"), _NEEDS_LABELS),
+        **dict.fromkeys(("by row", "exact", "by label"), NEEDS_THRESHOLD),
         "label ranks": Message("a score for each label. Name them with {--score}"),
     }
     usual_metric = _SHARED[F1_MICRO.name]
@@ -247,7 +246,7 @@ class Multilabel(Task):
                     "Predicting no label at all has a Hamming loss of "
                     f"{notation(result, need.metric).number(silent, loss)}, which meets "
                     f"{need.requirement} too. Require F1 or recall as well.",
-                    caution="" if _requires_finding(result) else _ASKS_ENOUGH,
+                    caution="" if _requires_finding(result) else ASKS_TOO_LITTLE,
                 )
 
     def worst_rows(
@@ -260,7 +259,7 @@ class Multilabel(Task):
 
     def row_measure(self, rows: Rows, threshold: float | None, options: Options) -> RowMeasure:
         if _sets(rows.models[0]).pred is None:
-            raise InputError(Message("{--find-weak} needs ") + _NEEDS_LABELS + ".")
+            raise InputError(Message("{--find-weak} needs ") + NEEDS_THRESHOLD + ".")
         wrong = self.row_losses(rows, rows.models[0])
         return RowMeasure("number of wrong labels a row", wrong, wrong > wrong.mean())
 
@@ -282,7 +281,6 @@ class Multilabel(Task):
 
 
 MULTILABEL = Multilabel()
-_ASKS_ENOUGH = "Check that the requirement asks enough before signing it off."
 
 
 def set_text(labels: Sequence[Label]) -> str:

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from assay.base.arrays import Floats, Ints
+from assay.base.arrays import Bools, Floats, Ints
 from assay.base.errors import InputError
 from assay.base.findings import Finding
 from assay.base.labels import Label
 from assay.base.messages import Message
 from assay.base.numbers import SHARE, count
 from assay.catalogue.formula import Terms
-from assay.catalogue.metric import Metric
+from assay.catalogue.metric import Gap, Metric
 from assay.catalogue.ranking_metrics import CUTOFF, HIT_RATE, NDCG, RECALL_AT, TOPIC
 from assay.catalogue.registry import BY_TOPIC
 from assay.catalogue.selectors import parse_requirement
@@ -32,6 +32,7 @@ from assay.summaries.summarise import Tallier
 from assay.summaries.summary import Summary
 from assay.summaries.tally import Tally
 from assay.tables import (
+    ONLY_LISTED,
     Columns,
     Meaning,
     RankedLists,
@@ -42,13 +43,14 @@ from assay.tables import (
     open_rankings,
 )
 from assay.tasks.popularity import most_popular
-from assay.tasks.task import WORST_SHARE, KeptRows, RowMeasure, Task
+from assay.tasks.task import KeptRows, RowMeasure, Task, among_worst
 
 USUAL_CUTOFF = int(CUTOFF.example)
 # The metrics that are drawn against the cutoff, and how far.
 DRAWN, _DEEPEST_DRAWN = (NDCG, RECALL_AT), 100
 # Standard errors past which a lean is not put down to chance.
 _BEYOND_CHANCE = 3
+_MOSTLY = 0.5
 _SUMS = {name: each for metric in BY_TOPIC[TOPIC] for name, each in metric.row_sums.items()}
 
 
@@ -64,7 +66,11 @@ class Ranking(Task):
     figures = ("ndcg_at_k",)
 
     def recognises(self, data: Any, options: Options) -> bool:
-        return options.truth_file is not None and options.id is None and holds_rankings(data)
+        return (
+            options.id is None
+            and not options.no_header
+            and holds_rankings(data, options.truth_file)
+        )
 
     def open(self, data: Any, request: Request) -> Source:
         return open_rankings(data, request)
@@ -147,6 +153,31 @@ class Ranking(Task):
         if which := some("tied"):
             yield _of_ties(which, model, options)
 
+    def findings_in(
+        self, result: Evaluation, model: ModelEvidence, options: Options
+    ) -> Iterator[Finding]:
+        rows = result.scored_rows
+        # An item that is relevant and was not retrieved shows that the truth is wider than a list.
+        if rows is None or rows.lists is None or not rows.lists.ranks.all():
+            return
+        only_listed = rows.further[ONLY_LISTED] > 0
+        for need in result.requirements:
+            metric = result.catalogue[need.metric]
+            metric = metric.of if isinstance(metric, Gap) else metric
+            for free, why, remedy in _free_marks(metric, rows.lists):
+                if np.mean(free & only_listed) > _MOSTLY:
+                    yield Finding(
+                        "any-order-passes",
+                        f"Most queries would get the same {metric.in_sentence} in any order, "
+                        f"since {why}. " + remedy,
+                        about="requirement",
+                        doubt=f"most queries would get the same {metric.in_sentence} in any order",
+                        shakes=tuple(
+                            r.requirement for r in result.requirements if r.metric == need.metric
+                        ),
+                    )
+                    break
+
     def detailed(
         self, result: Evaluation, model: ModelEvidence, options: Options, kept: KeptRows | None
     ) -> Evaluation:
@@ -182,9 +213,9 @@ class Ranking(Task):
 
     def row_measure(self, rows: Rows, threshold: float | None, options: Options) -> RowMeasure:
         values = _usual_values(_lists(rows.models[0]))
-        bar = np.quantile(values, WORST_SHARE)
-        wrong = values < bar if bar > values.min() else values == bar
-        return RowMeasure(self.usual_metric.title, values, wrong, higher_is_worse=False)
+        return RowMeasure(
+            self.usual_metric.title, values, among_worst(-values), higher_is_worse=False
+        )
 
     def headline(self, result: Evaluation) -> str:
         hits = written(result, HIT_RATE.at(USUAL_CUTOFF).name)
@@ -247,6 +278,26 @@ def _lean(lists: RankedLists) -> Floats:
 
 def _leans(units: Floats) -> bool:
     return bool(units.sum() > _BEYOND_CHANCE * np.linalg.norm(units))
+
+
+def _free_marks(metric: Metric, lists: RankedLists) -> Iterator[tuple[Bools, str, str]]:
+    """The queries whose score owes nothing to the model, with the reason and the remedy."""
+    if metric.family == RECALL_AT.name and metric.argument:
+        yield (
+            lists.results <= metric.argument,
+            f"they have at most {metric.argument:.0f} rows and no other relevant item is known",
+            Message("List every relevant item, retrieved or not, in {--truth-file}."),
+        )
+    # Most rows may well be relevant where the model chose them, but hardly all.
+    alike = np.full(len(lists), (lists.relevant >= lists.results).all())
+    if metric.family == NDCG.name:
+        below_best = lists.gains < lists.gains[lists.starts[lists.owners]]
+        alike &= np.bincount(lists.owners[below_best], minlength=len(lists)) == 0
+    yield (
+        alike,
+        "every row is relevant",
+        "Any relevance above 0 counts, so set a dislike to 0, and score items that are not liked.",
+    )
 
 
 def _of_ties(which: str, model: ModelEvidence, options: Options) -> Finding:

@@ -74,6 +74,12 @@ class RowMeasure(NamedTuple):
     higher_is_worse: bool = True
 
 
+def among_worst(losses: Floats) -> Bools:
+    """About `WORST_SHARE` of the rows. The worst loss may itself be commoner, as a 0 often is."""
+    bar = np.quantile(losses, 1 - WORST_SHARE)
+    return np.asarray(losses > bar if bar < losses.max() else losses == bar)
+
+
 class Task(ABC):
     name: ClassVar[str]
     title: ClassVar[str]

@@ -15,7 +15,7 @@ from assay.base.numbers import counted
 from assay.catalogue.formula import n, term
 from assay.catalogue.metric import Metric, PassRate, Proportion
 from assay.catalogue.registry import row_sums
-from assay.catalogue.selectors import Requirement, named_metrics, parse_requirement
+from assay.catalogue.selectors import Requirement, check_target, named_metrics, parse_requirement
 from assay.catalogue.value_metrics import MEAN, PASS_AT
 from assay.options.evaluation import Options
 from assay.results.evaluation import Evaluation, notation, written
@@ -24,9 +24,9 @@ from assay.summaries.parts import ModelSummary
 from assay.summaries.rows import Predictions, Rows
 from assay.summaries.summarise import Tallier
 from assay.summaries.summary import Summary
-from assay.tables import Request, Roles
+from assay.tables import Columns, Meaning, Request, Roles, Survey, is_better_lower
 from assay.tasks import tries
-from assay.tasks.task import WORST_ROWS, WORST_SHARE, KeptRows, RowMeasure, Task
+from assay.tasks.task import WORST_ROWS, KeptRows, RowMeasure, Task, among_worst
 
 # Where every value is 0 or 1 the mean is a proportion, and is bounded as one.
 _SHARE_OF_ONES = Proportion(
@@ -38,13 +38,17 @@ _SHARE_OF_ONES = Proportion(
     formula=term("tp", "number of 1s") / n,
     shown=MEAN.shown,
     moves_with_base_rate=False,
+    measures_skill=True,
 )
+_GIVEN = "the value that was given to beat"
+# A mean this large, held to a target under 1, is likely in percent where the target is not.
+_LIKE_PERCENT = 10
 
 
 class Value(Task):
     name, title, noun = "value", "a value for each row", "values"
     roles = Roles(output="value", truth=False, numeric=True, tries=True)
-    options = ("value", "better")
+    options = ("value", "better", "baseline")
     parts = ("values",)
     needs = tries.NEEDS
     usual_metric = MEAN
@@ -54,21 +58,29 @@ class Value(Task):
     figures = ("pass_at_k", "values")
 
     def completed(self, request: Request) -> Request:
+        names = [request.value] if isinstance(request.value, str) else request.value
+        costs = isinstance(names, list | tuple) and len(names) and all(map(_names_a_cost, names))
+        if request.better is None and costs:
+            request = replace(request, better="lower", better_by_name=True)
         if not tries.any_named(named_metrics(request.metric, request.require)):
             return request
         # Other ids are read too, as for a verdict, since one of them may be the real question.
         cluster = request.id if request.cluster is None else request.cluster
         return replace(request, cluster=cluster, kept=True)
 
+    def interpret(self, survey: Survey, columns: Columns, request: Request) -> Meaning:
+        meaning = super().interpret(survey, columns, request)
+        note = Message(
+            "Took lower values to be better, by their name. If not, pass {--better higher}."
+        )
+        return replace(meaning, notes=(note,)) if request.better_by_name else meaning
+
     def tallies(self, tallier: Tallier, model: Predictions) -> ModelSummary:
         values = _values(model)
         parts = {"values": tallier.sums(row_sums("values", values))}
         is_zero = values == 0
         if (is_zero | (values == 1)).all():
-            # As pairs of classes: a 1 is a case caught, and a 0 is a case missed.
-            parts["ones"] = tallier.counts(
-                pred=is_zero.view(np.int8), truth=np.zeros_like(is_zero, np.int8)
-            )
+            parts["ones"] = tallier.share(missed=is_zero)
             return {**parts, **tries.tallies(tallier, values)}
         return parts
 
@@ -110,7 +122,8 @@ class Value(Task):
     def findings_in(
         self, result: Evaluation, model: ModelEvidence, options: Options
     ) -> Iterator[Finding]:
-        return tries.findings(result, model)
+        yield from _off_scale(result)
+        yield from tries.findings(result, model)
 
     def compared_by(self, model: ModelEvidence, options: Options, first: Metric) -> list[Metric]:
         return [first] if isinstance(first, PassRate) else []
@@ -118,7 +131,12 @@ class Value(Task):
     def detailed(
         self, result: Evaluation, model: ModelEvidence, options: Options, kept: KeptRows | None
     ) -> Evaluation:
-        return tries.detailed(result, model)
+        result = tries.detailed(result, model)
+        if options.baseline is None:
+            return result
+        mean = model.metrics[MEAN.name]
+        check_target(f"baseline {options.baseline:g}", mean, options.baseline)
+        return replace(result, baseline={MEAN.name: options.baseline}, baseline_description=_GIVEN)
 
     def worst_rows(
         self, worst: Rows, threshold: float | None, options: Options
@@ -130,11 +148,7 @@ class Value(Task):
                 yield at, None, float(values[at]), float(losses[at])
 
     def row_measure(self, rows: Rows, threshold: float | None, options: Options) -> RowMeasure:
-        losses = _losses(rows, options)
-        bar = np.quantile(losses, 1 - WORST_SHARE)
-        # The worst value may itself be that common, as a 0 among 0s and 1s often is.
-        wrong = losses > bar if bar < losses.max() else losses == bar
-        lower = options.better == "lower"
+        wrong, lower = among_worst(_losses(rows, options)), options.better == "lower"
         return RowMeasure("mean", _values(rows.models[0]), wrong, higher_is_worse=lower)
 
     def headline(self, result: Evaluation) -> str:
@@ -168,6 +182,33 @@ def _beyond_shares(options: Options) -> Requirement | None:
         if plain and each.met_by(0) and each.met_by(1):
             return each
     return None
+
+
+def _names_a_cost(name: object) -> bool:
+    return isinstance(name, str) and is_better_lower(name)
+
+
+def _off_scale(result: Evaluation) -> Iterator[Finding]:
+    """A target that is a share, for values that run to 100."""
+    mean, rows = float(result[MEAN.name]), result.scored_rows
+    values = np.asarray(rows.predicted if rows else mean)
+    in_percent = mean > _LIKE_PERCENT and values.min() >= 0 and values.max() <= 100
+    needs = [
+        each
+        for each in result.requirements
+        if each.metric == MEAN.name and 0 < each.target < min(mean, 1) and mean > 1
+        if in_percent or each.requirement.endswith("%")
+    ]
+    if needs:
+        need, average = needs[0], written(result, MEAN.name)
+        yield Finding(
+            "target-off-scale",
+            f"{need.requirement} sets a target of {need.target:g}, but the values average "
+            f"{average}. If they run to 100, write {100 * need.target:g} with no percent sign.",
+            about="requirement",
+            doubt="the target seems to be on another scale than the values",
+            shakes=tuple(each.requirement for each in needs),
+        )
 
 
 def _values(model: Predictions) -> Floats:

@@ -45,7 +45,8 @@ def backward_requirements(context: Context) -> Iterator[Finding]:
         if each.metric and each.is_easier_for_worse(each.metric):
             yield backward(
                 f"{each.text} is easier to meet for a worse model, since {each.metric.better} "
-                f"{each.metric.in_sentence} is better. Check its direction.",
+                f"{each.metric.in_sentence} is better. Check its direction"
+                + (Message(", or set {--better}.") if context.dataset.task.reversible else "."),
                 # Those that a * stands for too.
                 tuple(
                     judged.requirement

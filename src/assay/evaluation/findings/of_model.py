@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from math import inf, nan
 
-from assay.base.findings import Conclusion, Finding
+from assay.base.findings import ASKS_TOO_LITTLE, Conclusion, Finding
 from assay.base.messages import Message
 from assay.base.numbers import SHARE, count, counted
 from assay.base.text import listing, of_class
@@ -103,9 +103,10 @@ def no_better_than_nothing(context: Context) -> Iterator[Finding]:
             yield Finding(
                 "no-better-than-baseline",
                 f"The model {how} no better than {result.baseline_description}: its "
-                f"{metric.in_sentence} is {numbers.value(estimate)}, and doing nothing gets "
+                f"{metric.in_sentence} is {numbers.value(estimate)}, and "
+                f"{'doing nothing gets' if context.options.baseline is None else 'that is'} "
                 f"{numbers.number(idle, estimate)}.",
-                caution="Check that the requirement asks enough before signing it off.",
+                caution=ASKS_TOO_LITTLE,
             )
             return
 
@@ -125,7 +126,7 @@ def no_better_than_treating_all(context: Context) -> Iterator[Finding]:
                 f"{'is' if float(estimate) <= idle else 'may be'} no better than treating "
                 f"{'everyone' if idle else 'no one'}: its net benefit is "
                 f"{numbers.value(estimate)}, against {numbers.number(idle, estimate)}.",
-                caution="Check that the requirement asks enough before signing it off.",
+                caution=ASKS_TOO_LITTLE,
             )
 
 

@@ -11,10 +11,12 @@ from assay.base.errors import InputError
 from assay.base.messages import Message, mention
 from assay.base.text import listing
 from assay.tables.cells.labels import fold
-from assay.tables.names import look_alikes, matches, name_words, usual
+from assay.tables.cells.verdicts import YES_OR_NO
+from assay.tables.names import is_better_lower, look_alikes, matches, name_words, usual
 from assay.tables.request import Columns, ModelColumns, RankingColumns, Request
 from assay.tables.roles.arguments import Arguments
-from assay.tables.roles.chooser import file_stems
+from assay.tables.roles.chooser import design_columns, file_stems
+from assay.tables.roles.further import check_one_or_each
 from assay.tables.roles.glance import Glance, holds_cells
 from assay.tables.roles.weights import weight_scale
 from assay.tables.table import InputTable
@@ -31,8 +33,6 @@ _USUAL = {
     "score": (("similarity",), ("rank", "position"), ("distance",)),
 }
 _OF_NEIGHBORS = "neighbor_row"
-_LOWER_FIRST = {"rank", "position", "distance", "dist"}
-_HIGHER_FIRST = {"score", "similarity", "reciprocal", "inverse", "neg", "negative", "minus"}
 _MOST_GRADES = 11
 _ONE_ITEM_A_ROW = " A ranking has a row for each query and item, with its score or its rank."
 
@@ -69,13 +69,8 @@ class RankingChooser:
     guesses: list[str] = field(default_factory=list)
 
     def choose(self) -> tuple[Columns, list[TableColumns]]:
-        every, single = [*self.tables, *filter(None, [self.truth_table])], self.given.single
-
-        def anywhere(name: str, option: str) -> str:
-            return next((each for each in every if each.has(name)), every[0]).find(name, option)
-
-        weight, cluster = (single.get(r) and anywhere(single[r], r) for r in ("weight", "cluster"))
-        by = tuple(dict.fromkeys(anywhere(name, "by") for name in self.given.by))
+        every = [*self.tables, *filter(None, [self.truth_table])]
+        weight, cluster, by = design_columns(every, self.given)
         asked = [name for name in (weight, cluster, *by) if name]
         own = [self._of_results(at, asked) for at in range(len(self.tables))]
         if self.truth_table is not None:
@@ -168,8 +163,7 @@ class RankingChooser:
             )
         if count == 1 or not given:
             return given
-        if len(given) not in (1, count):
-            raise InputError(f"Name one column for all {count} files, or one for each in order.")
+        check_one_or_each(given, count)
         return [given[at % len(given)]]
 
     def _of_truth(
@@ -235,9 +229,7 @@ class RankingChooser:
         scores = tuple(dict.fromkeys(name for each in own for name in each.scores))
         if self.request.better is not None:
             return scores if self.request.better == "lower" else ()
-        words = {name: set(name_words(name)) for name in scores}
-        lower = tuple(n for n in scores if words[n] & _LOWER_FIRST and not words[n] & _HIGHER_FIRST)
-        if lower:
+        if lower := tuple(filter(is_better_lower, scores)):
             self.notes.append(f"Put the lowest {listing(lower)} first, going by its name.")
         return lower
 
@@ -298,7 +290,7 @@ def _may_be_relevance(table: InputTable, name: str) -> bool:
             rows = replace(table.sample([name]), frame=cells.to_frame(name))
             numbers, text = rows.readable_numbers(name)
             if text is not None:
-                return {fold(each) for each in rows.text(name).drop_nulls()} <= {"yes", "no"}
+                return {fold(each) for each in rows.text(name).drop_nulls()} <= {*YES_OR_NO}
             return bool(np.nanmin(numbers, initial=np.inf) < _MOST_GRADES)
     return False
 

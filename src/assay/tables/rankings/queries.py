@@ -15,7 +15,8 @@ from assay.base.lazy import pl
 from assay.base.messages import Message
 from assay.base.text import listing
 from assay.base.threads import in_background
-from assay.tables.batch import cell_fault
+from assay.tables.batch import cell_fault, other_faults
+from assay.tables.cells.verdicts import YES_OR_NO
 from assay.tables.chunk import Chunk
 from assay.tables.ranked_lists import RankedLists
 from assay.tables.rankings.blocks import QueryBlocks
@@ -168,9 +169,7 @@ class RankingReader:
     def _spoil(self, rows: Chunk, queries: Ints, name: str, faulty: Bools, advice: str) -> None:
         if not self.drop_missing:
             fault = cell_fault(rows.place(name, int(faulty.argmax())))
-            if more := int(faulty.sum()) - 1:
-                fault += f" At least {more:,} more row(s) cannot be scored either."
-            raise InputError(fault + advice)
+            raise InputError(fault + other_faults(faulty) + advice)
         self.spoilt[queries[faulty]] = True
 
     def _numbers(
@@ -178,15 +177,19 @@ class RankingReader:
     ) -> tuple[Floats, Bools | None]:
         """With the rows that have none, if any. A blank in the `harmless` ones spoils no query."""
         numbers, text = table.rows.readable_numbers(name)
-        if (finite := np.isfinite(numbers)).all():
+        if text is not None and name == table.columns.relevance:
+            numbers, text = table.rows.with_words_as_numbers(name, YES_OR_NO).readable_numbers(name)
+        # An infinite score has its place in the order, and often masks an item that was seen.
+        faulty = np.isnan(numbers) if name in table.columns.scores else ~np.isfinite(numbers)
+        if not faulty.any():
             return numbers, None
         excused = np.zeros(len(numbers), np.bool_)
         if self.drop_missing:
             excused[harmless] = True
             excused &= np.isnan(numbers) if text is None else np.isnan(numbers) & ~text
             self.blanks += int(excused.sum())
-        self._spoil(table.rows, table.queries, name, ~finite & ~excused, advice)
-        return numbers, ~finite
+        self._spoil(table.rows, table.queries, name, faulty & ~excused, advice)
+        return numbers, faulty
 
     def _gains(self, table: _RankingTable) -> Floats:
         """NaN for a row that says nothing."""
@@ -243,7 +246,7 @@ class RankingReader:
             scores = -scores if name in self.columns.ranking.lower_first else scores
             retrieved, listed = rows != BLANK, table.blocks.sizes
             if faulty is not None:
-                scores = np.where(faulty, -np.inf, scores)
+                scores = np.where(faulty, -np.inf, np.nan_to_num(scores))
                 retrieved[retrieved] = ~faulty[rows[retrieved]]
                 listed = np.bincount(table.queries[~faulty], minlength=self.count)
             ranks = np.zeros((2, len(rows)), np.int64)

@@ -34,6 +34,8 @@ from assay.tables.source import Source, with_arrays
 from assay.tables.stacked import table_per_model
 from assay.tables.table import as_locations, open_table
 
+# Among a batch's further columns: 1 where no relevant item is known but those among the results.
+ONLY_LISTED = "only listed"
 # A poor model may retrieve none of this many relevant items, for any query.
 _MISSED_BY_CHANCE = 20
 # How `knn neighbors` begins a CSV or a JSON file.
@@ -90,7 +92,11 @@ class RankingSource(Source):
         weight = batch.dropped.get(None, 0.0) + self._weight_of(rows.take(np.flatnonzero(spoilt)))
         dropped = batch.dropped_rows + int(spoilt.sum())
         yield replace(
-            batch, outputs=outputs, dropped={None: weight} if dropped else {}, dropped_rows=dropped
+            batch,
+            outputs=outputs,
+            dropped={None: weight} if dropped else {},
+            dropped_rows=dropped,
+            further={ONLY_LISTED: np.full(len(batch.row_numbers), float(self.truth_table is None))},
         )
 
     def _weight_of(self, rows: Chunk) -> float:
@@ -182,13 +188,24 @@ def _unstacked(source: RankingSource, column: str) -> RankingSource:
     )
 
 
-def holds_rankings(data: Any) -> bool:
-    """Whether it can hold nothing else: a TREC run, or a list of neighbours."""
+def holds_rankings(data: Any, truth_file: Any) -> bool:
+    """Whether they can hold nothing else: a TREC run, or neighbours and their relevance."""
+    start = _start(data)
+    if truth_file is None:
+        return is_trec_run(start)
     if isinstance(data, pl.DataFrame):
         return "neighbor_row" in data.columns
+    if is_trec_run(_start(truth_file)) and not is_trec_run(start):
+        raise InputError(
+            Message("{--truth-file} is a TREC run. Give the run first, and the qrels as the truth.")
+        )
+    return is_trec_run(start) or _NEIGHBORS.match(start) is not None
+
+
+def _start(data: Any) -> bytes:
+    """Of the first file, if it is one that can be read twice."""
     for path in as_locations(data)[:1]:
         if isinstance(path, str | os.PathLike) and os.path.isfile(path):
             with suppress(InputError):
-                start = File(os.path.abspath(path), os.fspath(path), 0).start()
-                return is_trec_run(start) or _NEIGHBORS.match(start) is not None
-    return False
+                return File(os.path.abspath(path), os.fspath(path), 0).start()
+    return b""

@@ -71,11 +71,7 @@ class Chooser:
 
     def columns(self) -> Columns:
         single = self.given.single
-        weight, cluster = (
-            self._anywhere(single[role], role) if role in single else None
-            for role in ("weight", "cluster")
-        )
-        by = tuple(dict.fromkeys(self._anywhere(name, "by") for name in self.given.by))
+        weight, cluster, by = design_columns(self.all, self.given)
         id = id_column(self.all, single.get("id"), self.request, cluster)
         taken = {weight, cluster, id, *by, self.model_column}
         truth, models = self._truth_and_models(taken)
@@ -314,10 +310,6 @@ class Chooser:
         samples = {name: self.glances[table].chunk(name) for name, table in tables.items() if name}
         return measurements({name: rows for name, rows in samples.items() if rows is not None})
 
-    def _anywhere(self, name: str, option: str) -> str:
-        holder = next((table for table in self.all if table.has(name)), self.all[0])
-        return holder.find(name, option)
-
     def _truth(self, taken: set[str | None], models: Sequence[ModelColumns]) -> str:
         table = self.truth_holder
         if "truth" in self.given.single:
@@ -402,6 +394,21 @@ class Chooser:
                 if (cells := glance.cells(name)) is not None and holds_cells(cells.dtype)
             ]
         return tuple(others)
+
+
+def design_columns(
+    tables: Sequence[InputTable], given: Arguments
+) -> tuple[str | None, str | None, tuple[str, ...]]:
+    """The weight, the cluster and the subgroups, each from whichever table has it."""
+
+    def find(name: str, option: str) -> str:
+        return next((table for table in tables if table.has(name)), tables[0]).find(name, option)
+
+    weight, cluster = (
+        find(given.single[role], role) if role in given.single else None
+        for role in ("weight", "cluster")
+    )
+    return weight, cluster, tuple(dict.fromkeys(find(name, "by") for name in given.by))
 
 
 def file_stems(tables: Sequence[InputTable]) -> list[str]:

@@ -54,7 +54,7 @@ def bounds_for_level(
     return found
 
 
-def check_one_or_each(given: Sequence[ModelColumns], files: int) -> None:
+def check_one_or_each(given: Sequence[object], files: int) -> None:
     if len(given) not in (0, 1, files):
         raise InputError(f"Name one column for all {files} files, or one for each in order.")
 

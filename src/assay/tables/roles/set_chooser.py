@@ -23,15 +23,17 @@ from assay.tables.cells.label_lists import (
     marks_in,
     separator_of,
 )
+from assay.tables.cells.verdicts import YES_OR_NO
 from assay.tables.request import Columns, ModelColumns, SetColumns
 from assay.tables.roles import label_names
 from assay.tables.roles.arguments import Named, NamedModel
-from assay.tables.roles.chooser import Chooser, file_stems
+from assay.tables.roles.chooser import Chooser, design_columns, file_stems
+from assay.tables.roles.further import check_one_or_each
 from assay.tables.roles.glance import Glance, holds_cells
 from assay.tables.roles.pairing import id_column
 from assay.tables.roles.rivals import is_sorted_in_each_row, reordered_labels
 from assay.tables.roles.spares import at_each_end
-from assay.tables.set_reading import YES_OR_NO, by_label
+from assay.tables.set_reading import by_label
 from assay.tables.table import InputTable
 
 _OUTPUTS = ("pred", "score", "logits")
@@ -59,15 +61,11 @@ class _Side(NamedTuple):
 class SetChooser(Chooser):
     def columns(self) -> Columns:
         single, given = self.given.single, self.given
-        weight, cluster = (
-            self._anywhere(single[role], role) if role in single else None
-            for role in ("weight", "cluster")
-        )
-        by = tuple(dict.fromkeys(self._anywhere(name, "by") for name in given.by))
+        weight, cluster, by = design_columns(self.all, given)
         id = id_column(self.all, single.get("id"), self.request)
         self.taken = {weight, cluster, id, *by, self.model_column}
-        if len(self.tables) > 1 and len(given.sets) not in (0, 1, len(self.tables)):
-            raise InputError("Name the columns once for all the files, or for each in order.")
+        if self.tables[1:]:
+            check_one_or_each(given.sets, len(self.tables))
         named = given.sets * (len(self.tables) if len(given.sets) == 1 else 1)
         sides = [self._named_model(self._table(at), each) for at, each in enumerate(named)]
         truth = self._truth_side([side for model in sides for side in model.values()])
