@@ -12,6 +12,7 @@ from assay.cli import main
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+OUTPUT = re.compile(r"^```text\n(.*?)^```", re.DOTALL | re.MULTILINE)
 VERDICTS = (0, 1, 3)
 
 
@@ -50,8 +51,20 @@ def test_links_lead_to_pages_and_headings(page):
             assert heading in [re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles]
 
 
+def test_the_readme_links_to_every_page():
+    linked = set(re.findall(r"\]\(docs/([\w-]+\.md)", PAGES[0].read_text("utf-8")))
+    assert linked == {page.name for page in PAGES[1:]}
+
+
 def test_the_output_in_the_readme_is_real(capsys, monkeypatch):
     monkeypatch.chdir(ROOT)
     assert main(["report", "examples/data/diagnosis.csv", "--require", "recall>=0.95"]) == 3
-    shown = re.search(r"```text\n(.*?)```", PAGES[0].read_text("utf-8"), re.DOTALL)[1]
-    assert capsys.readouterr().out.startswith(shown)
+    assert capsys.readouterr().out.startswith(OUTPUT.findall(PAGES[0].read_text("utf-8"))[0])
+
+
+def test_the_output_in_the_tutorial_is_real(capsys):
+    assert main(["report", str(ROOT / "examples" / "data" / "diagnosis.csv")]) == 0
+    printed = capsys.readouterr().out
+    matrix, metrics = OUTPUT.findall((ROOT / "docs" / "tutorial.md").read_text("utf-8"))
+    assert matrix in printed
+    assert metrics in printed
