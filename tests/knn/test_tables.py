@@ -217,3 +217,9 @@ def test_the_report_notes_test_rows_of_one_patient():
     table = {"x": [0, 1, 10, 11], "patient_id": [1, 1, 2, 2], "y": list("aabb")}
     notes = plain(1).fit(table, "y", id="patient_id").evaluate(table).origin.notes
     assert "'patient_id' repeats, but each row was counted as independent." in notes
+
+
+@pytest.mark.parametrize("name", ["uid", "row_no", "rownames", "Unnamed: 1", "sku"])
+def test_distinct_numbers_under_the_name_of_an_id_are_no_feature(name):
+    fit = KNN(1).fit({name: [17, 5, 90, 42], "x": [1.5, 2, 3, 4]}).report()
+    assert [column.name for column in fit.left_out] == [name]

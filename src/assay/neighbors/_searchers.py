@@ -18,8 +18,9 @@ from assay.base.text import listing
 from assay.base.threads import thread_count
 from assay.neighbors._found import Found
 from assay.options.declaration import check_choice
+from assay.options.knn import SEARCHED_DISTANCES
 from assay.search.index import Index
-from assay.search.rows import DISTANCES, minkowski_name
+from assay.search.rows import minkowski_name
 
 _BLOCK = 1 << 22
 _ALIASES = {
@@ -56,7 +57,7 @@ def searcher(rows: Any, metric: Any, params: dict[str, Any], n_jobs: int | None)
         )
     if metric == "precomputed" and rows.shape[0] != rows.shape[1]:
         raise InputError(f"Precomputed distances to fit on must be square, not {rows.shape}.")
-    if not issparse(rows) and metric in DISTANCES and set(params) <= {"p"}:
+    if not issparse(rows) and metric in SEARCHED_DISTANCES and set(params) <= {"p"}:
         power = params["p"] if metric == "minkowski" else 2
         return _Indexed(Index(rows, metric, p=power, copy=False, threads=threads_for(n_jobs)))
     if metric == "pyfunc" and "func" in params:

@@ -25,16 +25,9 @@ from assay.options.evaluation import Options
 
 # Minus the product of two rows: no metric, since it may be negative and a row not its own nearest.
 INNER_PRODUCT = "inner_product"
-DISTANCES = (
-    "euclidean",
-    "manhattan",
-    "chebyshev",
-    "minkowski",
-    "cosine",
-    "hamming",
-    "gower",
-    INNER_PRODUCT,
-)
+# Those that a search computes, besides the product. Gower's is a scaled Manhattan distance.
+SEARCHED_DISTANCES = ("euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "hamming")
+DISTANCES = (*SEARCHED_DISTANCES, "gower", INNER_PRODUCT)
 KERNEL, LEARNED = "kernel", "learned"
 PLAIN_VOTES = ("uniform", "distance")
 PLAIN_SCALES = ("standard", "range", "rank", "none")

@@ -14,9 +14,8 @@ from assay.base.errors import InputError
 from assay.base.text import listing
 from assay.base.threads import run_on_threads
 from assay.options.declaration import checked_value, choice
-from assay.options.knn import INNER_PRODUCT
+from assay.options.knn import INNER_PRODUCT, SEARCHED_DISTANCES
 
-DISTANCES = ("euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "hamming")
 STORED_TYPES = tuple(map(np.dtype, ("f8", "f4", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8")))
 NO_ROW = 2**63 - 1
 # Above this sum of powers, terms lost to underflow are far below its rounding.
@@ -43,7 +42,7 @@ class Distance:
 
 
 def checked_distance(name: str, p: float, mismatch: ArrayLike | None, width: int) -> Distance:
-    name = checked_value("distance", name, choice(*DISTANCES, INNER_PRODUCT))
+    name = checked_value("distance", name, choice(*SEARCHED_DISTANCES, INNER_PRODUCT))
     if name == "minkowski":
         name = minkowski_name(p)
     amounts = None if mismatch is None else _checked_mismatch(mismatch, width)

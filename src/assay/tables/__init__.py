@@ -34,10 +34,13 @@ from assay.tables.names import (
     find_column,
     header_names,
     is_better_lower,
+    is_id_name,
     is_measurement,
     is_model_name,
     matches,
+    may_be_id,
     name_words,
+    names_rows,
     usual_role,
 )
 from assay.tables.periods import Periods, moments
@@ -90,7 +93,6 @@ from assay.tables.ties import (
     TieColumn,
     join_ties,
     names_person,
-    names_rows,
     numbers_rows,
     tie_columns,
 )
@@ -179,6 +181,7 @@ __all__ = [
     "is_better_lower",
     "is_dask",
     "is_formatted_number",
+    "is_id_name",
     "is_measurement",
     "is_model_name",
     "is_regression",
@@ -188,6 +191,7 @@ __all__ = [
     "list_width",
     "make_batch",
     "matches",
+    "may_be_id",
     "meaning_of_sets",
     "memory_part",
     "moments",

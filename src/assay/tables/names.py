@@ -28,7 +28,11 @@ _FILE_NAME = re.compile(r"\.(csv|tsv|gz|xlsx|parquet|jsonl)$", re.IGNORECASE)
 LONGEST_NAME = 200
 # A hyphen inside a name only parts its words.
 _SIGN = r"[+±<>≤≥%#$€£]|-(?![^\W_])(?!\s+\w)|(?<![^\W_])-(?=\d)"
-_ROW_COUNTERS = {"id", "index", "idx", "row", "inst", "fold", "rowid", "rowindex"}
+ID_WORDS = {"id", "ids", "uid", "uuid", "guid"}
+ROW_NUMBERS = {"row", "rowindex", "rowidx", "rownumber", "rownum", "rowno"}
+_ROW_NAMES = ROW_NUMBERS | {"id", "ids", "rowid", "rowids", "index", "idx", "inst", "instance"}
+# These may be an id, or what R, pandas and spreadsheets call the rows' own column.
+_VAGUE_ID = re.compile(r"(?i)row ?names?|unnamed: \d+|column 1|key|no\.?|#")
 _COUNTS = {"n", "count", "counts", "freq", "frequency", "len"}
 _MODEL = {"model", "system", "method", "algorithm", "algo", "learner", "classifier", "estimator"}
 _MODEL |= {"config", "candidate", "workflow", "wflow", "checkpoint", "llm", "approach"}
@@ -115,8 +119,24 @@ def is_better_lower(name: str) -> bool:
     return bool(words & _COSTS) and not words & _TURNING
 
 
+def names_rows(name: str) -> bool:
+    """Whether each row should have its own value of a column so named."""
+    return fold(name) in _ROW_NAMES
+
+
 def is_counter(name: str) -> bool:
-    return fold(name) in _ROW_COUNTERS or name_words(name)[-1:] in (["id"], ["ids"])
+    return names_rows(name) or fold(name) == "fold" or name_words(name)[-1:] in (["id"], ["ids"])
+
+
+def is_id_name(name: str) -> bool:
+    """Whether the values of a column so named are labels of things, and measure nothing."""
+    words = name_words(name)
+    return bool({*words[:1], *words[-1:]} & (ID_WORDS | {"sku", "isbn"}))
+
+
+def may_be_id(name: str) -> bool:
+    """Whether a column so named is an id, if no two of its values are the same."""
+    return is_id_name(name) or names_rows(name) or _VAGUE_ID.fullmatch(name) is not None
 
 
 def without_role_words(name: str) -> str:

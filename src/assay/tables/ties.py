@@ -18,7 +18,7 @@ from assay.tables.cells.dates import as_days, date_orders
 from assay.tables.cells.labels import fold
 from assay.tables.formats.parts import MemoryPart, Part
 from assay.tables.limits import SAMPLE_ROWS
-from assay.tables.names import is_model_name, name_words
+from assay.tables.names import ID_WORDS, ROW_NUMBERS, is_model_name, name_words, names_rows
 
 # What a column holds. A time's kind is TIME, or else the order of its day and month.
 # A UNIT is a person, an ID is named as one, and a CODE may as well be a category.
@@ -27,7 +27,7 @@ UNIT, ID, CODE, TIME, FOLD = "unit", "id", "code", "time", "fold"
 # when one model met the case again. None is a cluster.
 MODEL, CASE, OCCASION = "model", "case", "occasion"
 
-_ID_WORDS = {"id", "ids", "uid", "uuid", "guid", "session", "question", "prompt", "query"}
+_ID_WORDS = ID_WORDS | {"session", "question", "prompt", "query"}
 _CODE_WORDS = {
     *("key", "no", "nr", "number", "code", "name", "group", "cluster", "case", "email", "account"),
     *("speaker", "author", "student", "client", "member", "household", "document", "doc"),
@@ -36,8 +36,6 @@ _CODE_WORDS = {
 _UNIT_WORDS = {"patient", "subject", "participant", "person", "user", "customer", "mrn"}
 _FOLD_WORDS = {"fold", "kfold", "resample"}
 _COUNTER_WORDS = {"cv", "k", "id", "idx", "index", "no", "number", "test", "val"}
-_ROW_NUMBERS = {"row", "rowindex", "rowidx", "rownumber", "rownum", "rowno"}
-_ROW_NAMES = _ROW_NUMBERS | {"id", "ids", "rowid", "rowids", "index", "idx", "inst", "instance"}
 # One model meets a case again on these, so they stack no models.
 _OCCASIONS = {
     *("visit", "try", "attempt", "trial", "sample", "repeat", "rep", "repetition", "replicate"),
@@ -130,11 +128,6 @@ def names_cases(name: str) -> bool:
 
 def names_person(name: str) -> bool:
     return _named_kind(name) == UNIT
-
-
-def names_rows(name: str) -> bool:
-    """Whether each row should have its own value of a column so named."""
-    return fold(name) in _ROW_NAMES
 
 
 def numbers_rows(name: str) -> bool:
@@ -255,7 +248,7 @@ def _named_kind(name: str) -> str | None:
     stems = {word.removesuffix("id") for word in words} - {"", "no", "number", "name"}
     if len(stems) == 1 and stems <= _UNIT_WORDS:
         return UNIT
-    if words[-1] in _ID_WORDS or words[0] == "id" or fold(name) in _ROW_NUMBERS:
+    if words[-1] in _ID_WORDS or words[0] == "id" or fold(name) in ROW_NUMBERS:
         return ID
     return CODE if words[-1] in _UNIT_WORDS | _CODE_WORDS or words[-1].endswith("id") else None
 

@@ -1,6 +1,5 @@
 """A table's column as a feature: what kind it is, whether it is of use, and its values."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import inf
@@ -25,8 +24,9 @@ from assay.tables import (
     cell_label,
     date_orders,
     is_formatted_number,
+    is_id_name,
     list_width,
-    name_words,
+    may_be_id,
     not_a_number,
 )
 
@@ -37,8 +37,6 @@ CONSTANT = "it has the same value in every row"
 FREE_TEXT = "it looks like free text"
 EMPTY = "it is blank in every row"
 
-_ID_WORDS = {"id", "uuid", "guid", "sku", "isbn"}
-_ID_NAMES = re.compile(r"(?i)index|idx|row ?(names?|number|num)?|unnamed: \d+|column 1|key|no\.?|#")
 _LEAST_COUNTED_ROWS = 20
 _FEW_VALUES = 12
 
@@ -152,7 +150,7 @@ def _infer_feature(chunk: Chunk, name: str, categorical: bool, named: bool) -> I
             "read as categories. Write dates as 2024-03-31."
         )
         return _as_category(chunk, name, note=note)
-    if all(map(is_formatted_number, strays.head(100))) and not _named_as_id(name):
+    if all(map(is_formatted_number, strays.head(100))) and not is_id_name(name):
         raise _mixed(chunk, name, text)
     if numeric <= len(strays) or (strays.n_unique() > 3 and numeric < 9 * len(strays)):
         return _as_category(chunk, name)
@@ -161,7 +159,7 @@ def _infer_feature(chunk: Chunk, name: str, categorical: bool, named: bool) -> I
     if few:
         note = f"Column {name!r} has {listing(strays.unique().sort(), 3)} among its numbers"
         return _as_category(chunk, name, note=f"{note}, so it is read as categories.")
-    if not _named_as_id(name):
+    if not is_id_name(name):
         raise _mixed(chunk, name, text)
     return _as_category(chunk, name)
 
@@ -173,14 +171,6 @@ def _mixed(chunk: Chunk, name: str, text: Array) -> InputError:
         ignore=mention("ignore", name, quoted=True),
     )
     return InputError(not_a_number(chunk.place(name, int(text.argmax()))) + advice)
-
-
-def may_be_id(name: str) -> bool:
-    return _named_as_id(name) or _ID_NAMES.fullmatch(name) is not None
-
-
-def _named_as_id(name: str) -> bool:
-    return bool(_ID_WORDS & set(name_words(name)[-1:] + name_words(name)[:1]))
 
 
 def _as_number(chunk: Chunk, name: str, numbers: Array, named: bool) -> InferredFeature:
@@ -202,9 +192,9 @@ def _as_number(chunk: Chunk, name: str, numbers: Array, named: bool) -> Inferred
         and (known == np.floor(known)).all()
     ):
         distinct = len(np.unique(known))
-        if distinct == len(known) or (_named_as_id(name) and 2 * distinct > len(known)):
+        if distinct == len(known) or (is_id_name(name) and 2 * distinct > len(known)):
             exclusion = ID_LIKE
-        elif _named_as_id(name):
+        elif is_id_name(name):
             note = f"Column {name!r} is named like an id, so its numbers are read as categories."
             return _as_category(chunk, name, note=note)
     if blank.any() and stored.dtype == pl.String and (chunk.text(name) == UNKNOWN).any():
@@ -246,7 +236,7 @@ def _as_category(chunk: Chunk, name: str, asked: bool = False, note: str = "") -
     elif not asked and 2 * distinct > filled >= 3:
         if is_free_text(chunk.text(name)):
             exclusion = FREE_TEXT
-        elif distinct >= 0.9 * len(codes) or _named_as_id(name):
+        elif distinct >= 0.9 * len(codes) or is_id_name(name):
             exclusion = ID_LIKE
     finding = Finding("column-read-as", note, "note") if note else None
     return InferredFeature(column, narrowed(codes), blank, exclusion, finding)

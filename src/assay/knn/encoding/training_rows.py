@@ -20,7 +20,6 @@ from assay.knn.encoding.features import (
     InferredFeature,
     infer_features,
     is_free_text,
-    may_be_id,
 )
 from assay.knn.encoding.input import KnnInput
 from assay.knn.encoding.rows import (
@@ -34,7 +33,14 @@ from assay.knn.encoding.rows import (
 )
 from assay.knn.results import LeftOutColumn
 from assay.options.knn import ColumnRoles
-from assay.tables import MAX_CLASSES, Chunk, InputTable, stable_hashes, target_is_quantity
+from assay.tables import (
+    MAX_CLASSES,
+    Chunk,
+    InputTable,
+    may_be_id,
+    stable_hashes,
+    target_is_quantity,
+)
 
 
 @dataclass(frozen=True, eq=False)
