@@ -98,3 +98,12 @@ def test_the_outlier_score_is_mean_distance_over_its_median():
     assert_allclose(model.outlier_score([[9, 9]]), new / np.median(remoteness))
     top = model.audit().outliers[0]
     assert (top.row, top.column, top.value) == (42, "x1", 30)
+
+
+def test_a_row_is_no_outlier_for_its_blanks():
+    random = np.random.default_rng(0)
+    x = np.linspace(-3, 3, 120)
+    table = {"x": x, "twin": x + random.normal(size=120) / 50, "kind": ["a", "b"] * 60}
+    table["twin"][[0, 119]], table["kind"][60], table["x"][119] = np.nan, None, 40
+    outliers = KNN().fit(table).audit().outliers
+    assert [(one.row, one.column, one.value) for one in outliers] == [(120, "x", 40)]

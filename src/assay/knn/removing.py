@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from assay.base.arrays import Bools
@@ -51,7 +50,7 @@ def without_rows(fitted: FittedModel, gone: Bools) -> FittedModel:
             for name, held in rows.others.items()
         },
     )
-    blank = np.isnan(values) | (values == [column.blank for column in model.schema.columns])
+    blank = model.schema.blanks(values)
     return replace(fitted.holding(kept), blanks=tuple((fitted.blanks - blank.sum(axis=0)).tolist()))
 
 

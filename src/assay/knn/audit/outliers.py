@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from assay.base.arrays import Array, Floats, Ints
-from assay.knn.encoding.hashing import sample_rows
+from assay.base.arrays import Array, Bools, Floats, Ints
+from assay.knn.encoding.hashing import row_hashes, sample_rows
 from assay.knn.results import Outlier
 from assay.knn.voting.finder import NeighborFinder
 from assay.knn.voting.predictor import Predictor
@@ -39,16 +39,37 @@ class Outliers:
         """The training rows past Tukey's outer fence, and at least twice as remote as usual."""
         rows, space, scores = self._finder.rows, self._finder.space, self.training_scores()
         low, high = np.quantile(scores, [0.25, 0.75])
-        far = np.flatnonzero(scores > max(_LEAST_SCORE, high + 3 * (high - low)))
-        far = far[np.argsort(-scores[far], kind="stable")]
-        _, nearest = self._finder.nearest(rows.values[far], self._k, rows.units[far])
+        fence = max(_LEAST_SCORE, high + 3 * (high - low))
+        far = np.flatnonzero(scores > fence)
+        values, blank = self._without_blanks(rows.values[far])
+        if (gappy := blank.any(axis=1)).any():
+            again = self.scores(values[gappy], rows.units[far[gappy]])
+            scores[far[gappy]] = np.minimum(scores[far[gappy]], again)
+        order = np.argsort(-scores[far], kind="stable")[: np.count_nonzero(scores[far] > fence)]
+        far, values, blank = far[order], values[order], blank[order]
+        _, nearest = self._finder.nearest(values, self._k, rows.units[far])
         outliers = []
-        for index, around in zip(far.tolist(), nearest, strict=True):
-            at = int(space.gaps(rows.values[index], rows.values[around]).mean(axis=0).argmax())
+        for index, own, unknown, around in zip(far.tolist(), values, blank, nearest, strict=True):
+            at = int(np.where(unknown, -1, space.gaps(own, rows.values[around]).mean(0)).argmax())
             column, number = space.schema.columns[at], int(rows.numbers[index])
-            score, value = float(scores[index]), column.cell(float(rows.values[index, at]))
+            score, value = float(scores[index]), column.cell(float(own[at]))
             outliers.append(Outlier(number, rows.id(index), score, column.name, value))
         return tuple(outliers)
+
+    def _without_blanks(self, values: Array) -> tuple[Array, Bools]:
+        """Each blank as in the row most like its own, so that no row is odd for what it lacks."""
+        space, values = self._finder.space, values.copy()
+        if (blank := space.schema.blanks(values) & space.schema.used).any():
+            donors = sample_rows(space.schema, self._finder.rows, _SAMPLE, seed=0).values
+            # Of equally near donors the first is taken, so their order is none of the table's.
+            donors = donors[np.argsort(row_hashes(donors), kind="stable")]
+            lacking = space.schema.blanks(donors)
+            for at in np.flatnonzero(blank.any(axis=1)):
+                gaps = space.gaps(values[at], donors)[:, ~blank[at]]
+                unfit = lacking[:, blank[at]].sum(axis=1)
+                best = np.lexsort((np.square(gaps).sum(axis=1), unfit))[0]
+                values[at, blank[at]] = donors[best, blank[at]]
+        return values, blank
 
     @cached_property
     def _usual(self) -> float:

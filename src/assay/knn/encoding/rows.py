@@ -107,6 +107,10 @@ class Schema:
         parents = np.array([column.vector for column in self.columns], object)
         return {name: np.flatnonzero(parents == name) for name in dict.fromkeys(parents) if name}
 
+    def blanks(self, values: Array) -> Bools:
+        """Which of these stored values stand for a blank."""
+        return np.asarray(np.isnan(values) | (values == [each.blank for each in self.columns]))
+
     def cells(self, row: Array) -> tuple[CellValue, ...]:
         values = row.astype(np.float64).tolist()
         return tuple(column.cell(value) for column, value in zip(self.columns, values, strict=True))
