@@ -1,8 +1,11 @@
 import csv
 import io
 import json
+import re
 import shutil
+from pathlib import Path
 
+import openpyxl
 import polars as pl
 import pytest
 
@@ -138,3 +141,20 @@ def test_json_is_strict_where_a_score_or_a_distance_is_infinite(assay, tmp_path)
     assert strict("predict m.knn new.csv --outliers")["rows"][0]["outlier"] is None
     assert strict("neighbors m.knn new.csv")["rows"][-1]["distance"] is None
     assert strict("explain m.knn new.csv")["neighbors"][-1]["distance"] is None
+
+
+def test_each_row_number_names_its_file_and_a_cut_list_can_be_saved_whole(assay):
+    pl.read_csv("p.csv").tail(150).write_csv("t.csv")
+    fit = "knn fit p.csv --target body_mass_g --drop-missing -k 3 --scale standard --vote uniform"
+    fitted = assay(f"{fit} --test t.csv --save m.knn -o fit.md").out
+    assert "Row of t.csv" in fitted
+    assert "**Test input:** t.csv" in Path("fit.md").read_text()
+    audited = assay("knn audit m.knn --test t.csv -o audit.xlsx").out
+    assert re.search(r"Row of t.csv +Row of p.csv", audited)
+    assert "-o audit.xlsx has every list whole" in audited
+    _, *leaks = openpyxl.load_workbook("audit.xlsx")["Leaks"].values
+    assert [leak[:2] for leak in leaks] == [(n, n + 194) for n in range(1, 151) if n != 78]
+    assay("knn add m.knn t.csv --drop-missing")
+    why = " ".join(assay("knn explain m.knn t.csv --row 2 --set year=2000").out.split())
+    assert "2 of t.csv, with 'year' changed" in why
+    assert "Rows 345 to 494 are rows 1 to 150 of t.csv." in why

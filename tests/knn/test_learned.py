@@ -13,6 +13,7 @@ from assay.knn.learning.examples import Examples
 from assay.knn.tuning.selection import tune
 from assay.options.knn import Method
 from tests.knn.conftest import plain
+from tests.knn.test_explain_arithmetic import check
 
 
 def mixed(rows, seed=0, classes=False):
@@ -145,10 +146,13 @@ def test_a_prediction_is_the_kernel_vote_of_the_listed_rows(numbers):
 
 @pytest.mark.parametrize("changes", [{}, {"x0": 1e6, "x1": None, "kind": "new"}])
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_the_columns_terms_add_up_to_the_distance_in_the_users_own_values(numbers, changes):
+def test_the_columns_terms_add_up_to_the_distance_in_the_users_own_values(
+    numbers, changes, tmp_path
+):
     table = mixed(410)[0].drop("y").fill_nan(None)
     row = mixed(1, seed=3)[0].drop("y").fill_nan(0).row(0, named=True) | changes
     why = numbers.explain(row)
+    check(why, tmp_path)
     worked, nearest = why.worked, table.row(why.neighbors[0].row - 1, named=True)
     assert sum(term.term for term in worked.terms) == pytest.approx(worked.distance**2)
     assert sum(term.share for term in worked.terms) == pytest.approx(1)

@@ -91,6 +91,8 @@ def test_a_model_larger_than_the_memory_allowed_gives_the_same_answers(tmp_path,
     model.save(tmp_path / "m.knn")
     expected, small = model.predict_proba(queries), KNN.load(tmp_path / "m.knn", memory=2)
     assert_array_equal(small.neighbors(queries).indices, model.neighbors(queries).indices)
+    # Whatever compiles does so here, and not in the memory that is traced.
+    KNN.load(tmp_path / "m.knn", memory=2).predict_proba(queries)
     tracemalloc.start()
     found = small.predict_proba(queries)
     peak = tracemalloc.get_traced_memory()[1]

@@ -60,10 +60,14 @@ def add_rows(
     )
     whole = statistics.whole & ~(np.floor(batch.values) < batch.values).any(axis=0)
     space = replace(model.space, schema=schema, statistics=statistics._replace(whole=whole))
-    blank = np.isnan(new.values) | (new.values == [column.blank for column in schema.columns])
+    blank = schema.blanks(new.values)
+    additions, file = fitted.additions, source.file_name
+    if file or not additions or additions[-1][1]:
+        additions += ((fitted.rows_read, file),)
     grown = replace(
         fitted.holding(rows, space),
         rows_read=fitted.rows_read + len(chunk),
+        additions=additions,
         blanks=tuple((fitted.blanks + blank.sum(axis=0)).tolist()),
     )
     if ids is None:

@@ -277,7 +277,7 @@ class KNN(SimilarRows, Estimator):
         source = None if data is None else self._source(data, reading)
         asked, typed = Query.of({"row": row, "set": set}), isinstance(data, Mapping) and row is None
         query = query_row(model.space, source, asked.row, asked.set, typed)
-        return explain(model, query, shape, self._fitted.origin)
+        return explain(model, query, shape, self._fitted.numbered_origin)
 
     def add(
         self,

@@ -45,7 +45,7 @@ def report_fit(fitted: FittedModel, judged: Assessment | None) -> Fit:
     )
     return Fit(
         conclusion=evaluation.conclusion if evaluation else _without_target(fitted),
-        origin=replace(fitted.origin, seed=fitted.options.seed),
+        origin=replace(fitted.numbered_origin, seed=fitted.options.seed),
         confidence=evaluation.confidence if evaluation else 0.95,
         findings=gravest_first(findings),
         requirements=evaluation.requirements if evaluation else (),

@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeAlias
 from assay.base.arrays import Floats, Ints
 from assay.base.findings import Conclusion, Finding
 from assay.base.labels import Label
-from assay.base.records import PRIVATE, json_data, json_fields
+from assay.base.records import PRIVATE, json_data, json_fields, private
 from assay.results.evaluation import Evaluation, Judged
 from assay.results.records import Origin
 from assay.results.reportable import Reportable
@@ -88,6 +88,8 @@ class Candidate:
     vote: str
     value: float | None
     chosen: bool
+    # Where it was tried on only a sample of the rows, how many those were.
+    sample: int | None = None
 
 
 @dataclass(frozen=True)
@@ -206,6 +208,12 @@ class DistanceTerm:
     term: float
     # `term` over the total; None where that is 0 or no sum.
     share: float | None = None
+    # The column's weight, by which `unit` has been divided.
+    weight: float = 1.0
+    # What stands in for each value, if anything does: the median for a blank, or a rank.
+    stand_ins: tuple[str, str] = private(("", ""))
+    # The numbers that lead from the two values to the term, by name and in order.
+    working: Mapping[str, float] = private()
 
 
 @dataclass(frozen=True)
@@ -221,6 +229,24 @@ class WorkedDistance:
     distance: float
     # The last step with its numbers, such as "sqrt(0.25 + 1.44) = 1.3".
     arithmetic: str
+    # The terms that `arithmetic` spells out, and what any others come to.
+    leading: tuple[DistanceTerm, ...] = private(())
+    rest: float = private(0.0)
+    # Sentences on how a term comes from the two values.
+    notes: tuple[str, ...] = private(())
+
+
+@dataclass(frozen=True)
+class WorkedVote:
+    """From the neighbours' distances to the answer."""
+
+    # By name, what each listed neighbour's weight is the product of, besides its nearness.
+    factors: Mapping[str, tuple[float, ...]]
+    # Empty where each weighs 1.
+    weights: tuple[float, ...]
+    # Each has a title, and lines that are equal.
+    sums: tuple[tuple[str, tuple[str, ...]], ...]
+    notes: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -231,6 +257,8 @@ class Vote:
     share: float
     # The same as `share`, unless the model is calibrated.
     probability: float
+    # The sum of its neighbours' weights.
+    weight: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -242,6 +270,8 @@ class WorkedCalibration:
     formula: str
     # Such as "(0.8 + 0.1)^2 / (0.81 + 0.09) = 0.81 / 0.9 = 0.9".
     arithmetic: str
+    # How many classes no neighbour has.
+    absent: int = private(0)
 
 
 @dataclass(frozen=True)
@@ -255,6 +285,9 @@ class Influence:
     share: float
     neighbor_gap: float
     typical_gap: float
+    # The two means of the gaps to the `power`, whose difference sets the share.
+    terms: tuple[float, float] = private((0.0, 0.0))
+    power: float = private(2.0)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -282,7 +315,11 @@ class Explanation(Reportable):
     row: int | None = None
     id: Label | None = None
     actual: Label | None = None
+    # That table's name, and the columns whose values were changed from its.
+    row_source: str | None = None
+    changed: tuple[str, ...] = ()
     worked: WorkedDistance
+    worked_vote: WorkedVote | None = private()
     # Nearest first. Of a great many tied rows only some are listed; `unlisted` counts the rest.
     neighbors: tuple[Neighbor, ...]
     unlisted: int = 0
@@ -304,7 +341,7 @@ class Explanation(Reportable):
         return {
             "format": 1,
             "model": json_data(self.settings),
-            **json_fields(self, "target", "row", "id"),
+            **json_fields(self, "target", "row", "id", "row_source", "changed"),
             "query": by_column(self.query),
             **json_fields(self, "actual", "prediction"),
             "steps": json_data(self.narration),
@@ -386,6 +423,8 @@ class Audit(Reportable):
     rows: int
     # None where no test rows were given, and so no leaks were looked for.
     test_rows: int | None = None
+    # The name of their file. `origin.source` is that of the training rows.
+    test_source: str | None = None
     columns: tuple[str, ...]
     suspects: tuple[Suspect, ...] = ()
     duplicates: tuple[Duplicates, ...] = ()
@@ -402,7 +441,8 @@ class Audit(Reportable):
 
         return {
             "format": 1,
-            **json_fields(self, "rows", "test_rows"),
+            "source": self.origin.source,
+            **json_fields(self, "rows", "test_rows", "test_source"),
             "suspects": list(map(suspect, self.suspects)),
             **json_fields(self, "duplicates", "leaks", "outliers", "findings"),
         }

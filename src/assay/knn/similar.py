@@ -134,7 +134,8 @@ class SimilarRows(ModelHandle):
         checked_keywords(reading, READING)
         within = Query.of({"within": within}).within
         reader = None if test is None else self._reader(test, reading)
-        return audit(fitted.predictor, fitted.outliers, reader, shape, fitted.origin, within)
+        origin = fitted.numbered_origin
+        return audit(fitted.predictor, fitted.outliers, reader, shape, origin, within)
 
     def _among(self, where: Where) -> Predictor:
         if (where := Query.of({"where": where}).where) is None:

@@ -51,6 +51,7 @@ def save(fitted: FittedModel, path: str | os.PathLike[str]) -> None:
         "cushion": scores and scores.cushion,
         "rows_read": fitted.rows_read,
         "changed_rows": fitted.changed_rows,
+        "additions": fitted.additions,
         "cleaned": fitted.cleaned,
         "blanks": fitted.blanks,
         "findings": for_shell(fitted.findings),
@@ -177,7 +178,8 @@ def _model(header: dict[str, Any], arrays: dict[str, Array], resources: Resource
         tuple(Finding(**one | {"message": said(one["message"])}) for one in header["findings"]),
         Origin(**origin | {"notes": tuple(map(said, origin["notes"]))}),
         scores,
-        header.get("changed_rows", 0),
+        int(header.get("changed_rows", 0)),
+        tuple((int(before), name) for before, name in header.get("additions", ())),
     )
 
 

@@ -39,6 +39,7 @@ _SMALL_TABLE_CELLS = 20_000
 _MOST_SCORED_CLASSES = 100
 # Removing this share of the rows takes about a point off the coverage of a 90% interval.
 _NOTABLE_CHANGE = 0.25
+_MOST_NAMED_FILES = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +70,8 @@ class FittedModel:
     held_out_scores: Conformal | None = None
     # How many rows have been added or removed since the fit.
     changed_rows: int = 0
+    # Each run of added rows: how many had been read before it, and its file if it had one.
+    additions: tuple[tuple[int, str | None], ...] = ()
     # Known only where the model was fitted: its table, and its rows before any cleaning.
     table: InputTable | None = None
     uncleaned: TrainingRows | None = None
@@ -80,6 +83,21 @@ class FittedModel:
     def every_row(self) -> TrainingRows:
         """The training rows, with any that cleaning took out where those are still known."""
         return self.predictor.rows if self.uncleaned is None else self.uncleaned
+
+    @property
+    def numbered_origin(self) -> Origin:
+        """With a note on the row numbers that are not those of its source."""
+        if not self.additions:
+            return self.origin
+        ends = [before for before, _ in self.additions[1:]] + [self.rows_read]
+        files = [
+            f" Rows {before + 1} to {end} are rows 1 to {end - before} of {name}."
+            for (before, name), end in zip(self.additions, ends, strict=True)
+            if name
+        ]
+        note = f"Training rows from {self.additions[0][0] + 1} on were added after the fit."
+        notes = (*self.origin.notes, note + "".join(files[-_MOST_NAMED_FILES:]))
+        return replace(self.origin, notes=notes)
 
     def holding(self, rows: TrainingRows, space: FeatureSpace | None = None) -> "FittedModel":
         """With rows added or removed, and the settings of the fit."""

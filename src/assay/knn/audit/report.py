@@ -65,6 +65,7 @@ def audit(
         task=schema.task,
         rows=len(model.rows),
         test_rows=test_rows,
+        test_source=None if test is None else test.source.file_name,
         columns=schema.names,
         suspects=suspects,
         duplicates=duplicates,

@@ -47,6 +47,10 @@ class KnnInput:
         return _NAME if self.table is None else self.table.name
 
     @property
+    def file_name(self) -> str | None:
+        return self.name if self.table is not None and self.table.files else None
+
+    @property
     def columns(self) -> tuple[str, ...]:
         if self.array is not None:
             return tuple(f"x{at}" for at in range(self.array.shape[1]))

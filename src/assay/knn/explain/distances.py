@@ -7,8 +7,9 @@ from assay.base.numbers import counted
 from assay.knn.encoding.hashing import sample_rows
 from assay.knn.encoding.learned import LearnedSpace
 from assay.knn.encoding.space import FeatureSpace
+from assay.knn.explain.gaps import GapWorking
 from assay.knn.explain.query import ExplainedRow
-from assay.knn.explain.wording import chain, figure
+from assay.knn.explain.wording import added, chain, figure
 from assay.knn.results import DistanceTerm, Influence, WorkedDistance
 from assay.knn.voting.predictor import Predictor
 from assay.options.knn import INNER_PRODUCT, LEARNED
@@ -37,6 +38,8 @@ _FORMULAS = {
 
 
 _TYPICAL_ROWS = 2000
+# Of more columns than the first number, only the second are spelt out.
+_MOST_TERMS, _LEADING_TERMS = 12, 6
 
 
 def worked_distance(
@@ -52,39 +55,49 @@ def worked_distance(
     else:
         parts = gaps if space.power == np.inf else gaps**space.power
     largest_only = space.distance == "chebyshev"
-    total = float(parts.max() if largest_only else parts.sum())
-    filled = [np.where(np.isnan(row), space.statistics.median, row) for row in (values, other)]
+    gather = max if largest_only else sum
+    total, working = float(gather(parts.tolist())), GapWorking(space, values, other)
     divides = space.scale not in ("rank", LEARNED) and space.projection is None
     divides &= space.distance not in ("cosine", "hamming", INNER_PRODUCT)
     ours, theirs, terms = query.cells, schema.cells(other), []
     for at in space.active.tolist():
-        numeric = not schema.categorical[at]
-        difference = float(filled[0][at] - filled[1][at]) if numeric else None
+        numeric, weight = not schema.categorical[at], working.weight(at)
+        difference = float(working.filled[0, at] - working.filled[1, at]) if numeric else None
         if space.scale == LEARNED and None in (ours[at], theirs[at]):
             # A blank has a place of its own.
             difference = None
-        unit = (
-            float(space.origin_and_unit[1][at] / space.weights[at]) if numeric and divides else None
-        )
+        unit = float(space.origin_and_unit[1][at] / weight) if numeric and divides else None
         share = float(parts[at] / total) if 0 < total < np.inf and not largest_only else None
-        measured = (difference, unit, float(gaps[at]), float(parts[at]), share)
-        terms.append(DistanceTerm(schema.names[at], ours[at], theirs[at], *measured))
+        measured = (difference, unit, float(gaps[at]), float(parts[at]), share, weight)
+        shown = (working.stand_ins(at), working.numbers(at))
+        terms.append(DistanceTerm(schema.names[at], ours[at], theirs[at], *measured, *shown))
     count = len(terms) if space.distance == "hamming" else space.feature_count
     terms = _with_whole_vectors(space, terms, values, other)
-    shown = chain([figure(term.term) for term in terms], ", " if largest_only else " + ")
-    shown = shown.replace("+ -", "- ")
+    leading, rest = terms, []
+    if len(terms) > _MOST_TERMS:
+        ranked = sorted(terms, key=lambda term: -abs(term.term))
+        leading, rest = ranked[:_LEADING_TERMS], [gather(t.term for t in ranked[_LEADING_TERMS:])]
+    figures = [figure(each) for each in (*(term.term for term in leading), *rest)]
+    joined = ", ".join(figures) if largest_only else added(figures)
     formula, term_name, last_step = (
-        text.format(p=figure(space.p or 0), terms=shown, count=count)
+        text.format(p=figure(space.p or 0), terms=joined, count=count)
         for text in _FORMULAS[LEARNED if space.scale == LEARNED else space.distance]
     )
     arithmetic = f"{last_step} = {figure(distance)}"
-    if (
-        space.distance == "cosine"
-        and not space.points(np.vstack([values, other])).any(axis=1).all()
-    ):
+    if space.distance == "cosine" and not working.lengths.all():
         arithmetic = "1, since a row of zeros has no direction"
-    number = int(model.rows.numbers[index])
-    return WorkedDistance(number, formula, term_name, tuple(terms), total, distance, arithmetic)
+    return WorkedDistance(
+        int(model.rows.numbers[index]),
+        formula,
+        term_name,
+        tuple(terms),
+        total,
+        distance,
+        arithmetic,
+        leading=tuple(leading),
+        rest=sum(rest),
+        notes=tuple(working.notes()),
+    )
 
 
 def _with_whole_vectors(
@@ -105,7 +118,9 @@ def _with_whole_vectors(
         total = (max if space.power == np.inf else sum)([term.term for term in own])
         share = None if own[0].share is None else sum(term.share or 0 for term in own)
         ours, theirs = (_vector_text(row[places]) for row in (query, other))
-        by_feature[name] = [DistanceTerm(name, ours, theirs, None, None, gap, total, share)]
+        by_feature[name] = [
+            DistanceTerm(name, ours, theirs, None, None, gap, total, share, working={})
+        ]
     return [own[0] for own in by_feature.values()]
 
 
@@ -126,12 +141,20 @@ def column_influences(model: Predictor, values: Array, nearest: list[int]) -> tu
             gaps[:, places[0]] = np.linalg.norm(gaps[:, places], power, axis=1)
             gaps[:, places[1:]] = 0
         names[places[0]], shown = name, shown - set(places[1:].tolist())
-    saved: Floats = ((typical**power).mean(axis=0) - (near**power).mean(axis=0)).clip(min=0)
+    terms = np.array([(near**power).mean(axis=0), (typical**power).mean(axis=0)])
+    saved: Floats = (terms[1] - terms[0]).clip(min=0)
     if not saved.sum() > 0:
         return ()
     shares, near, typical = saved / saved.sum(), near.mean(axis=0), typical.mean(axis=0)
     return tuple(
-        Influence(names[at], float(shares[at]), float(near[at]), float(typical[at]))
+        Influence(
+            names[at],
+            float(shares[at]),
+            float(near[at]),
+            float(typical[at]),
+            (float(terms[0, at]), float(terms[1, at])),
+            power,
+        )
         for at in sorted(sorted(shown), key=lambda at: -shares[at])
     )
 

@@ -35,6 +35,8 @@ class ExplainedRow:
     id: Label | None = None
     actual: Label | None = None
     findings: tuple[Finding, ...] = ()
+    source: str | None = None
+    changed: tuple[str, ...] = ()
 
 
 def image_shape(image: str | tuple[int, int] | None, schema: Schema) -> tuple[int, int] | None:
@@ -78,6 +80,8 @@ def query_row(
         for theirs, places in reader.places.items():
             ours, (cell,) = schema.columns[places[0]], chunk.frame[theirs].to_list()
             cells[ours.vector if ours.vector and len(places) > 1 else ours.name] = cell
+        if not typed:
+            known |= {"source": source.name, "changed": tuple(changed)}
         if name := reader.find(schema.id):
             known["id"] = id_of(chunk.text(name)[0])
         if (name := reader.find(schema.target)) and not changed:

@@ -11,11 +11,12 @@ from assay.base.numbers import SHARE, counted
 from assay.base.text import listing
 from assay.knn.explain.distances import column_influences, measuring, worked_distance
 from assay.knn.explain.query import ExplainedRow
+from assay.knn.explain.weighing import Weighing, worked_calibration
 from assay.knn.explain.wording import chain, figure
-from assay.knn.results import Explanation, Influence, Neighbor, Vote, WorkedCalibration
+from assay.knn.results import Explanation, Influence, Neighbor, Vote
 from assay.knn.voting.predictor import Predictor
 from assay.knn.voting.votes import entry_shares
-from assay.options.knn import INNER_PRODUCT, KERNEL
+from assay.options.knn import INNER_PRODUCT
 from assay.results.records import Origin
 from assay.summaries.grouping import sum_at
 
@@ -33,11 +34,15 @@ def explain(
     schema, values = model.schema, query.values
     near = _Voters(model, values)
     prediction = schema.label(model.predict(values[None])[0][0]) if schema.task else None
-    votes = near.votes(prediction)
-    calibration = _worked_calibration(model, votes)
+    weighing = Weighing(model, near.neighbors, near.indexes, near.count)
+    votes = weighing.weighed(near.votes(prediction))
+    worked_vote = None if prediction is None else weighing.worked(votes, prediction)
     worked = worked_distance(model, query, near.indexes[0], near.neighbors[0].distance)
     influences = column_influences(model, values, near.indexes)
-    arithmetic = _vote_arithmetic(votes) if votes else near.mean_arithmetic(prediction)
+    arithmetic = _vote_arithmetic(votes) if votes else ""
+    if worked_vote and not votes:
+        ((_, lines),) = worked_vote.sums
+        arithmetic = " = ".join(lines[1:])
     return Explanation(
         conclusion=_conclusion(model, near, prediction, votes, influences),
         origin=origin,
@@ -49,21 +54,24 @@ def explain(
             f"k = {model.k}: the answer comes from the {counted(model.k, 'training row')} "
             f"nearest to this one, of {len(model.rows):,}.",
             measuring(model),
-            near.sorting(),
-            _deciding(model, votes, near.neighbors[0].distance == 0),
+            near.sorting() + _weighing(model, weighing.formula, near.count),
+            _deciding(model, votes),
         ),
         columns=schema.names,
         query=query.cells,
         row=query.row,
         id=query.id,
         actual=query.actual,
+        row_source=query.source,
+        changed=query.changed,
         worked=worked,
+        worked_vote=worked_vote,
         neighbors=near.neighbors,
         unlisted=near.count - len(near.neighbors),
         votes=votes,
         prediction=prediction,
         arithmetic=arithmetic,
-        calibration=calibration,
+        calibration=worked_calibration(model, votes),
         influences=influences,
         image=image,
     )
@@ -116,19 +124,6 @@ class _Voters:
         ]
         return tuple(sorted(votes, key=lambda vote: (vote.label != winner, -vote.share)))
 
-    def mean_arithmetic(self, prediction: Label | None) -> str:
-        if prediction is None:
-            return ""
-        voting = [near for near in self.neighbors if near.share > 0]
-        targets = [figure(float(near.label or 0)) for near in voting]
-        unlisted = ["..."] if sum(near.share for near in voting) < 1 - 1e-9 else []
-        if len({round(near.share, 12) for near in voting}) == 1:
-            worked = f"({chain(targets + unlisted)}) / {round(1 / voting[0].share):,}"
-        else:
-            pairs = zip(voting, targets, strict=True)
-            worked = chain([f"{figure(near.share)} × {text}" for near, text in pairs] + unlisted)
-        return f"{worked} = {figure(float(prediction))}"
-
     def sorting(self) -> str:
         k, sentence = self._model.k, "The training rows are sorted by distance, nearest first."
         if self.count == k:
@@ -148,45 +143,31 @@ def pricing(model: Predictor) -> str:
     return f"At the prices given, {dearer} wins with {bar}."
 
 
-def _deciding(model: Predictor, votes: tuple[Vote, ...], identical: bool) -> str:
+def _weighing(model: Predictor, formula: str, count: int) -> str:
+    factors = {
+        "its part of a shared place": count > model.k,
+        f"its {model.schema.weight!r}": model.rows.weights is not None,
+        "its class's weight, which is the largest class's size over its own": model.rule.balance,
+    }
+    said = [formula, *(name for name, applies in factors.items() if applies)]
+    if model.schema.task is None or said == ["1"]:
+        return ""
+    return f" A row's weight is {', times '.join(name for name in said if name != '1')}."
+
+
+def _deciding(model: Predictor, votes: tuple[Vote, ...]) -> str:
     if model.schema.task is None:
         return "The model has no target, so the neighbours themselves are the answer."
     sentence = "The neighbours vote" if votes else "The neighbours' targets are averaged"
     if model.vote == "uniform":
         sentence += ", and distance gives none of them more say."
-    elif model.vote == KERNEL:
-        sentence += ", each with a weight of exp(-distance)."
-    elif identical:
-        sentence += ". Rows at distance 0 have the whole say."
     else:
-        sentence += ", each with a weight of 1 / distance."
-    if model.rows.weights is not None:
-        sentence += f" Each row's say is multiplied by its {model.schema.weight!r}."
-    if model.rule.balance:
-        sentence += " A row of a rarer class counts for more, in proportion."
+        sentence += ", and the nearer ones weigh more."
     if model.rule.miss_costs is not None:
         sentence += f" {pricing(model)}"
     elif len(votes) > 1 and np.isclose(votes[0].share, votes[1].share, rtol=1e-9, atol=0):
         sentence += f" The tie goes to {_TIE_RULES[model.rule.ties]}."
     return sentence
-
-
-def _worked_calibration(model: Predictor, votes: tuple[Vote, ...]) -> WorkedCalibration | None:
-    if (calibration := model.calibration) is None:
-        return None
-    floor, power = calibration.floor, calibration.power
-    raised = calibration.raised(np.array([*(vote.share for vote in votes), 0.0])).tolist()
-    terms = [figure(each) for each in raised[:-1]]
-    if absent := len(model.schema.labels) - len(votes):
-        terms.append(f"{absent:,} × {figure(raised[-1])}" if absent > 1 else figure(raised[-1]))
-    own, total = votes[0], f"({chain(terms)})"
-    steps = (
-        f"({figure(own.share)} + {figure(floor)})^{figure(power)} / {total}",
-        f"{terms[0]} / {figure(sum(raised[:-1]) + absent * raised[-1])}",
-        figure(own.probability),
-    )
-    formula = "(share + floor)^power / the same summed over the classes"
-    return WorkedCalibration(floor, power, formula, " = ".join(steps))
 
 
 def _vote_arithmetic(votes: tuple[Vote, ...]) -> str:
@@ -237,8 +218,8 @@ def _conclusion(
     else:
         targets = [float(neighbor.label or 0) for neighbor in near.neighbors]
         mean = "mean" if model.vote == "uniform" else "weighted mean"
-        span = f"from {figure(min(targets))} to {figure(max(targets))}"
-        reason = f"It is the {mean} of the {rows}, which run {span}."
+        span = f", which run from {figure(min(targets))} to {figure(max(targets))}"
+        reason = f"It is the {mean} of the {rows}{span if len(targets) == near.count else ''}."
     return Conclusion(
         f"The predicted {model.schema.target} is {answer}.", reason + alike, next_step
     )

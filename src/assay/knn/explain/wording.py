@@ -1,6 +1,6 @@
 """Numbers and sums, as an explanation writes them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from assay.base.numbers import plain
 
@@ -9,6 +9,10 @@ def figure(value: float) -> str:
     return plain(value, 4)
 
 
-def chain(terms: Sequence[str], sign: str = " + ", most: int = 8) -> str:
-    """Terms joined by a sign, with the middle of a long run left out."""
+def chain(terms: Sequence[str], sign: str, most: int = 8) -> str:
+    """A list, with the middle of a long one left out. A sum must leave nothing out."""
     return sign.join(terms if len(terms) <= most else [*terms[: most - 2], "...", terms[-1]])
+
+
+def added(terms: Iterable[str]) -> str:
+    return " + ".join(terms).replace("+ -", "- ")

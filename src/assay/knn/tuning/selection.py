@@ -86,17 +86,24 @@ def tune(
     asked = sample_rows(schema, pool, most, options.seed)
     rival = None if learned is None else whole.learned_trial(learned, asked)
     trials: list[Trial] = []
+    best_plain = None
     if rival is not None and options.scale == LEARNED:
         chosen = rival
     else:
         trials, chosen = _plain_trials(plain, whole, comparing, asked, options, rival)
         if chosen.k >= _LARGE_K and not _leads(rival, chosen, _MOST_GAIN_OF_LARGE_K):
             chosen = whole.deepened(chosen, asked)
+        best_plain = chosen
         trials = [chosen if trial.spec == chosen.spec else trial for trial in trials]
         if rival is not None:
             trials.append(rival)
             chosen = rival if _leads(rival, chosen, 0) else chosen
     candidates = [each.candidate(options.distance == AUTO, each is chosen) for each in trials]
+    if comparing is not None and comparing is not whole:
+        candidates = [
+            each if trial is rival or trial is best_plain else replace(each, sample=_TRIAL_ROWS)
+            for each, trial in zip(candidates, trials, strict=True)
+        ]
     metric, by_vote = scorer.metric, dict(zip(chosen.votes, chosen.values, strict=True))
     curve = KCurve(metric.name, metric.better == "higher", np.array(chosen.ks), by_vote)
     predictor = Predictor(replace(plain, space=chosen.fit.space), rule, chosen.k, chosen.vote)

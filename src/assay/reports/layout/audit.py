@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from assay.base.messages import Mention, Message
 from assay.base.numbers import Notation, cell_text, count, counted
 from assay.base.text import some_of
 from assay.knn.results import Audit, Outlier, Suspect
@@ -10,16 +11,26 @@ from assay.reports.blocks import Block, Figure, Figures, Report, Row, Section, T
 from assay.reports.layout import shared
 from assay.reports.layout.explanation import neighbour_pictures
 
-_MOST_ROWS = 25
+_MOST_ROWS, _BRIEF_ROWS = 100, 5
 _MOST_PICTURED = 8
 _NEIGHBOURS_SHOWN = 5
+_WHOLE = Message(
+    "{how} has every list whole.", how=Mention('`save("audit.xlsx")`', "-o audit.xlsx")
+)
 
 
 def audit_report(audit: Audit) -> Report:
     facts = [] if audit.target is None else [("Target", audit.target)]
-    facts.append(("Training rows", count(audit.rows)))
-    unseen = "none given, so leaks were not looked for"
-    facts.append(("Test rows", unseen if audit.test_rows is None else count(audit.test_rows)))
+    file = f", from {audit.origin.source}" if audit.origin.sha256 else ""
+    facts.append(("Training rows", count(audit.rows) + file))
+    tested = "none given, so leaks were not looked for"
+    if audit.test_rows is not None:
+        tested = count(audit.test_rows) + (
+            f", from {audit.test_source}" if audit.test_source else ""
+        )
+    facts.append(("Test rows", tested))
+    if max(map(len, (audit.leaks, audit.suspects, audit.duplicates, audit.outliers))) > _BRIEF_ROWS:
+        facts.append(("Lists", shared.worded(_WHOLE, audit.origin)))
     return Report(
         kind="k-nearest neighbours: audit of the data",
         source=shared.file_name(audit.origin),
@@ -37,8 +48,17 @@ def audit_report(audit: Audit) -> Report:
     )
 
 
+def row_headings(audit: Audit) -> tuple[str, str]:
+    """Over the numbers of training rows, and of test rows."""
+    training, test = shared.file_name(audit.origin), audit.test_source
+    return (
+        f"Row of {training}" if training else "Training row",
+        f"Row of {test}" if test and test != training else "Test row",
+    )
+
+
 def _listed(head: Sequence[str], align: str, rows: Sequence[Row], total: int) -> Table:
-    return Table(head, align, rows, brief_rows=5, unlisted=total - len(rows))
+    return Table(head, align, rows, brief_rows=_BRIEF_ROWS, unlisted=total - len(rows))
 
 
 def _which(item: Suspect | Outlier) -> str:
@@ -66,8 +86,8 @@ def _suspects(audit: Audit) -> Section:
         )
         for suspect in suspects[:_MOST_ROWS]
     ]
-    head = ["Row", "Labelled", "Suggested", "Doubt", "Evidence", "Nearest rows"]
-    table = Table(head, "lllrll", rows, 5, len(suspects) - len(rows), spare_columns=1)
+    head = [row_headings(audit)[0], "Labelled", "Suggested", "Doubt", "Evidence", "Nearest rows"]
+    table = Table(head, "lllrll", rows, _BRIEF_ROWS, len(suspects) - len(rows), spare_columns=1)
     note = "Doubt runs from 0 to 1. Check before you relabel: an unusual row may be right."
     figure = Figure("suspects", audit, title, "", on_page=False)
     content: list[Block] = [*_pictures(audit), table, Text(note, quiet=True), Figures([figure])]
@@ -105,7 +125,8 @@ def _duplicates(audit: Audit) -> Section:
         )
         for group in groups[:_MOST_ROWS]
     ]
-    head = ["Rows with the same values", audit.target or "Label", "Labels"]
+    file = shared.file_name(audit.origin)
+    head = [f"Rows of {file}" if file else "Training rows", audit.target or "Label", "Labels"]
     if audit.task is None:
         head, rows = head[:1], [Row(row.cells[:1]) for row in rows]
     table = _listed(head, "l" * len(head), rows, len(groups))
@@ -121,7 +142,7 @@ def _leaks(audit: Audit) -> Section:
         Row.of(str(leak.row), str(leak.training_row) + _nearly(leak.exact), same[leak.same_label])
         for leak in leaks[:_MOST_ROWS]
     ]
-    table = _listed(["Test row", "Training row", "Same label"], "lll", rows, len(leaks))
+    table = _listed([*row_headings(audit)[::-1], "Same label"], "lll", rows, len(leaks))
     return Section(f"{title} ({len(leaks):,})", [table])
 
 
@@ -133,7 +154,12 @@ def _outliers(audit: Audit) -> Section:
         Row.of(_which(one), f"{Notation().number(one.score)}×", one.column, cell_text(one.value))
         for one in outliers[:_MOST_ROWS]
     ]
-    table = _listed(["Row", "Remoteness", "Oddest column", "Value"], "lrll", rows, len(outliers))
+    table = _listed(
+        [row_headings(audit)[0], "Remoteness", "Oddest column", "Value"],
+        "lrll",
+        rows,
+        len(outliers),
+    )
     note = "Remoteness is a row's distance to its neighbours, over the usual such distance."
     figure = Figure("outliers", audit, title, "", on_page=False)
     return Section(f"{title} ({len(outliers):,})", [table, Text(note, True), Figures([figure])])

@@ -3,17 +3,24 @@
 import re
 from collections.abc import Sequence
 
+from assay.base.messages import Mention, Message
 from assay.base.numbers import SHARE, alike, cell_text, count, counted, plain
-from assay.base.text import quoted
-from assay.knn.results import Explanation, Neighbor
+from assay.base.text import listing
+from assay.knn.explain.weighing import MOST_CLASSES
+from assay.knn.results import CellValue, Explanation, Neighbor
 from assay.reports import blocks
 from assay.reports.blocks import Block, Figure, Figures, Report, Row, Section, Span, Table, Text
 from assay.reports.layout import shared
 
-_MOST_TERMS = 12
-_MOST_NEIGHBOURS = 40
+_MOST_NEIGHBOURS = 400
+_BRIEF_ROWS = 15
+_IN_JSON = Mention("`neighbors`", "--json")
+_BY_RADIUS = Mention("`neighbor_batches(radius=...)`", "`assay knn neighbors --radius`")
 _MOST_PICTURES = 15
 _MOST_COLUMNS = 4
+_MOST_INFLUENCES = 10
+# In the order of the working, with their digits. Two places may be close to each other.
+_WORKING = {"Difference": 4, "Centre": 6, "Unit": 4, "Weight": 4, "Place": 6, "Its place": 6}
 
 
 def explanation_report(why: Explanation) -> Report:
@@ -45,12 +52,16 @@ def explanation_report(why: Explanation) -> Report:
 
 def _facts(why: Explanation) -> list[tuple[str, str]]:
     settings = why.settings
-    known = {"Row": why.row, "Id": why.id, "Target": why.target, "Actually": why.actual}
+    row = None if why.row is None else f"{why.row} of {why.row_source}"
+    if why.changed:
+        row = f"{row or why.row_source}, with {listing(why.changed)} changed"
+    known = {"This row": row or why.row_source, "Id": why.id, "Target": why.target}
+    known |= {"Actually": why.actual, "Training rows": shared.file_name(why.origin)}
     facts = [(name, cell_text(value)) for name, value in known.items() if value is not None]
-    model = (
-        f"k = {settings.k}, distance {settings.distance}, "
-        f"scale {settings.scale}, vote {settings.vote}"
+    scale = {"none": "no scaling", "learned": "learned from the target"}.get(
+        settings.scale, f"{settings.scale} scaling"
     )
+    model = f"k = {settings.k}, {settings.distance.replace('_', ' ')} distance, {scale}"
     return [*facts, ("Model", model), *shared.note_facts(why.origin)]
 
 
@@ -100,45 +111,43 @@ def neighbour_pictures(neighbours: Sequence[Neighbor]) -> list[blocks.Picture]:
 
 
 def _distance(why: Explanation) -> list[Block]:
-    worked, terms = why.worked, why.worked.terms
-    if len(terms) > _MOST_TERMS:
-        terms = tuple(sorted(terms, key=lambda term: -abs(term.term))[: _MOST_TERMS // 2])
+    worked, terms, learned = why.worked, why.worked.leading, why.settings.scale == "learned"
     columns = {
         "Column": [term.column for term in terms],
-        "This row": [cell_text(term.query) for term in terms],
-        f"Row {worked.row}": [cell_text(term.neighbor) for term in terms],
-        "Difference": ["" if t.difference is None else plain(t.difference, 4) for t in terms],
-        "Unit": ["" if term.unit is None else plain(term.unit, 4) for term in terms],
-        "Gap": [plain(term.gap, 4) for term in terms],
-        _squared(worked.term_name).capitalize(): [plain(term.term, 4) for term in terms],
+        "This row": [_value(term.query, term.stand_ins[0]) for term in terms],
+        f"Row {worked.row}": [_value(term.neighbor, term.stand_ins[1]) for term in terms],
     }
-    notes, learned = [], why.settings.scale == "learned"
-    if learned:
-        columns["Share"] = ["" if t.share is None else SHARE.number(t.share) for t in terms]
-        notes.append(
-            "A gap is how far apart that column alone would put the rows. Its term is its part of "
-            "the squared distance, which is negative where it offsets other columns."
-        )
-    if any(term.unit not in (None, 1) for term in terms):
-        notes.append("A gap is the difference over the unit, so that columns can be compared.")
-    else:
-        del columns["Unit"]
-        if all(t.difference is None or abs(t.difference) == abs(t.gap) for t in terms):
-            del columns["Difference"]
+    for name, digits in _WORKING.items():
+        if any(name in term.working for term in terms):
+            numbers = (term.working.get(name) for term in terms)
+            columns[name] = ["" if each is None else plain(each, digits) for each in numbers]
+    if worked.term_name != "term":
+        columns["Gap"] = [plain(term.gap, 4) for term in terms]
+    adds = _squared(worked.term_name).capitalize()
+    columns[adds] = [plain(term.term, 4) for term in terms]
+    rest = {"Column": counted(len(worked.terms) - len(terms), "other column")}
+    rest[adds] = plain(worked.rest, 4)
+    if learned and worked.total > 0:
+        columns["Share"] = [SHARE.number(term.share) for term in terms]
+        rest["Share"] = SHARE.number(worked.rest / worked.total)
     rows = [Row.of(*cells) for cells in zip(*columns.values(), strict=True)]
-    if (hidden := len(worked.terms) - len(terms)) and learned:
-        rest = worked.total - sum(term.term for term in terms)
-        share = SHARE.number(rest / worked.total) if worked.total > 0 else ""
-        blanks = [""] * (len(columns) - 3)
-        rows.append(Row.of(counted(hidden, "other column"), *blanks, plain(rest, 4), share))
-    elif hidden:
-        notes.append(f"These add most; the other {counted(hidden, 'column')} count too.")
+    if len(terms) < len(worked.terms):
+        rows.append(Row.of(*(rest.get(name, "") for name in columns)))
     working = [_squared(worked.formula), *worked.arithmetic.split(" = ")]
     return [
         Table(list(columns), "l" + "r" * (len(columns) - 1), rows),
-        *(Text(note, quiet=True) for note in notes),
-        blocks.Step(f"Distance to row {worked.row}", working),
+        *([Text(" ".join(worked.notes), quiet=True)] if worked.notes else []),
+        blocks.Step(f"Distance to {_training_row(why, worked.row)}", working),
     ]
+
+
+def _value(cell: CellValue, stand_in: str) -> str:
+    return f"{cell_text(cell)} [{stand_in}]" if stand_in else cell_text(cell)
+
+
+def _training_row(why: Explanation, row: int) -> str:
+    name = shared.file_name(why.origin)
+    return f"row {row} of {name}" if name else f"training row {row}"
 
 
 def _squared(formula: str) -> str:
@@ -155,9 +164,10 @@ def _neighbours(why: Explanation) -> list[Block]:
         side = "l" if why.votes else "r"
         columns.append((why.target or "Target", side, "?", [cell_text(n.label) for n in listed]))
     distances = [near.distance for near in listed]
-    columns.append(("Distance", "r", "", alike(distances, max(distances) / 10)))
-    if why.task is not None and len({near.share for near in listed}) > 1:
-        columns.append(("Weight", "r", "", [SHARE.number(near.share) for near in listed]))
+    columns.append(("Distance", "r", "", _distance_texts(distances, why.settings.vote)))
+    if (vote := why.worked_vote) and vote.weights:
+        for name, numbers in {**vote.factors, "Weight": vote.weights}.items():
+            columns.append((name, "r", "", [plain(each, 4) for each in numbers[: len(listed)]]))
     fixed = len(columns)
     if why.image is None and all(near.values for near in listed):
         for at in _telling_columns(why)[:_MOST_COLUMNS]:
@@ -172,13 +182,26 @@ def _neighbours(why: Explanation) -> list[Block]:
         head,
         "".join(sides),
         rows,
-        brief_rows=16,
+        brief_rows=_BRIEF_ROWS + (len(columns) > fixed),
         spare_columns=len(columns) - fixed,
         unlisted=why.unlisted + len(why.neighbors) - len(listed),
     )
-    if any(near.tied for near in listed):
-        return [table, Text("* Tied for the last place, which they share.", quiet=True)]
-    return [table]
+    notes = ["* Tied for the last place, which they share."] if why.neighbors[-1].tied else []
+    if file := shared.file_name(why.origin):
+        notes.insert(0, f"Row numbers are those of {file}.")
+    content: list[Block] = [table, *(Text(note, quiet=True) for note in notes)]
+    if why.unlisted or len(why.neighbors) > _BRIEF_ROWS:
+        whole = Message.of(_BY_RADIUS if why.unlisted else _IN_JSON, " lists them all.")
+        content.append(Text(shared.worded(whole, why.origin), True, on_page=table.unlisted > 0))
+    return content
+
+
+def _distance_texts(distances: Sequence[float], vote: str) -> list[str]:
+    """With the digits that the weights need."""
+    detail = max(map(abs, distances))
+    if vote == "distance":
+        detail = min((each for each in distances if each > 0), default=detail)
+    return alike(distances, min(detail, 1) / 10 if vote == "kernel" else detail / 10)
 
 
 def _bar(share: float) -> Span:
@@ -186,32 +209,55 @@ def _bar(share: float) -> Span:
 
 
 def _vote(why: Explanation) -> list[Block]:
+    if (worked := why.worked_vote) is None:
+        return []
+    content: list[Block] = [blocks.Step(title, lines) for title, lines in worked.sums]
+    content += [Text(note, quiet=True) for note in worked.notes]
     if not why.votes:
-        if not why.arithmetic:
-            return []
-        return [blocks.Step(f"Predicted {why.target or 'value'}", why.arithmetic.split(" = "))]
+        return content
+    columns = {
+        "Neighbours": [count(vote.neighbors) for vote in why.votes],
+        "Weight": [plain(vote.weight, 4) for vote in why.votes],
+        "Share of the vote": [SHARE.number(vote.share) for vote in why.votes],
+    }
+    if not worked.weights:
+        del columns["Weight"]
     rows = [
         Row.of(
             cell_text(vote.label),
-            count(vote.neighbors),
-            SHARE.number(vote.share),
-            *([SHARE.number(vote.probability)] if why.calibration else []),
+            *cells,
             tone="strong" if vote.label == why.prediction else "plain",
             span=_bar(vote.share),
         )
-        for vote in why.votes
+        for vote, *cells in zip(why.votes, *columns.values(), strict=True)
     ]
-    head = [why.target or "Class", "Neighbours", "Share of the vote"]
+    head = [why.target or "Class", *columns]
+    table = Table(head, "l" + "r" * len(columns), rows, MOST_CLASSES, span_column=len(columns))
+    return [table, *content, *_probabilities(why)]
+
+
+def _probabilities(why: Explanation) -> list[Block]:
     if (calibration := why.calibration) is None:
-        return [Table(head, "lrr", rows, brief_rows=8, span_column=2)]
+        return []
+    floor, power = calibration.floor, calibration.power
+    shares = [(cell_text(vote.label), vote.share) for vote in why.votes]
+    if calibration.absent:
+        shares.append((f"each of {calibration.absent:,} more", 0.0))
+    raised = [(share + floor) ** power for _, share in shares]
+    total = sum(raised) + max(calibration.absent - 1, 0) * raised[-1]
+    rows = [
+        Row.of(name, plain(share, 4), plain(own, 4), SHARE.number(own / total))
+        for (name, share), own in zip(shares, raised, strict=True)
+    ]
+    head = [why.target or "Class", "Share", f"(Share + {plain(floor)})^{plain(power)}"]
     note = (
-        f"Shares become probabilities with a floor of {plain(calibration.floor)} and a power of "
-        f"{plain(calibration.power)}, which fitted held-out rows best."
+        f"Shares become probabilities with a floor of {plain(floor)} and a power of "
+        f"{plain(power)}, which fitted held-out rows best."
     )
     working = [calibration.formula, *calibration.arithmetic.split(" = ")]
     return [
-        Table([*head, "Probability"], "lrrr", rows, brief_rows=8, span_column=2),
-        Text(note, quiet=True),
+        Text(note),
+        Table([*head, "Probability"], "lrrr", rows, brief_rows=MOST_CLASSES + 1),
         blocks.Step(f"Probability of {cell_text(why.votes[0].label)}", working),
     ]
 
@@ -219,20 +265,22 @@ def _vote(why: Explanation) -> list[Block]:
 def _influences(why: Explanation) -> Section:
     if why.image is not None or len(why.influences) < 2:
         return Section("", [])
+    saved = [max(one.terms[1] - one.terms[0], 0) for one in why.influences]
     rows = [
         Row.of(
-            influence.column,
-            plain(influence.neighbor_gap, 2),
-            plain(influence.typical_gap, 2),
-            SHARE.number(influence.share),
-            span=_bar(influence.share),
+            one.column,
+            *(plain(each, 3) for each in (one.terms[1], one.terms[0], own)),
+            SHARE.number(one.share),
+            span=_bar(one.share),
         )
-        for influence in why.influences[:10]
+        for one, own in zip(why.influences[:_MOST_INFLUENCES], saved, strict=False)
     ]
-    head = ["Column", "Gap to neighbours", "Gap to all rows", "Share"]
+    head = ["Column", "All rows", "Neighbours", "Closer by", "Share"]
+    power = why.influences[0].power
+    gap = "gap" if power == 1 else _squared(f"gap^{plain(power)}")
     note = (
-        "A column singles out the neighbours when they are much closer to this row in it "
-        f"than other rows are. Here {quoted(why.influences[0].column)} does most."
+        f"The mean {gap} between this row and others, in one column alone. In all, the "
+        f"neighbours are closer by {plain(sum(saved), 3)}."
     )
-    table = Table(head, "lrrr", rows, brief_rows=5, span_column=3)
+    table = Table(head, "lrrrr", rows, 5, len(why.influences) - len(rows), span_column=4)
     return Section("Which columns made them near", [table, Text(note, quiet=True)])

@@ -1,5 +1,7 @@
 """The report on a k-NN fit."""
 
+from dataclasses import replace
+
 from assay.base.findings import gravest_first
 from assay.base.numbers import count, counted
 from assay.base.text import quoted, some_of
@@ -11,6 +13,7 @@ from assay.reports.layout.briefing import briefing
 from assay.reports.layout.evaluation import detail_sections
 from assay.reports.layout.frequencies import frequencies_section
 from assay.reports.layout.steps import worked_steps
+from assay.results.records import Origin
 
 _MOST_COLUMNS = 100
 
@@ -19,13 +22,19 @@ def fit_report(fit: Fit) -> Report:
     evaluation = fit.evaluation
     steps = [] if evaluation is None else worked_steps(evaluation)
     findings = (*fit.findings, *(evaluation.findings if evaluation else ()))
-    summary, details, accounting = [], [], []
+    summary, details, accounting, source = [], [], [], shared.file_name(fit.origin)
     if evaluation is not None:
         summary = [frequencies_section(evaluation), metrics.main_section(evaluation)]
         details, accounting = detail_sections(evaluation), shared.row_accounting(evaluation)
+        details = [_naming_rows(section, _tested_rows(fit)) for section in details]
+        if test := _test_origin(fit):
+            source = f"trained on {fit.origin.source}, tested on {test.source}"
+            source = source if fit.origin.sha256 or test.sha256 else None
+            named = [("Test input", test.source or ""), ("Test SHA-256", test.sha256 or "")]
+            accounting = [*named, *((f"Test {name.lower()}", n) for name, n in accounting)]
     return Report(
         kind="k-nearest neighbours: fit",
-        source=shared.file_name(fit.origin),
+        source=source,
         conclusion=fit.conclusion,
         verdict=fit.verdict,
         facts=_facts(fit),
@@ -46,17 +55,43 @@ def fit_report(fit: Fit) -> Report:
     )
 
 
+def _test_origin(fit: Fit) -> Origin | None:
+    tested = fit.validation is not None and fit.validation.method == "test"
+    return fit.evaluation.origin if fit.evaluation and tested else None
+
+
+def _tested_rows(fit: Fit) -> str:
+    """The heading over the numbers of the rows that were predicted."""
+    test = _test_origin(fit)
+    name = shared.file_name(test or fit.origin)
+    return f"Row of {name}" if name else "Test row" if test else "Training row"
+
+
+def _naming_rows(section: Section, heading: str) -> Section:
+    """Two tables are in play, so a bare row number would be of either."""
+
+    def named(block: Block) -> Block:
+        if isinstance(block, Table) and block.head[0] == "Row":
+            return replace(block, head=[heading, *block.head[1:]])
+        return block
+
+    return replace(section, blocks=list(map(named, section.blocks)))
+
+
 def _facts(fit: Fit) -> list[tuple[str, str]]:
     facts = [] if fit.target is None else [("Target", fit.target)]
     used = counted(sum(column.weight > 0 for column in fit.columns), "column")
-    facts.append(("Trained on", f"{counted(fit.rows, 'row')}, {used}"))
+    file = f", from {fit.origin.source}" if fit.origin.sha256 else ""
+    facts.append(("Trained on", f"{counted(fit.rows, 'row')}, {used}{file}"))
     if fit.left_out:
         facts.append(("Left out", some_of([quoted(column.name) for column in fit.left_out])))
     if fit.cleaned:
         facts.append(("Cleaned", f"{counted(len(fit.cleaned), 'suspect row')} left out"))
     notes = [] if fit.validation is None else [fit.validation.description]
     if (evaluation := fit.evaluation) is not None:
-        facts.append(("Rows tested", shared.rows_text(evaluation.rows)))
+        test = _test_origin(fit)
+        file = f", from {test.source}" if test and test.sha256 else ""
+        facts.append(("Rows tested", shared.rows_text(evaluation.rows) + file))
         facts += shared.class_facts(evaluation) + shared.threshold_facts(
             evaluation, said_above=True
         )
@@ -89,7 +124,7 @@ def _candidates_section(fit: Fit) -> Section:
     rows = [
         Row.of(
             f"{candidate.description} (chosen)" if candidate.chosen else candidate.description,
-            str(candidate.k),
+            f"{candidate.k}{'*' if candidate.sample else ''}",
             candidate.vote,
             written.number(candidate.value),
             tone="strong" if candidate.chosen else "plain",
@@ -97,7 +132,12 @@ def _candidates_section(fit: Fit) -> Section:
         for candidate in fit.candidates
     ]
     note = f"These values of {metric.in_sentence} guided the choice, and so flatter the one chosen."
-    table = Table(["Way of measuring nearness", "Best k", "Vote", metric.title], "lrlr", rows)
+    if sample := max(candidate.sample or 0 for candidate in fit.candidates):
+        note += (
+            f" * Tried among {count(sample)} of the rows, so its k and value cannot be set against "
+            "those of a line with no star."
+        )
+    table = Table(["Way of measuring nearness", "k", "Vote", metric.title], "lrlr", rows)
     return Section("What else was tried", [table, Text(note, quiet=True)], "folded")
 
 

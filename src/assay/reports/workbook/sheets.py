@@ -1,6 +1,7 @@
 """Which sheets each kind of result gets."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, cast
 
 from assay.reports.blocks import Report
 from assay.reports.layout import lay_out
@@ -13,6 +14,9 @@ from assay.reports.workbook.model import LiveModel, not_live
 from assay.reports.workbook.workings import live
 from assay.results.evaluation import Comparison, Evaluation
 from assay.results.reportable import Reportable
+
+if TYPE_CHECKING:
+    from assay.knn.results import Audit
 
 
 def sheets_of(result: Reportable) -> Sequence[Sheet | DataSheet]:
@@ -28,6 +32,11 @@ def sheets_of(result: Reportable) -> Sequence[Sheet | DataSheet]:
             summary = Sheet("Summary")
             summary.say("How well it predicts", styles.TITLE)
             sheets += _of_evaluation(evaluation, summary)
+        elif hasattr(result, "suspects"):
+            # Late, as it loads the k-NN package.
+            from assay.reports.workbook.audit import audit_sheets
+
+            sheets += audit_sheets(cast("Audit", result))
     return [sheet for sheet in sheets if sheet]
 
 
