@@ -101,3 +101,17 @@ def test_the_order_of_many_rows_changes_no_columns_influence(monkeypatch):
     X = np.random.default_rng(0).normal(size=(100, 2))
     first, second = (plain(3).fit(rows).explain([[0.0, 1.0]]).influences for rows in (X, X[::-1]))
     assert [one.share for one in first] == pytest.approx([one.share for one in second])
+
+
+def test_neighbours_that_only_share_a_blank_with_a_half_typed_row_are_said_to():
+    table = {
+        "x": [1, 2, 3, 4, 5, 6],
+        "z": [0, 1] * 3,
+        "sex": [*"ffmm", None, None],
+        "y": [*"aabbcc"],
+    }
+    why = KNN(2, scale="range").fit(table, "y").explain({"x": 3})
+    assert "most like it in 'sex' (which is blank)" in why.conclusion.reason
+    assert why.conclusion.next_step.startswith("Give the other columns' values")
+    assert [finding.code for finding in why.findings] == ["values-not-given"]
+    assert "0.5*" in repr(why)

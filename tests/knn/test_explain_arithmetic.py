@@ -101,6 +101,11 @@ def check_gaps(printed, settings):
     assert summed[: len(terms)] == terms
 
 
+def classes_of(row):
+    name = next(iter(row.values()))
+    return number(name) if name.startswith("each of") else 1
+
+
 def check_vote(printed, settings, target):
     rows = [row for row in printed.table("Distance") if row["Distance"]]
     assert number(rows[0]["Distance"]) == near(number(printed.sum("Distance to")[-1]))
@@ -126,9 +131,10 @@ def check_vote(printed, settings, target):
         shares[row[target]] = own / sum(weights)
         assert number(row.get("Weight", row["Neighbours"])) == near(own)
         assert number(row["Share of the vote"]) == pytest.approx(own / sum(weights), abs=1e-3)
-    for row in printed.table("Probability"):
+    for row in (rows := printed.table("Probability")):
         (_, label), (_, share), (heading, raised), (_, chance) = row.items()
-        total = number(printed.sum("Probability")[-2])
+        total = number(re.search(rf"their sum, {NUMBER}", printed.text)[0])
+        assert total == near(sum(number(each[heading]) * classes_of(each) for each in rows))
         assert number(share) == near(shares.get(label, 0))
         assert number(raised) == near(evaluated(heading.replace("Share", share)))
         assert number(chance) == pytest.approx(number(raised) / total, abs=1e-3)

@@ -1,5 +1,7 @@
 """The learned distance: its loss, when it is chosen, and that it stays a vote of real rows."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -77,7 +79,9 @@ def test_folds_too_small_for_auto_to_learn_still_try_what_the_whole_table_does(m
 
     def spy(schema, rows, options, resources, learns):
         tried.append((len(rows), learns))
-        return tune(schema, rows, Method(k=3, vote="uniform", scale="none"), resources, False)
+        quick = Method(k=3, vote="uniform", scale="none")
+        predictor, tuning, fit = tune(schema, rows, quick, resources, False)
+        return predictor, replace(tuning, learns=learns), fit
 
     monkeypatch.setattr("assay.knn.training.tune", spy)
     KNN().fit(mixed(410)[0], "y").report()

@@ -137,9 +137,10 @@ def test_every_knn_result_is_a_workbook():
     assert fit.sheetnames == ["Report", "Summary", "Data"]
     # Left out in turn, only the rows of 161 and 181 are outvoted.
     assert beside(fit["Summary"])["Accuracy"][:2] == [0.8, 0.8]
-    for result in (model.explain({"height": 151}), model.audit()):
+    lists = ["Suspects", "Duplicates"]
+    for result, more in ((model.explain({"height": 151}), []), (model.audit(), lists)):
         book = opened(result, stored=False)
-        assert book.sheetnames == ["Report"]
+        assert book.sheetnames == ["Report", *more]
         assert result.conclusion.headline in all_text(book["Report"])
         assert "=S" in all_text(book["Report"])
         assert not [cell for row in book["Report"] for cell in row if cell.data_type == "f"]

@@ -210,7 +210,7 @@ class DistanceTerm:
     share: float | None = None
     # The column's weight, by which `unit` has been divided.
     weight: float = 1.0
-    # What stands in for each value, if anything does: the median for a blank, or a rank.
+    # How each value is shown where the median stands in for a blank, or a rank for a number.
     stand_ins: tuple[str, str] = private(("", ""))
     # The numbers that lead from the two values to the term, by name and in order.
     working: Mapping[str, float] = private()

@@ -118,8 +118,10 @@ class QueryReader:
                 values[at], blank[at] = read_column(chunk, name, self.schema.columns[at])
         return self._batch(np.ascontiguousarray(values.T), blank.T, before, chunk)
 
-    def findings(self, scale: str | None = None) -> tuple[Finding, ...]:
-        """What the rows read so far call for, in a model with this `scale`."""
+    def findings(
+        self, scale: str | None = None, but_for: Sequence[str] = ()
+    ) -> tuple[Finding, ...]:
+        """What the rows read so far call for in a model with this `scale`, but for some columns."""
         unseen, filled = _LEARNED_RULES if scale == LEARNED else _PLAIN_RULES
         findings = []
         if self._empty:
@@ -128,11 +130,11 @@ class QueryReader:
                 f"{self._first_empty:,}): {NO_VALUES}."
             )
             findings.append(Finding("no-prediction", message))
-        for code, counts, what, rule in (
+        for code, every, what, rule in (
             ("unseen-category", self._unseen, "unseen", unseen),
             ("blanks-filled", self._filled, "blank", filled),
         ):
-            if counts:
+            if counts := Counter({name: n for name, n in every.items() if name not in but_for}):
                 message = f"{counted(counts.total(), f'{what} value')} in {listing(counts, 5)}."
                 findings.append(Finding(code, f"{message} {rule}", "note"))
         return tuple(findings)

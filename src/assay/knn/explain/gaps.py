@@ -12,6 +12,7 @@ from assay.options.knn import INNER_PRODUCT, LEARNED
 
 # Two places may be close, and their difference must still follow from them.
 _CLOSE_DIGITS = 6
+MEDIAN_MARK = "*"
 
 
 class GapWorking:
@@ -74,7 +75,10 @@ class GapWorking:
             unit = "" if space.scale == "none" else " / unit"
             yield f"Gap = difference{unit}{times}, without its sign."
         if space.scale == "rank" and len(space.numeric):
-            yield "A rank runs from 0 to 1, and its unit is the standard deviation of such ranks."
+            yield (
+                "In brackets is a value's rank, from 0 to 1. The unit is the standard deviation of "
+                "such ranks."
+            )
         if any(space.schema.columns[at].kind == "date" for at in space.active):
             yield "Dates are counted in days."
         if space.schema.vectors and not self._learned:
@@ -99,11 +103,8 @@ class GapWorking:
         return float((self._space.statistics.ranks(at, value) if self._is_ranked(at) else value)[0])
 
     def _stand_in(self, row: int, at: int) -> str:
-        column, said = self._space.schema.columns[at], []
-        if column.kind == "category" or self._learned:
+        column, blank = self._space.schema.columns[at], np.isnan(self._rows[row, at])
+        if column.kind == "category" or self._learned or not (blank or self._is_ranked(at)):
             return ""
-        if np.isnan(self._rows[row, at]):
-            said.append(f"median {cell_text(column.cell(float(self.filled[row, at])))}")
-        if self._is_ranked(at):
-            said.append(f"rank {figure(self._compared(row, at))}")
-        return ", ".join(said)
+        value = cell_text(column.cell(float(self.filled[row, at]))) + (MEDIAN_MARK if blank else "")
+        return f"{value} [{figure(self._compared(row, at))}]" if self._is_ranked(at) else value

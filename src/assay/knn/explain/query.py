@@ -37,6 +37,8 @@ class ExplainedRow:
     findings: tuple[Finding, ...] = ()
     source: str | None = None
     changed: tuple[str, ...] = ()
+    # The features for which no value was given.
+    absent: tuple[str, ...] = ()
 
 
 def image_shape(image: str | tuple[int, int] | None, schema: Schema) -> tuple[int, int] | None:
@@ -98,12 +100,16 @@ def query_row(
         categories_of(chunk, column.name)[0][0] if column.kind == "category" else cell
         for column, cell in zip(schema.columns, schema.cells(batch.values[0]), strict=True)
     )
-    findings = reader.findings(space.scale)
     given = zip(schema.columns, names, strict=True)
-    if absent := dict.fromkeys(c.vector or c.name for c, n in given if c.used and n not in cells):
-        message = f"No value was given for {listing(absent)}, so each is taken as blank."
+    absent = tuple(dict.fromkeys(c.vector or c.name for c, n in given if c.used and n not in cells))
+    findings = reader.findings(space.scale, but_for=absent)
+    if absent:
+        message = (
+            f"No value was given for {listing(absent)}, so each is taken as blank. Training rows "
+            "that are blank or middling there may be near for that alone."
+        )
         findings = (Finding("values-not-given", message), *findings)
-    return ExplainedRow(batch.values[0], shown, row, findings=findings, **known)
+    return ExplainedRow(batch.values[0], shown, row, findings=findings, absent=absent, **known)
 
 
 def _changes(

@@ -44,15 +44,15 @@ def explain(
         ((_, lines),) = worked_vote.sums
         arithmetic = " = ".join(lines[1:])
     return Explanation(
-        conclusion=_conclusion(model, near, prediction, votes, influences),
+        conclusion=_conclusion(model, query, near, prediction, votes, influences),
         origin=origin,
         findings=query.findings + _identical(model, near.neighbors[0]),
         target=schema.target,
         task=schema.task,
         settings=model.settings,
         narration=(
-            f"k = {model.k}: the answer comes from the {counted(model.k, 'training row')} "
-            f"nearest to this one, of {len(model.rows):,}.",
+            f"k = {model.k}: the answer comes from the {model.k} nearest of "
+            f"{counted(len(model.rows), 'training row')}.",
             measuring(model),
             near.sorting() + _weighing(model, weighing.formula, near.count),
             _deciding(model, votes),
@@ -125,7 +125,7 @@ class _Voters:
         return tuple(sorted(votes, key=lambda vote: (vote.label != winner, -vote.share)))
 
     def sorting(self) -> str:
-        k, sentence = self._model.k, "The training rows are sorted by distance, nearest first."
+        k, sentence = self._model.k, "The rows are sorted, nearest first."
         if self.count == k:
             return sentence
         inside = sum(not near.tied for near in self.neighbors)
@@ -190,6 +190,7 @@ def _identical(model: Predictor, nearest: Neighbor) -> tuple[Finding, ...]:
 
 def _conclusion(
     model: Predictor,
+    query: ExplainedRow,
     near: _Voters,
     prediction: Label | None,
     votes: tuple[Vote, ...],
@@ -198,9 +199,18 @@ def _conclusion(
     first, rows = near.neighbors[0], counted(near.count, "nearest row")
     if near.count > model.k:
         rows += f" (k = {model.k}, with ties)"
-    strongest = [influence.column for influence in influences[:3] if influence.share >= 0.05]
-    alike = f" What they most have in common with it: {listing(strongest)}." if strongest else ""
+    blank = {
+        name for name, cell in zip(model.schema.names, query.cells, strict=True) if cell is None
+    }
+    strongest = [
+        listing([one.column]) + (" (which is blank)" if one.column in blank else "")
+        for one in influences[:3]
+        if one.share >= 0.05
+    ]
+    alike = f" They are most like it in {', '.join(strongest)}." if strongest else ""
     next_step = "Check that the neighbours below really are like this row."
+    if query.absent:
+        next_step = "Give the other columns' values too, since the answer may turn on them."
     if prediction is None:
         who = f"row {first.row:,}" if first.id is None else listing([first.id])
         reason = f"It is the first of the {rows}, at distance {figure(first.distance)}."

@@ -7,7 +7,7 @@ import numpy as np
 
 from assay.base.arrays import Floats
 from assay.base.labels import Label
-from assay.base.numbers import cell_text, counted
+from assay.base.numbers import cell_text
 from assay.knn.explain.wording import added, figure
 from assay.knn.results import Neighbor, Vote, WorkedCalibration, WorkedVote
 from assay.knn.voting.predictor import Predictor
@@ -22,6 +22,10 @@ _FAR = 10.0
 _Sum = tuple[str, tuple[str, ...]]
 
 
+def spelt_rows(voters: int) -> int:
+    return voters if voters <= _MOST_ROWS else _LEADING_ROWS
+
+
 class Weighing:
     """`count` rows vote, of which `neighbors`, at these `indexes`, are listed."""
 
@@ -34,7 +38,7 @@ class Weighing:
         heaviest = int(self._weights.argmax())
         self._total = float(self._weights[heaviest] / neighbors[heaviest].share)
         self._even = model.vote == "uniform" and not self._factors
-        self._spelt = len(neighbors) if count <= _MOST_ROWS else _LEADING_ROWS
+        self._spelt = spelt_rows(count)
 
     @property
     def formula(self) -> str:
@@ -53,11 +57,7 @@ class Weighing:
         sums = self._shares(votes) if votes else [self._mean(float(prediction))]
         notes = []
         if self._count > self._spelt and not (votes and self._even):
-            rest = counted(self._count - self._spelt, "row")
-            notes.append(
-                f"The nearest {self._spelt} rows are spelt out. The last term of a sum is what "
-                f"the other {rest} add to it."
-            )
+            notes.append(f"The rows past the nearest {self._spelt} make the last term of a sum.")
         return WorkedVote(
             {name: tuple(values.tolist()) for name, values in self._factors.items()},
             () if self._even else tuple(self._weights.tolist()),

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from assay.base.messages import Mention, Message
 from assay.base.numbers import SHARE, alike, cell_text, count, counted, plain
 from assay.base.text import listing
-from assay.knn.explain.weighing import MOST_CLASSES
-from assay.knn.results import CellValue, Explanation, Neighbor
+from assay.knn.explain.gaps import MEDIAN_MARK
+from assay.knn.explain.weighing import MOST_CLASSES, spelt_rows
+from assay.knn.results import Explanation, Neighbor
 from assay.reports import blocks
 from assay.reports.blocks import Block, Figure, Figures, Report, Row, Section, Span, Table, Text
 from assay.reports.layout import shared
 
 _MOST_NEIGHBOURS = 400
-_BRIEF_ROWS = 15
 _IN_JSON = Mention("`neighbors`", "--json")
 _BY_RADIUS = Mention("`neighbor_batches(radius=...)`", "`assay knn neighbors --radius`")
 _MOST_PICTURES = 15
@@ -55,8 +55,8 @@ def _facts(why: Explanation) -> list[tuple[str, str]]:
     row = None if why.row is None else f"{why.row} of {why.row_source}"
     if why.changed:
         row = f"{row or why.row_source}, with {listing(why.changed)} changed"
-    known = {"This row": row or why.row_source, "Id": why.id, "Target": why.target}
-    known |= {"Actually": why.actual, "Training rows": shared.file_name(why.origin)}
+    known = {"This row": row or why.row_source, "Id": why.id, "Actually": why.actual}
+    known["Training rows"] = shared.file_name(why.origin)
     facts = [(name, cell_text(value)) for name, value in known.items() if value is not None]
     scale = {"none": "no scaling", "learned": "learned from the target"}.get(
         settings.scale, f"{settings.scale} scaling"
@@ -114,8 +114,8 @@ def _distance(why: Explanation) -> list[Block]:
     worked, terms, learned = why.worked, why.worked.leading, why.settings.scale == "learned"
     columns = {
         "Column": [term.column for term in terms],
-        "This row": [_value(term.query, term.stand_ins[0]) for term in terms],
-        f"Row {worked.row}": [_value(term.neighbor, term.stand_ins[1]) for term in terms],
+        "This row": [term.stand_ins[0] or cell_text(term.query) for term in terms],
+        f"Row {worked.row}": [term.stand_ins[1] or cell_text(term.neighbor) for term in terms],
     }
     for name, digits in _WORKING.items():
         if any(name in term.working for term in terms):
@@ -134,15 +134,14 @@ def _distance(why: Explanation) -> list[Block]:
     if len(terms) < len(worked.terms):
         rows.append(Row.of(*(rest.get(name, "") for name in columns)))
     working = [_squared(worked.formula), *worked.arithmetic.split(" = ")]
+    notes = list(worked.notes)
+    if any(MEDIAN_MARK in stand_in for term in terms for stand_in in term.stand_ins):
+        notes.append(f"{MEDIAN_MARK} The training median, in place of a blank.")
     return [
         Table(list(columns), "l" + "r" * (len(columns) - 1), rows),
-        *([Text(" ".join(worked.notes), quiet=True)] if worked.notes else []),
+        *([Text(" ".join(notes), quiet=True)] if notes else []),
         blocks.Step(f"Distance to {_training_row(why, worked.row)}", working),
     ]
-
-
-def _value(cell: CellValue, stand_in: str) -> str:
-    return f"{cell_text(cell)} [{stand_in}]" if stand_in else cell_text(cell)
 
 
 def _training_row(why: Explanation, row: int) -> str:
@@ -178,11 +177,12 @@ def _neighbours(why: Explanation) -> list[Block]:
     rows = [Row.of(*cells) for cells in zip(*texts, strict=True)]
     if len(columns) > fixed:
         rows.insert(0, Row.of(*own_cells, tone="strong"))
+    brief = spelt_rows(len(why.neighbors) + why.unlisted)
     table = Table(
         head,
         "".join(sides),
         rows,
-        brief_rows=_BRIEF_ROWS + (len(columns) > fixed),
+        brief_rows=brief + (len(columns) > fixed),
         spare_columns=len(columns) - fixed,
         unlisted=why.unlisted + len(why.neighbors) - len(listed),
     )
@@ -190,7 +190,7 @@ def _neighbours(why: Explanation) -> list[Block]:
     if file := shared.file_name(why.origin):
         notes.insert(0, f"Row numbers are those of {file}.")
     content: list[Block] = [table, *(Text(note, quiet=True) for note in notes)]
-    if why.unlisted or len(why.neighbors) > _BRIEF_ROWS:
+    if why.unlisted or len(why.neighbors) > brief:
         whole = Message.of(_BY_RADIUS if why.unlisted else _IN_JSON, " lists them all.")
         content.append(Text(shared.worded(whole, why.origin), True, on_page=table.unlisted > 0))
     return content
@@ -211,10 +211,10 @@ def _bar(share: float) -> Span:
 def _vote(why: Explanation) -> list[Block]:
     if (worked := why.worked_vote) is None:
         return []
-    content: list[Block] = [blocks.Step(title, lines) for title, lines in worked.sums]
-    content += [Text(note, quiet=True) for note in worked.notes]
+    *weights, answer = (blocks.Step(title, lines) for title, lines in worked.sums)
+    notes = [Text(note, quiet=True) for note in worked.notes]
     if not why.votes:
-        return content
+        return [answer, *notes]
     columns = {
         "Neighbours": [count(vote.neighbors) for vote in why.votes],
         "Weight": [plain(vote.weight, 4) for vote in why.votes],
@@ -233,7 +233,7 @@ def _vote(why: Explanation) -> list[Block]:
     ]
     head = [why.target or "Class", *columns]
     table = Table(head, "l" + "r" * len(columns), rows, MOST_CLASSES, span_column=len(columns))
-    return [table, *content, *_probabilities(why)]
+    return [*weights, *(notes if weights else ()), table, answer, *_probabilities(why)]
 
 
 def _probabilities(why: Explanation) -> list[Block]:
@@ -241,25 +241,21 @@ def _probabilities(why: Explanation) -> list[Block]:
         return []
     floor, power = calibration.floor, calibration.power
     shares = [(cell_text(vote.label), vote.share) for vote in why.votes]
-    if calibration.absent:
-        shares.append((f"each of {calibration.absent:,} more", 0.0))
     raised = [(share + floor) ** power for _, share in shares]
-    total = sum(raised) + max(calibration.absent - 1, 0) * raised[-1]
+    total = sum(raised) + (absent := calibration.absent) * floor**power
+    if absent:
+        shares.append((f"each of {absent:,} others" if absent > 1 else "the other", 0.0))
+        raised.append(floor**power)
     rows = [
         Row.of(name, plain(share, 4), plain(own, 4), SHARE.number(own / total))
         for (name, share), own in zip(shares, raised, strict=True)
     ]
     head = [why.target or "Class", "Share", f"(Share + {plain(floor)})^{plain(power)}"]
     note = (
-        f"Shares become probabilities with a floor of {plain(floor)} and a power of "
-        f"{plain(power)}, which fitted held-out rows best."
+        "Shares become probabilities by the formula that fitted held-out rows best. Each result "
+        f"is divided by their sum, {plain(total, 4)}."
     )
-    working = [calibration.formula, *calibration.arithmetic.split(" = ")]
-    return [
-        Text(note),
-        Table([*head, "Probability"], "lrrr", rows, brief_rows=MOST_CLASSES + 1),
-        blocks.Step(f"Probability of {cell_text(why.votes[0].label)}", working),
-    ]
+    return [Text(note), Table([*head, "Probability"], "lrrr", rows, brief_rows=MOST_CLASSES + 1)]
 
 
 def _influences(why: Explanation) -> Section:
