@@ -3,7 +3,7 @@
 import numpy as np
 
 import assay
-from assay.statistics.changes import Series, alarm_rate
+from assay.statistics.changes import FalseAlarms, Series
 from assay.statistics.constants import FULL_PERIOD
 from assay.statistics.evidence import Settings
 from assay.statistics.labels import LabelEvidence
@@ -62,7 +62,7 @@ def _counted(caught, cases):
 
 def _daily(rng, trials):
     """The monitor's own test on bare counts, since 364 whole runs a year would take hours."""
-    rate, rung = alarm_rate(0.05, _WEEKS), 0
+    allowed, rung = FalseAlarms(0.05, _WEEKS), 0
     for _ in range(trials):
         reference = _counted(rng.binomial(5000, 0.9), 5000)
         cases = rng.poisson(_CASES / 7, (_WEEKS, 7))
@@ -77,7 +77,7 @@ def _daily(rng, trials):
                 [*estimates[:week], None],
                 lambda places, counts=counts: _counted(*counts[list(places)].sum(axis=0)),
             )
-            if series.first_change((-1,), rate, [week], counts[-1, 1] < FULL_PERIOD * _CASES):
+            if series.first_change((-1,), allowed, [week], counts[-1, 1] < FULL_PERIOD * _CASES):
                 rung += 1
                 break
     return rung / trials, "", ""
@@ -94,6 +94,7 @@ def _weekly_gate(rng, trials):
 
 WORLDS = {
     "A reference of 200 positive cases": _world(200),
+    "Of 500": _world(500),
     "Of 1,000": _world(1000),
     "Of 5,000": _world(5000),
     "Of 5,000, in clusters of 10 with an ICC of 0.1": _world(5000, size=10),

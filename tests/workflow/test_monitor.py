@@ -8,7 +8,7 @@ import pytest
 
 import assay as library
 from assay import InputError
-from assay.statistics.changes import alarm_level, alarm_rate
+from assay.statistics.changes import alarm_level, alarm_rate, lasting_level
 from tests.workflow.worlds import LAUNCH, labelled, scored, week, weeks
 
 STEADY = [180, 176, 184, 179, 182, 177]
@@ -39,6 +39,19 @@ def test_the_level_keeps_its_rate_in_a_naive_simulation():
     assert rung == pytest.approx(0.05, abs=0.012)
 
 
+@pytest.mark.parametrize("size", [1, 25])
+def test_the_first_runs_level_keeps_its_chance_in_a_naive_simulation(size):
+    rng, periods = np.random.default_rng(0), np.arange(1, 301)
+    means = rng.normal(size=(4000, 300)).cumsum(axis=1) / periods
+    gaps = (means - rng.normal(size=(4000, 1)) / size**0.5) / np.sqrt(1 / periods + 1 / size)
+    assert 0.025 < np.mean(gaps.max(axis=1) > lasting_level(0.05, 1 / (1 + size))) < 0.05
+
+
+def test_a_model_that_is_worse_from_its_first_day_rings_against_a_small_reference():
+    result = watch(weeks([162] * 8), reference=labelled(180))
+    assert (result.since, result.verdict) == (str(week(0)), "fail")
+
+
 def test_what_does_not_ring():
     assert watch(FALL, tolerance="7%").alarm is None
     assert watch(weeks([196] * 6 + [181] * 6)).alarm is None
@@ -62,7 +75,7 @@ def test_labels_that_come_early_ring_no_alarm_and_hide_no_sure_one():
     assert (result.verdict, result.pending) == (None, 182 + 177 + 40)
     assert result.periods[-1]["flagged"].value == (177 + 20) / 400
     few = without_labels(FALL, pl.int_range(pl.len()) % 400 >= 390)
-    assert watch(few).alarm == watch(FALL).alarm
+    assert (watch(few).verdict, watch(few).since) == ("fail", str(week(6)))
 
 
 @pytest.mark.parametrize("labelled_weeks", [0, 2])

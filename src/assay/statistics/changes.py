@@ -1,7 +1,8 @@
 """Whether a metric has moved from its reference in some run of periods, at a stated rate of alarms.
 
 Every run that ends in the newest period is held against all that came before it (Hawkins, Qiu and
-Kang, 2003; Gosmann, Kley and Dette, 2021), and against the reference alone.
+Kang, 2003; Gosmann, Kley and Dette, 2021), and against the reference alone. The run from the very
+first period has its own lower level, since nothing but the reference can show that it is worse.
 """
 
 from __future__ import annotations
@@ -17,7 +18,12 @@ from scipy import special
 
 from assay.base.arrays import Floats
 from assay.statistics.bounds import Tail, solve
-from assay.statistics.constants import RISK_WHILE_FILLING, RUNS_TESTED, SCREEN_PART
+from assay.statistics.constants import (
+    RISK_FROM_THE_START,
+    RISK_WHILE_FILLING,
+    RUNS_TESTED,
+    SCREEN_PART,
+)
 from assay.statistics.estimate import Estimate
 from assay.statistics.measured import Measured
 
@@ -33,6 +39,20 @@ class Change(NamedTuple):
     side: Side
 
 
+class FalseAlarms(NamedTuple):
+    """The chance of one in so many periods with no change."""
+
+    chance: float
+    periods: float
+
+    def shared(self, among: int) -> FalseAlarms:
+        return self._replace(chance=self.chance / max(among, 1))
+
+    def level(self) -> float:
+        """In standard errors, for a run that may start anywhere."""
+        return alarm_level(alarm_rate(self.chance * (1 - RISK_FROM_THE_START), self.periods))
+
+
 @dataclass(frozen=True, eq=False)
 class Series:
     reference: Measured
@@ -44,22 +64,27 @@ class Series:
     tolerance: float = 0.0
 
     def first_change(
-        self, sides: Sequence[Side], rate: float, ends: Iterable[int], filling: bool
+        self, sides: Sequence[Side], allowed: FalseAlarms, ends: Iterable[int], filling: bool
     ) -> Change | None:
-        """`rate` is the number of false alarms to expect in one period."""
-        level = alarm_level(rate / len(sides))
+        allowed, (cases, _) = allowed.shared(len(sides)), self._sums
+        if not cases[-1]:
+            return None
+        first, level = int(np.argmax(cases > 0)) - 1, allowed.level()
+        begun = cases[first + 1] / (cases[first + 1] + self.reference.cases)
+        of_first = lasting_level(allowed.chance * RISK_FROM_THE_START, begun)
         for end in ends:
-            risk = float(special.ndtr(-level))
-            risk *= RISK_WHILE_FILLING if filling and end == len(self.periods) - 1 else 1
-            for side in sides if self.periods[end] else ():
+            part = RISK_WHILE_FILLING if filling and end == len(self.periods) - 1 else 1
+            for side in sides if end >= first and self.periods[end] else ():
                 rough = self._rough(side, end)
-                starts = np.argsort(-rough, kind="stable")[:RUNS_TESTED]
-                for start in starts[rough[starts] > SCREEN_PART * level].tolist():
-                    if self._has_moved(start, end, Tail(side, risk, gate=True)):
+                likeliest = np.argsort(-rough, kind="stable")[:RUNS_TESTED].tolist()
+                levels = dict.fromkeys(likeliest, level) | {first: min(level, of_first)}
+                for start, own in levels.items():
+                    tail = Tail(side, part * float(special.ndtr(-own)), gate=True)
+                    if rough[start] > SCREEN_PART * own and self._has_moved(start, end, tail):
                         return self._dated(end, side)
         return None
 
-    def least_seen(self, rate: float, periods: int) -> float | None:
+    def least_seen(self, allowed: FalseAlarms, periods: int) -> float | None:
         """About the least change that so many more periods would show half of the time."""
         cases, _ = self._sums
         usual = np.diff(cases)[np.diff(cases) > 0]
@@ -67,7 +92,7 @@ class Series:
             return None
         rows = 1 / (periods * float(np.median(usual)))
         ways = (
-            alarm_level(rate) * math.sqrt(rows + 1 / (self.reference.cases + cases[-1])),
+            allowed.level() * math.sqrt(rows + 1 / (self.reference.cases + cases[-1])),
             Tail(1, self._plain_risk).z * math.sqrt(rows + 1 / self.reference.cases),
         )
         return self.tolerance + self._spread * max(ways)
@@ -155,7 +180,7 @@ def alarm_rate(false_alarms: float, periods: float) -> float:
 def alarm_level(rate: float) -> float:
     """In standard errors, by Siegmund and Venkatraman's (1995) run length, for one side.
 
-    >>> round(alarm_level(alarm_rate(0.05, 52)), 1)
+    >>> round(alarm_level(alarm_rate(0.04, 52)), 1)
     3.6
     """
 
@@ -169,6 +194,22 @@ def alarm_level(rate: float) -> float:
     # Whatever the run length, one look must keep the rate.
     least = max(float(-special.ndtri(min(rate, 0.5))), 1.5)
     return solve(lambda level: rate_at(level) <= rate, least, 12.0, steps=24)
+
+
+def lasting_level(chance: float, begun: float) -> float:
+    """In standard errors, for one growing run against a fixed reference, however long it grows.
+
+    Their gap is a Brownian motion in the run's share of all the cases, which rises from `begun`
+    to 1. The chance of a crossing follows Miller and Siegmund (1982), for one side.
+
+    >>> round(lasting_level(0.01, 0.5), 1)
+    2.8
+    """
+
+    def chance_at(level: float) -> float:
+        return float(special.ndtr(-level) - math.log(begun) * level * _density(level) / 2)
+
+    return solve(lambda level: chance_at(level) <= chance, 1.5, 12.0, steps=24)
 
 
 def _density(x: Any) -> Any:

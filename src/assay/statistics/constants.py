@@ -102,6 +102,8 @@ SCREEN_PART, RUNS_TESTED = 0.7, 3
 # A last period with under this part of the usual rows may be looked at again as it fills, so it
 # takes only this part of the risk. That holds the rate for daily looks at weeks.
 FULL_PERIOD, RISK_WHILE_FILLING = 0.9, 0.1
+# The part of the false alarms that is spent on a model that is worse from its first period.
+RISK_FROM_THE_START = 0.2
 # Outputs are watched where this share of a period's labels is pending. A shift in one counts from
 # this many standard deviations, or this part of a share: half of Cohen's small effect.
 PENDING_TO_WATCH, LEAST_DRIFT = 0.1, 0.1

@@ -34,7 +34,7 @@ from assay.results.evaluation import Evaluation
 from assay.results.monitoring import Monitoring, Period, Shift
 from assay.results.records import Origin
 from assay.results.rule import Rule
-from assay.statistics.changes import Change, Series, alarm_rate
+from assay.statistics.changes import Change, FalseAlarms, Series
 from assay.statistics.constants import FULL_PERIOD, PENDING_TO_WATCH
 from assay.streaming.request import is_named
 
@@ -198,12 +198,13 @@ def _watched(
     outputs = {name: series for name, series in found.items() if series}
     sizes = [each.rows + each.pending for each in periods]
     filling = len(sizes) > 1 and sizes[-1] < FULL_PERIOD * float(np.median(sizes[-_RECENT:-1]))
-    rate = alarm_rate(watching.false_alarms, PERIODS_A_YEAR[every])
+    allowed = FalseAlarms(watching.false_alarms, PERIODS_A_YEAR[every])
     waiting = [at for at, p in enumerate(periods) if p.pending >= PENDING_TO_WATCH * sizes[at]]
 
     def shifts(watched: Mapping[str, Series], ends: Sequence[int]) -> tuple[Shift, ...]:
+        own = allowed.shared(len(watched))
         changes = {
-            name: series.first_change(sides_of(catalogue[name]), rate / len(watched), ends, filling)
+            name: series.first_change(sides_of(catalogue[name]), own, ends, filling)
             for name, series in watched.items()
         }
         rung = sorted(((each, name) for name, each in changes.items() if each), key=lambda x: x[0])
@@ -234,7 +235,7 @@ def _watched(
         catalogue=catalogue,
     )
     first = next(iter(metrics.values()))
-    return result, first.least_seen(rate / len(metrics), wording.PERIODS_AHEAD)
+    return result, first.least_seen(allowed.shared(len(metrics)), wording.PERIODS_AHEAD)
 
 
 def _name(selector: Selector) -> str:
