@@ -20,13 +20,13 @@ THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 def fair_environment() -> dict[str, str]:
     """Give every peer all the cores, and the best BLAS kernel.
 
-    An OpenBLAS that is older than the processor falls back to a slow kernel unless told.
+    An OpenBLAS that is older than the processor falls back to a slow kernel unless told, and a
+    machine's own setting may name a slow one too.
     """
     environment = dict(os.environ) | dict.fromkeys(THREAD_SETTINGS, str(thread_count()))
     features = binding.get_host_cpu_features()
     if features.get("avx2"):
-        best = "SkylakeX" if features.get("avx512bw") else "Haswell"
-        environment.setdefault("OPENBLAS_CORETYPE", best)
+        environment["OPENBLAS_CORETYPE"] = "SkylakeX" if features.get("avx512bw") else "Haswell"
     return environment
 
 
