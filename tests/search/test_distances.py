@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
+from assay.options.knn import SEARCHED_DISTANCES
 from assay.search import Index
-from assay.search.rows import DISTANCES
 from tests.search.support import SHAPES, assert_same, naive_distance, rows_and_queries
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize("distance", DISTANCES)
+@pytest.mark.parametrize("distance", SEARCHED_DISTANCES)
 def test_distances_and_order_equal_a_naive_search(distance, shape):
     X, Q = rows_and_queries(shape, 0, rows=37, columns=19, queries=10)
     naive = np.array(
@@ -50,7 +50,7 @@ def test_timestamps_keep_their_last_digit():
     assert_same(Index([[t], [t + 3], [t + 10]]).query([[t + 9]], 1), ([[1.0]], [[2]]))
 
 
-@pytest.mark.parametrize("distance", DISTANCES)
+@pytest.mark.parametrize("distance", SEARCHED_DISTANCES)
 def test_a_row_is_at_distance_zero_from_itself(distance):
     X = np.random.default_rng(3).normal(1000, 1, (1100, 30))
     distances, indices = Index(X, distance, p=3).query(X[:100], 1)

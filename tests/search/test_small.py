@@ -7,17 +7,17 @@ import sys
 import numpy as np
 import pytest
 
+from assay.options.knn import SEARCHED_DISTANCES
 from assay.search import Index, small
-from assay.search.rows import DISTANCES
 from tests.search.support import SHAPES, assert_same, rows_and_queries
 
 EVERY_KIND = """
 import pickle, sys
 import numpy as np
 from assay.search import Index
-from assay.search.rows import DISTANCES
+from assay.options.knn import SEARCHED_DISTANCES
 X = np.random.default_rng(0).normal(size=(1100, 5))
-for distance in (*DISTANCES, "inner_product"):
+for distance in (*SEARCHED_DISTANCES, "inner_product"):
     index = pickle.loads(pickle.dumps(Index(X, distance, p=3)))
     index.query(X[:9], 3), index.query(X[:9], 3, among=X[:, 0] > 2), index.pairwise(X[:9])
     index.query_radius(X[:9], 2), index.query_radius(X[:9], 2, among=X[:, 0] > 0)
@@ -49,7 +49,7 @@ def assert_like_kernel(monkeypatch, X, Q, distance, **options):
     assert isinstance(index._built, small.SmallScan)
 
 
-@pytest.mark.parametrize("distance", [*DISTANCES, "inner_product"])
+@pytest.mark.parametrize("distance", [*SEARCHED_DISTANCES, "inner_product"])
 def test_awkward_data(distance, monkeypatch):
     for number, shape in enumerate(SHAPES):
         if distance == "inner_product" and shape in ("huge", "any size"):
@@ -60,7 +60,7 @@ def test_awkward_data(distance, monkeypatch):
             assert_like_kernel(monkeypatch, X, Q, distance, p=p)
 
 
-@pytest.mark.parametrize("distance", [*DISTANCES, "inner_product"])
+@pytest.mark.parametrize("distance", [*SEARCHED_DISTANCES, "inner_product"])
 @pytest.mark.parametrize("dtype", ["f4", "i1", "u8"])
 def test_category_codes_and_number_types(distance, dtype, monkeypatch):
     random = np.random.default_rng(0)

@@ -1,7 +1,7 @@
 """Rounding rows and queries to 8-bit codes, and what a score of the codes proves.
 
 Each block of rows has its own centre and scale, and a query is rounded afresh for each block.
-Lengths here are in code units. The proof is in docs/search.md, whose letters are given below.
+Lengths are in code units. The proof is in docs/search-method.md, whose letters are given below.
 """
 
 import math
