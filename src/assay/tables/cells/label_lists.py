@@ -16,19 +16,18 @@ from assay.base.labels import Label
 from assay.base.lazy import pl
 from assay.tables.cells.columns import as_labels, as_numbers, as_text, with_basic_type
 from assay.tables.cells.labels import BLANKS, NUMBER, SPACES
+from assay.tables.cells.lists import NUMPY_SCALAR, QUOTED
 
 # A column whose every cell is to be a list, or the text of one.
 BRACKETS = "[]"
 MARKS = ("|", ";", ",")
-_QUOTED = "|".join(rf"{quote}(?:[^{quote}\\]|\\.)*{quote}" for quote in "\"'")
-_NUMPY_SCALAR = rf"\b(?:np|numpy)\.\w+\(({_QUOTED}|[^()]*)\)"
 _CALL = r"(?:set|frozenset|list|array|tensor|c)\("
-_INSIDE = rf"(?:{_QUOTED}|[^\[\]{{}}])*?"
+_INSIDE = rf"(?:{QUOTED}|[^\[\]{{}}])*?"
 _LIST = (
     rf"^(?:{_CALL})?(?:\[({_INSIDE})\]|\{{({_INSIDE})\}})(?:(?:,\s*\w+=[^\n]*)?\))?$"
-    rf"|^(?:{_CALL}|\()((?:{_QUOTED}|[^\[\]{{}}()])*)\)$"
+    rf"|^(?:{_CALL}|\()((?:{QUOTED}|[^\[\]{{}}()])*)\)$"
 )
-_ENTRY = rf"{_QUOTED}|[^,\s][^,]*"
+_ENTRY = rf"{QUOTED}|[^,\s][^,]*"
 _BARE_NUMBERS = rf"^\s*(?:(?:{NUMBER}|True|False|nan)\s*)+$"
 # NumPy prints "..." for the part of a long array that it leaves out.
 _NO_ENTRY = ("None", "null", "NULL", "nan", "NaN", "NA", "...")
@@ -130,7 +129,7 @@ def _inside(text: pl.Series) -> pl.Series:
     plain = text.str.extract(r"^\[([^\[\]{}()]*)\]$")
     if plain.null_count() == text.null_count():
         return plain
-    groups = text.str.replace_all(_NUMPY_SCALAR, "${1}").str.extract_groups(_LIST)
+    groups = text.str.replace_all(NUMPY_SCALAR, "${1}").str.extract_groups(_LIST)
     return groups.struct.unnest().select(pl.coalesce(pl.all())).to_series()
 
 

@@ -12,7 +12,8 @@ from assay.base.lazy import pl
 from assay.tables.cells.columns import as_numbers, as_text
 from assay.tables.cells.labels import NUMBER
 
-_NUMPY_SCALAR = r"\b(?:np|numpy)\.\w+\(([^()]*)\)"
+QUOTED = "|".join(rf"{quote}(?:[^{quote}\\]|\\.)*{quote}" for quote in "\"'")
+NUMPY_SCALAR = rf"\b(?:np|numpy)\.\w+\(({QUOTED}|[^()]*)\)"
 # What a tensor or an array prints after its values, such as ", dtype=float32".
 _SETTINGS = r"(?:,\s*\w+=[^\n]*)?"
 _LIST = rf"^(?:[A-Za-z_][\w.]*)?[\[({{]+([^\[\](){{}}=]*)[\])}}]+{_SETTINGS}\)?$"
@@ -118,7 +119,7 @@ def _as_lists(series: pl.Series) -> tuple[pl.Series | None, Bools]:
     """Each cell as a list of numbers or of text, null where it is none, and the cells not blank."""
     if series.dtype == pl.String:
         text = as_text(series)
-        inside = text.str.replace_all(_NUMPY_SCALAR, "${1}").str.extract(_LIST)
+        inside = text.str.replace_all(NUMPY_SCALAR, "${1}").str.extract(_LIST)
         return inside.str.extract_all(r"[^,\s]+"), text.is_not_null().to_numpy()
     known = series.is_not_null().to_numpy()
     if (
