@@ -101,3 +101,14 @@ def test_parameters(tmp_path):
 def test_scikit_learn_is_not_imported_unless_it_calls():
     script = "import assay, sys; assay.KNN().set_params(k=1); sys.exit('sklearn' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_a_clone_that_takes_amounts_for_classes_says_so():
+    amounts = np.repeat(np.arange(7), [3, 12, 20, 20, 20, 12, 3])
+    with pytest.warns(UserWarning, match="taken as classes.*task='regression'"):
+        cross_val_score(plain(3), X, amounts, cv=3, scoring="r2")
+
+
+def test_a_target_of_several_columns_is_refused():
+    with pytest.raises(InputError, match="The target has 3 columns"):
+        plain(3).fit(X, X)

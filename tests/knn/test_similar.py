@@ -271,3 +271,17 @@ def test_filled_columns_keep_their_types():
     assert filled.dtypes.equals(table.dtypes)
     middle = pd.Timestamp("2024-01-02", tz="Europe/Paris")
     assert filled.iloc[0].tolist() == [1.5, 1.5, middle, pd.Timedelta(days=1), "01"]
+
+
+def test_a_value_in_a_filter_that_no_row_has_is_never_passed_over():
+    model = plain(1).fit({"x": np.arange(40) / 2, "brand": ["acme", "zed"] * 20}, ignore="brand")
+    for where in ("brand!=Acme", {"brand": ["zed", "Acme"]}):
+        with pytest.warns(UserWarning, match="No training row has 'brand' = 'Acme'. Its values"):
+            model.neighbors({"x": [0]}, where=where)
+    with pytest.raises(InputError, match="and 32 more"):
+        model.neighbors({"x": [0]}, where="x=99")
+
+
+def test_a_column_of_days_is_filled_with_a_day():
+    table = {"x": [1, 2, 3, 50], "day": ["2024-03-01", "2024-03-02", "2024-03-02", "2025-01-01"]}
+    assert KNN().fit(table).impute({"x": [2], "day": [None]}, k=3)["day"][0] == "2024-03-02"

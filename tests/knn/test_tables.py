@@ -223,3 +223,11 @@ def test_the_report_notes_test_rows_of_one_patient():
 def test_distinct_numbers_under_the_name_of_an_id_are_no_feature(name):
     fit = KNN(1).fit({name: [17, 5, 90, 42], "x": [1.5, 2, 3, 4]}).report()
     assert [column.name for column in fit.left_out] == [name]
+
+
+def test_a_known_category_spelt_another_way_is_warned_of(recwarn):
+    model = plain(1).fit({"kind": ["North East", "A+"] * 3, "y": list("ababab")}, "y")
+    model.predict({"kind": ["A-", "South"]})
+    assert not recwarn
+    with pytest.warns(UserWarning, match="'north_east' in 'kind' is not the training rows' 'North"):
+        model.predict({"kind": ["A+", "north_east"]})

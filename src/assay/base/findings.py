@@ -33,6 +33,7 @@ CODES = (
     *("task-inferred", "column-read-as", "constant-kept", "k-at-limit", "rare-class", "cleaned"),
     *("ids-repeat", "new-class", "column-now-varies"),
     *("identical-row", "values-not-given", "suspects-are-leads"),
+    *("look-alike-category", "beyond-range"),
 )
 
 ASKS_TOO_LITTLE = "Check that the requirement asks enough before signing it off."

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from assay.base.arrays import Floats, Ints
-from assay.base.errors import InputError
+from assay.base.errors import InputError, warn
 from assay.base.text import listing
 from assay.catalogue.registry import find_metric
 from assay.knn.encoding.rows import labelled
@@ -18,6 +18,9 @@ from assay.knn.encoding.training_rows import read_targets, read_weights
 from assay.knn.handle import ModelHandle
 from assay.options.knn import ColumnRoles, Method, Resources
 from assay.tasks.regression import REGRESSION
+
+# More whole numbers than this, some this many times as common as others, may well be amounts.
+_FEW_LEVELS, _UNEVEN = 5, 5
 
 
 class Estimator(ModelHandle):
@@ -115,6 +118,14 @@ class Estimator(ModelHandle):
             options = replace(options, metric=find_metric(options.metric).name)
         self._task = ColumnRoles.of({"task": given["task"]}).task
         self._given, self._resources, self._options = given, resources, options
+
+    def _warn_of_guessed_classes(self) -> None:
+        """Nobody reads a clone's report, and its score would pass for a regression's."""
+        sizes = self._model.rule.sizes
+        if self._is_clone and len(sizes) > _FEW_LEVELS and _UNEVEN * sizes.min() <= sizes.max():
+            for finding in self._fitted.findings:
+                if finding.code == "task-inferred":
+                    warn(finding.message)
 
     def _note_spellings(self, target: Any) -> None:
         """scikit-learn compares a clone's answers with the target itself, where "7" is not 7."""

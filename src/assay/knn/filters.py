@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from assay.base.arrays import Bools, Floats
-from assay.base.errors import InputError
+from assay.base.errors import InputError, warn
 from assay.base.messages import Message
 from assay.base.numbers import cell_text
 from assay.base.text import listing
@@ -21,6 +21,9 @@ from assay.knn.voting.predictor import Predictor
 from assay.tables import as_days, date_orders, find_column
 
 _ORDERS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
+_MOST_LISTED = 8
+# A longer list of values was not typed, and is not checked for slips.
+_MOST_CHECKED = 20
 _CONDITION = re.compile(r"\s*(!=|<=|>=|==?|<|>)(.*)", re.DOTALL)
 
 
@@ -119,12 +122,35 @@ def _matching(model: Predictor, conditions: tuple[Condition, ...]) -> Bools:
             _in_order(cells, condition) if condition.sign in _ORDERS else _equal(cells, condition)
         )
         if not holds.any():
-            some = [cell_text(each) for each in cells.drop_nulls().unique().sort().head(9)]
-            raise InputError(f"No training row has {condition}. Its values: {listing(some)}.")
+            raise InputError(_no_row_has(condition, cells))
+        # An id that the model lacks is routine, as in a list of what a customer has bought.
+        if condition.sign not in _ORDERS and condition.column != model.schema.id:
+            _warn_of_idle_values(cells, condition)
         chosen &= holds
     if not chosen.any():
         raise InputError(f"No training row has both {' and '.join(map(str, conditions))}.")
     return chosen
+
+
+def _no_row_has(condition: Condition, cells: pl.Series) -> str:
+    distinct = cells.drop_nulls().unique().sort()
+    more = f" and {len(distinct) - _MOST_LISTED:,} more" if len(distinct) > _MOST_LISTED else ""
+    some = listing([cell_text(each) for each in distinct.head(_MOST_LISTED)], _MOST_LISTED)
+    return f"No training row has {condition}. Its values: {some}{more}."
+
+
+def _warn_of_idle_values(cells: pl.Series, condition: Condition) -> None:
+    """A misspelt value would otherwise let in, or keep out, its rows without a word."""
+    if len(condition.values) > _MOST_CHECKED or (condition.sign, len(condition.values)) == ("=", 1):
+        return
+    distinct = cells.unique()
+    idle = tuple(
+        value
+        for value in condition.values
+        if value and not _equal(distinct, Condition(condition.column, "=", (value,))).any()
+    )
+    if idle:
+        warn(_no_row_has(Condition(condition.column, "=", idle), distinct))
 
 
 def _equal(cells: pl.Series, condition: Condition) -> Bools:

@@ -31,6 +31,8 @@ class Imputer:
         # Of equally near rows the first are taken, so their order must be none of the table's.
         self._order = np.argsort(row_hashes(self._rows.values), kind="stable")
         self._blank_codes = np.array([column.blank for column in self._schema.columns])
+        dates = np.array([column.kind == "date" for column in self._schema.columns])
+        self._whole_days = dates & model.space.statistics.whole
         self._fillable = np.array([not _is_tick(column) for column in self._schema.columns])
 
     def filled(self, batch: QueryBatch) -> tuple[Floats, Bools]:
@@ -66,6 +68,7 @@ class Imputer:
         with np.errstate(invalid="ignore"):
             shifts = (weights * (given - given[:, :1])).sum(axis=1) / weights.sum(axis=1)
         answers: Floats = given[:, 0] + shifts
+        answers = np.where(self._whole_days[columns], answers.round(), answers)
         voted = np.flatnonzero(self._schema.categorical[columns] & found[:, 0])
         codes, weights = given[voted], weights[voted]
         support = [(weights * (codes == codes[:, [at]])).sum(axis=1) for at in range(self._k)]

@@ -136,6 +136,7 @@ class KNN(SimilarRows, Estimator):
         self._state = fit_model(source, roles, self._options, self._resources)
         self._loaded = None
         self._note_spellings(target)
+        self._warn_of_guessed_classes()
         return self
 
     @property

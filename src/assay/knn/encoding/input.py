@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
@@ -69,6 +69,9 @@ class KnnInput:
         """Values, such as targets, that were given apart from these rows."""
         if frame_library(values) == frame_library(self.given) == "pandas":
             check_indexes([("the rows", self.given), (name, values)])
+        shape: Sequence[int] = getattr(values, "shape", ())
+        if len(shape) == 2 and shape[1] > 1:
+            raise InputError(f"The {name} has {shape[1]:,} columns. Give one value for each row.")
         chunk = open_table({name: values}, self.reading).read()
         if len(chunk) != rows:
             raise InputError(f"There are {rows:,} rows but {len(chunk):,} values of {name}.")

@@ -12,13 +12,15 @@ from assay.base.findings import Finding
 from assay.base.messages import Message, mention
 from assay.base.numbers import counted
 from assay.base.text import listing
-from assay.knn.encoding.features import read_column, read_vectors
+from assay.knn.encoding.features import categories_of, read_column, read_vectors
 from assay.knn.encoding.input import KnnInput
-from assay.knn.encoding.rows import UNSEEN, Schema, blocks
+from assay.knn.encoding.rows import UNSEEN, Feature, Schema, blocks
 from assay.options.knn import LEARNED
 from assay.tables import Chunk, InputTable
 
 _BATCH_CELLS = 1 << 22
+# A column with more categories holds codes, and is not searched for other spellings.
+_MOST_SPELLINGS = 1000
 NO_VALUES = "every feature is blank"
 
 # What becomes of an unseen category, and of a blank number.
@@ -71,6 +73,8 @@ class QueryReader:
         self._unseen: Counter[str] = Counter()
         self._filled: Counter[str] = Counter()
         self._empty, self._first_empty = 0, 0
+        # By column, the first unseen category that is a known one spelt another way.
+        self._respelt: dict[str, str] = {}
 
     def find(self, name: str | None, option: str = "") -> str | None:
         """The source's column of this name, which must be there only if `option` names it."""
@@ -116,6 +120,8 @@ class QueryReader:
             else:
                 at = places[0]
                 values[at], blank[at] = read_column(chunk, name, self.schema.columns[at])
+                if self.schema.categorical[at] and (values[at] == UNSEEN).any():
+                    self._note_respelling(chunk, name, self.schema.columns[at])
         return self._batch(np.ascontiguousarray(values.T), blank.T, before, chunk)
 
     def findings(
@@ -130,6 +136,12 @@ class QueryReader:
                 f"{self._first_empty:,}): {NO_VALUES}."
             )
             findings.append(Finding("no-prediction", message))
+        if self._respelt:
+            message = (
+                f"Spelling makes a new category: {'; '.join(list(self._respelt.values())[:3])}. "
+                "If they are the same, spell them alike."
+            )
+            findings.append(Finding("look-alike-category", message))
         for code, every, what, rule in (
             ("unseen-category", self._unseen, "unseen", unseen),
             ("blanks-filled", self._filled, "blank", filled),
@@ -138,6 +150,17 @@ class QueryReader:
                 message = f"{counted(counts.total(), f'{what} value')} in {listing(counts, 5)}."
                 findings.append(Finding(code, f"{message} {rule}", "note"))
         return tuple(findings)
+
+    def _note_respelling(self, chunk: Chunk, name: str, column: Feature) -> None:
+        if name in self._respelt or not column.used or len(column.categories) > _MOST_SPELLINGS:
+            return
+        known = {_spelling(each): each for each in column.categories if isinstance(each, str)}
+        for label in categories_of(chunk, name)[0]:
+            twin = known.get(_spelling(label)) if isinstance(label, str) else None
+            if twin is not None and label not in column.categories:
+                pair = f"{listing([label])} in {name!r} is not the training rows' {listing([twin])}"
+                self._respelt[name] = pair
+                return
 
     def _chunks(self, table: InputTable, others: Sequence[str | None]) -> Iterator[Chunk]:
         kinds = {
@@ -162,6 +185,11 @@ class QueryReader:
             self._first_empty = self._first_empty or int(numbers[empty.argmax()])
             self._empty += int(empty.sum())
         return QueryBatch(values, numbers, blank, empty, chunk)
+
+
+def _spelling(text: str) -> str:
+    """Without case, spaces or underscores. Other signs may matter, as in 'A+' and 'A-'."""
+    return "".join(text.casefold().replace("_", " ").split())
 
 
 def _match(schema: Schema, source: KnnInput, partial: bool) -> list[str | None]:
