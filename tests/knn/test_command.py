@@ -148,6 +148,7 @@ def test_each_row_number_names_its_file_and_a_cut_list_can_be_saved_whole(assay)
     fit = "knn fit p.csv --target body_mass_g --drop-missing -k 3 --scale standard --vote uniform"
     fitted = assay(f"{fit} --test t.csv --save m.knn -o fit.md").out
     assert "Row of t.csv" in fitted
+    assert "tuning, but for their copies" in " ".join(fitted.split())
     assert "**Test input:** t.csv" in Path("fit.md").read_text()
     audited = assay("knn audit m.knn --test t.csv -o audit.xlsx").out
     assert re.search(r"Row of t.csv +Row of p.csv", audited)

@@ -111,7 +111,18 @@ def test_neighbours_that_only_share_a_blank_with_a_half_typed_row_are_said_to():
         "y": [*"aabbcc"],
     }
     why = KNN(2, scale="range").fit(table, "y").explain({"x": 3})
-    assert "most like it in 'sex' (which is blank)" in why.conclusion.reason
+    assert "chosen mostly by 'sex' (which is blank)" in why.conclusion.reason
     assert why.conclusion.next_step.startswith("Give the other columns' values")
     assert [finding.code for finding in why.findings] == ["values-not-given"]
     assert "0.5*" in repr(why)
+
+
+def test_the_picture_draws_the_nearest_in_the_telling_columns_though_one_has_a_blank():
+    x = np.arange(90.0)
+    table = {"noise": x // 89, "x": x / 2, "twice": np.where(x == 20, np.nan, 2 * x), "y": x > 40}
+    why = KNN(60, scale="range", vote="uniform").fit(table, "y").explain(table, row=11)
+    ax = why.plot("neighbors")
+    assert {ax.get_xlabel(), ax.get_ylabel()} == {"x", "twice"}
+    marks = [len(line.get_xdata()) for line in ax.lines if line.get_linestyle() == "None"]
+    assert sum(marks) == 1 + 30
+    assert why.conclusion.reason.endswith("This row's actual y is False.")

@@ -157,6 +157,7 @@ def test_the_columns_terms_add_up_to_the_distance_in_the_users_own_values(
     row = mixed(1, seed=3)[0].drop("y").fill_nan(0).row(0, named=True) | changes
     why = numbers.explain(row)
     check(why, tmp_path)
+    assert ("beyond-range" in [one.code for one in why.findings]) == bool(changes)
     worked, nearest = why.worked, table.row(why.neighbors[0].row - 1, named=True)
     assert sum(term.term for term in worked.terms) == pytest.approx(worked.distance**2)
     assert sum(term.share for term in worked.terms) == pytest.approx(1)

@@ -206,3 +206,15 @@ def test_a_newly_declared_metric_of_any_kind_can_tune(monkeypatch):
     assert curve("cubic", [0.5, 2.5, 4.5, 6.5]).tolist() == [8, 3 * 27 / 4]
     assert curve("doubt", list("aabb")).tolist() == [1 / 4, (0.5 + 0.5 + 1 + 0.5) / 4]
     assert curve("misses", list("aabb")).tolist() == [1, 2]
+
+
+def test_a_report_gives_one_k_and_marks_those_found_on_a_sample(monkeypatch, tmp_path):
+    monkeypatch.setattr("assay.knn.tuning.selection._TRIAL_ROWS", 60)
+    X = np.random.default_rng(0).normal(size=(240, 2))
+    y = X[:, 0] + np.random.default_rng(1).normal(size=240)
+    fit = KNN().fit(X[:200], y[:200]).report(X[200:], y[200:])
+    assert [(one.k, one.chosen) for one in fit.candidates if not one.sample] == [
+        (fit.settings.k, True)
+    ]
+    fit.save(tmp_path / "fit.html")
+    assert "Tried among 60 of the rows" in (tmp_path / "fit.html").read_text()

@@ -91,7 +91,7 @@ def impute(
 
 @examples("assay knn audit model.knn --test test.csv -o audit.html")
 def audit(given: Given, own: OwnFlags, model: Model) -> None:
-    """Find likely wrong labels, duplicates, leaked test rows and outliers."""
+    """Find doubtful labels, duplicates, leaked test rows and outliers."""
     finish(_load(model, given).audit(**_for("audit", given)), own)
 
 

@@ -130,6 +130,7 @@ def _on_test_rows(
         frame = pl.DataFrame(frame.to_dict() | beside.to_dict())
     chunk = Chunk(frame, np.arange(1, count + 1), part_name=source.name)
     findings, leaks = [*reader.findings(model.space.scale)], [*rows_in_training(model, copies)]
+    copied = any(len(leak.rows) for leak in leaks)
     for name, entity in known.items():
         leaks += shared_entities(entity, chunk, name) if name else ()
     if cluster is not None:
@@ -158,7 +159,8 @@ def _on_test_rows(
     evaluation = _evaluate(
         schema, batch, columns, outputs, keywords, source.origin(), leaks, unseen
     )
-    description = f"The {count:,} test rows played no part in scaling or tuning."
+    description = f"The {count:,} test rows played no part in scaling or tuning"
+    description += ", but for their copies among the training rows." if copied else "."
     return _assessment(
         model, evaluation, Validation("test", description), findings, leaks, keywords
     )

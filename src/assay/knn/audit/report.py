@@ -38,7 +38,7 @@ def audit(
     found = [
         (len(leaks), "test row", "also in the training rows", "Take the leaked rows out of the "
          "test set, or its score will flatter."),
-        (len(suspects), "likely wrong label", "", Message("Check the suspects against their "
+        (len(suspects), "doubtful label", "", Message("Check the suspects against their "
          "source, from the top. `{clean}` leaves them out.", clean=_CLEAN)),
         (len(duplicates), "group", f"of duplicates ({conflicts:,} with conflicting labels)"
          if schema.task else "of duplicates", "Check whether the duplicates are one case entered "

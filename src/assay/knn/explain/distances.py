@@ -172,4 +172,5 @@ def measuring(model: Predictor) -> str:
     if len(model.space.categorical) and settings.scale != LEARNED:
         weight = "their column's weight" if settings.weighted else "1"
         sentence += f". Different categories are {weight} apart"
-    return f"The {settings.distance.capitalize()} distance to each is measured. {sentence}."
+    name = "cosine" if settings.distance == "cosine" else settings.distance.capitalize()
+    return f"The {name} distance to each is measured. {sentence}."

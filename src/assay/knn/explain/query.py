@@ -104,8 +104,9 @@ def query_row(
     absent = tuple(dict.fromkeys(c.vector or c.name for c, n in given if c.used and n not in cells))
     findings = reader.findings(space.scale, but_for=absent)
     if absent:
+        each = "each" if len(absent) > 1 else "it"
         message = (
-            f"No value was given for {listing(absent)}, so each is taken as blank. Training rows "
+            f"No value was given for {listing(absent)}, so {each} is taken as blank. Training rows "
             "that are blank or middling there may be near for that alone."
         )
         findings = (Finding("values-not-given", message), *findings)

@@ -16,7 +16,7 @@ from assay.knn.explain.wording import chain, figure
 from assay.knn.results import Explanation, Influence, Neighbor, Vote
 from assay.knn.voting.predictor import Predictor
 from assay.knn.voting.votes import entry_shares
-from assay.options.knn import INNER_PRODUCT
+from assay.options.knn import INNER_PRODUCT, LEARNED
 from assay.results.records import Origin
 from assay.summaries.grouping import sum_at
 
@@ -46,7 +46,9 @@ def explain(
     return Explanation(
         conclusion=_conclusion(model, query, near, prediction, votes, influences),
         origin=origin,
-        findings=query.findings + _identical(model, near.neighbors[0]),
+        findings=query.findings
+        + _beyond_range(model, values)
+        + _identical(model, near.neighbors[0]),
         target=schema.target,
         task=schema.task,
         settings=model.settings,
@@ -178,6 +180,20 @@ def _vote_arithmetic(votes: tuple[Vote, ...]) -> str:
     return f"{chain(parts, '; ')}. So {listing([votes[0].label])}."
 
 
+def _beyond_range(model: Predictor, values: Array) -> tuple[Finding, ...]:
+    """A learned distance stops at each column's ends, so it hides how far past them a row lies."""
+    space, ends = model.space, model.space.statistics.quantiles[:, [0, -1]].T
+    outside = ((values < ends[0]) | (values > ends[1])) & ~model.schema.categorical
+    columns = [model.schema.columns[at] for at in space.active if outside[at]]
+    if space.scale != LEARNED or not (names := [c.name for c in columns if not c.vector]):
+        return ()
+    message = (
+        f"This row is outside the training rows' range in {listing(names, 5)}. It is placed at "
+        "the end of that range, so its neighbours may be less like it than their distances say."
+    )
+    return (Finding("beyond-range", message),)
+
+
 def _identical(model: Predictor, nearest: Neighbor) -> tuple[Finding, ...]:
     if nearest.distance > 0 or model.space.distance == INNER_PRODUCT:
         return ()
@@ -207,7 +223,7 @@ def _conclusion(
         for one in influences[:3]
         if one.share >= 0.05
     ]
-    alike = f" They are most like it in {', '.join(strongest)}." if strongest else ""
+    alike = f" They were chosen mostly by {', '.join(strongest)}." if strongest else ""
     next_step = "Check that the neighbours below really are like this row."
     if query.absent:
         next_step = "Give the other columns' values too, since the answer may turn on them."
@@ -230,6 +246,7 @@ def _conclusion(
         mean = "mean" if model.vote == "uniform" else "weighted mean"
         span = f", which run from {figure(min(targets))} to {figure(max(targets))}"
         reason = f"It is the {mean} of the {rows}{span if len(targets) == near.count else ''}."
-    return Conclusion(
-        f"The predicted {model.schema.target} is {answer}.", reason + alike, next_step
-    )
+    headline = f"The predicted {model.schema.target} is {answer}."
+    if query.actual is not None:
+        alike += f" This row's actual {model.schema.target} is {listing([query.actual])}."
+    return Conclusion(headline, reason + alike, next_step)

@@ -92,13 +92,14 @@ def among(subject: Pictures | tuple[Explanation, int, int], ax: Axes) -> None:
     why, *columns = subject
     own = np.array([why.query[at] for at in columns], np.float64)
     points = np.array([[near.values[at] for at in columns] for near in why.neighbors], np.float64)
-    for point in points[:50]:
+    for point in points:
         ax.plot(*np.column_stack([own, point]), color=style.MUTED, linewidth=0.7, alpha=0.5)
     (star,) = ax.plot(*own, "*", color=style.INK, mec=style.PAPER, markersize=17, zorder=3)
     entries: style.Legend = [(star, "This row")]
     groups = _groups(why)
     for index, name in enumerate([vote.label for vote in why.votes] or ["Neighbours"]):
-        entries.append((ax.plot(*points[groups == index].T, ms=8, **_class_look(index))[0], name))
+        if len(own_points := points[groups == index]):
+            entries.append((ax.plot(*own_points.T, ms=8, **_class_look(index))[0], name))
     ax.margins(0.12)
     style.number_axes(ax)
     style.legend(ax, entries[:_MOST_IN_LEGEND])

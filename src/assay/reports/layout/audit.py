@@ -1,6 +1,7 @@
 """The report on what looks wrong in a k-NN model's training rows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from assay.base.messages import Mention, Message
 from assay.base.numbers import Notation, cell_text, count, counted
@@ -31,6 +32,7 @@ def audit_report(audit: Audit) -> Report:
     facts.append(("Test rows", tested))
     if max(map(len, (audit.leaks, audit.suspects, audit.duplicates, audit.outliers))) > _BRIEF_ROWS:
         facts.append(("Lists", shared.worded(_WHOLE, audit.origin)))
+    lists = [_leaks(audit), _suspects(audit), _duplicates(audit), _outliers(audit)]
     return Report(
         kind="k-nearest neighbours: audit of the data",
         source=shared.file_name(audit.origin),
@@ -39,13 +41,18 @@ def audit_report(audit: Audit) -> Report:
         facts=[*facts, *shared.note_facts(audit.origin)],
         sections=[
             shared.findings_section(audit.findings),
-            _leaks(audit),
-            _suspects(audit),
-            _duplicates(audit),
-            _outliers(audit),
+            *(_with_way_to_the_rest(section, audit) for section in lists),
             shared.origin_section(audit.origin),
         ],
     )
+
+
+def _with_way_to_the_rest(section: Section, audit: Audit) -> Section:
+    """On a page the facts are far below a list that is cut short."""
+    if not any(isinstance(block, Table) and block.unlisted for block in section.blocks):
+        return section
+    way = Text(shared.worded(_WHOLE, audit.origin), quiet=True, brief=False)
+    return replace(section, blocks=[*section.blocks, way])
 
 
 def row_headings(audit: Audit) -> tuple[str, str]:
@@ -88,7 +95,7 @@ def _suspects(audit: Audit) -> Section:
     ]
     head = [row_headings(audit)[0], "Labelled", "Suggested", "Doubt", "Evidence", "Nearest rows"]
     table = Table(head, "lllrll", rows, _BRIEF_ROWS, len(suspects) - len(rows), spare_columns=1)
-    note = "Doubt runs from 0 to 1. Check before you relabel: an unusual row may be right."
+    note = "Doubt, from 0 to 1, ranks the rows. It is not the chance that a label is wrong."
     figure = Figure("suspects", audit, title, "", on_page=False)
     content: list[Block] = [*_pictures(audit), table, Text(note, quiet=True), Figures([figure])]
     return Section(f"{title} ({len(suspects):,})", content)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from assay.base.messages import Mention, Message
 from assay.base.numbers import SHARE, alike, cell_text, count, counted, plain
@@ -17,6 +18,7 @@ _MOST_NEIGHBOURS = 400
 _IN_JSON = Mention("`neighbors`", "--json")
 _BY_RADIUS = Mention("`neighbor_batches(radius=...)`", "`assay knn neighbors --radius`")
 _MOST_PICTURES = 15
+_MOST_DRAWN = 30
 _MOST_COLUMNS = 4
 _MOST_INFLUENCES = 10
 # In the order of the working, with their digits. Two places may be close to each other.
@@ -35,7 +37,7 @@ def explanation_report(why: Explanation) -> Report:
     ]
     return Report(
         kind="k-nearest neighbours: one prediction explained",
-        source=shared.file_name(why.origin),
+        source=_row_name(why) or shared.file_name(why.origin),
         conclusion=why.conclusion,
         verdict=None,
         facts=_facts(why),
@@ -50,13 +52,18 @@ def explanation_report(why: Explanation) -> Report:
     )
 
 
+def _row_name(why: Explanation) -> str | None:
+    name = why.row_source if why.row is None else f"row {why.row} of {why.row_source}"
+    return f"{name}, with {listing(why.changed)} changed" if why.changed else name
+
+
 def _facts(why: Explanation) -> list[tuple[str, str]]:
     settings = why.settings
-    row = None if why.row is None else f"{why.row} of {why.row_source}"
-    if why.changed:
-        row = f"{row or why.row_source}, with {listing(why.changed)} changed"
-    known = {"This row": row or why.row_source, "Id": why.id, "Actually": why.actual}
-    known["Training rows"] = shared.file_name(why.origin)
+    known = {
+        "Explained": _row_name(why),
+        "Id": why.id,
+        "Training rows": shared.file_name(why.origin),
+    }
     facts = [(name, cell_text(value)) for name, value in known.items() if value is not None]
     scale = {"none": "no scaling", "learned": "learned from the target"}.get(
         settings.scale, f"{settings.scale} scaling"
@@ -79,20 +86,21 @@ def _among_neighbours(why: Explanation) -> Section:
         pictures = blocks.Pictures(why.image, [own, *near])
         figure = Figure("neighbors", pictures, title, "", on_page=False)
         return Section(title, [pictures, Figures([figure])], "page")
-    drawable = [
-        at
-        for at in _telling_columns(why)
-        if all(
-            len(values) > at and type(values[at]) in (int, float)
-            for values in (why.query, *(near.values for near in why.neighbors))
-        )
-    ]
     figures = []
-    if len(drawable) > 1:
+    pair = [at for at in _telling_columns(why) if type(why.query[at]) in (int, float)][:2]
+    drawn = [
+        near
+        for near in why.neighbors[:_MOST_DRAWN]
+        if near.values and all(type(near.values[at]) in (int, float) for at in pair)
+    ]
+    if len(pair) == 2 and drawn:
         caption = "Lines join this row to its nearest training rows."
+        if len(drawn) < (voters := len(why.neighbors) + why.unlisted):
+            caption = f"Lines join this row to {len(drawn)} of the nearest, of {voters:,} in all."
         if len(why.columns) > 2:
             caption += f" Only 2 of the {len(why.columns):,} columns that count are drawn."
-        figures.append(Figure("neighbors", (why, *drawable[:2]), "Where they lie", caption))
+        subject = (replace(why, neighbors=tuple(drawn)), *pair)
+        figures.append(Figure("neighbors", subject, "Where they lie", caption))
     caption = "A shorter bar is a more similar row."
     figures.append(Figure("distances", why, "How near they are", caption))
     return Section(title, [Figures(figures)], "page")
@@ -244,7 +252,7 @@ def _probabilities(why: Explanation) -> list[Block]:
     raised = [(share + floor) ** power for _, share in shares]
     total = sum(raised) + (absent := calibration.absent) * floor**power
     if absent:
-        shares.append((f"each of {absent:,} others" if absent > 1 else "the other", 0.0))
+        shares.append((f"each of {absent:,} others" if absent > 1 else "the other class", 0.0))
         raised.append(floor**power)
     rows = [
         Row.of(name, plain(share, 4), plain(own, 4), SHARE.number(own / total))
@@ -274,6 +282,8 @@ def _influences(why: Explanation) -> Section:
     head = ["Column", "All rows", "Neighbours", "Closer by", "Share"]
     power = why.influences[0].power
     gap = "gap" if power == 1 else _squared(f"gap^{plain(power)}")
+    if why.settings.scale == "learned":
+        gap = "squared distance"
     note = (
         f"The mean {gap} between this row and others, in one column alone. In all, the "
         f"neighbours are closer by {plain(sum(saved), 3)}."
