@@ -44,6 +44,21 @@ def many_classes(classes=100):
     return assay.evaluate(truth=names[truth], pred=names[pred])
 
 
+def long_names():
+    topics = ["billing", "delivery", "returns", "warranty", "login", "privacy", "pricing"]
+    names = np.array([f"Customer complaint about {each} (escalated twice)" for each in topics])
+    truth, logits = np.arange(700) % 7, np.random.default_rng(0).normal(size=(700, 7))
+    logits[np.arange(700), truth] += 0.5 + 0.6 * truth
+    scores = np.exp(logits) / np.exp(logits).sum(axis=1, keepdims=True)
+    return assay.evaluate(truth=names[truth], score=scores, labels=names)
+
+
+def eight_models():
+    random, truth = np.random.default_rng(0), np.arange(200) % 2
+    scores = {f"gradient_boosting_{at}": truth + random.normal(size=200) for at in range(8)}
+    return assay.compare(truth=truth, score=scores, threshold=0.5)
+
+
 def many_numbers():
     actual, noise = np.random.default_rng(0).normal(size=(2, 20_000))
     return assay.evaluate(truth=actual, pred=actual + noise / 3)
@@ -70,6 +85,8 @@ KINDS = {
     "scores": lambda: diagnosis(cost="fp=5,fn=100", require="recall>=0.95", by="radius"),
     "classes": lambda: assay.evaluate(EXAMPLES / "digits_predictions.csv"),
     "many classes": many_classes,
+    "long names": long_names,
+    "eight models": eight_models,
     "regression": lambda: assay.evaluate(EXAMPLES / "progression.csv", by="sex"),
     "many numbers": many_numbers,
     "hostile classes": hostile_classes,

@@ -3,6 +3,7 @@ import json
 
 import matplotlib
 import numpy as np
+import polars as pl
 import pytest
 from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
@@ -11,7 +12,7 @@ import assay
 from assay import reports
 from assay.reports.blocks import Frequencies
 from assay.reports.layout import lay_out
-from tests.reports.samples import result_of
+from tests.reports.samples import EXAMPLES, diagnosis, result_of
 
 
 @pytest.mark.parametrize("name", ["report.pdf", "report", "nowhere/report.html"])
@@ -54,7 +55,10 @@ def test_natural_frequencies_never_round_a_miss_away(tp, fn, expected):
     ("kind", "names"),
     [
         ("counts", "confusion"),
-        ("scores", "roc confusion subgroups precision_recall calibration threshold"),
+        (
+            "scores",
+            "roc confusion cost_curve subgroups decision precision_recall calibration threshold",
+        ),
         ("hostile classes", "confusion classes subgroups"),
         ("regression", "predicted subgroups residuals errors bias"),
         ("comparison", "differences models roc precision_recall"),
@@ -87,3 +91,17 @@ def test_the_main_figure_of_scores_is_their_roc_curve():
 def test_an_unknown_figure_lists_those_on_offer():
     with pytest.raises(assay.InputError, match=r"no figure 'roc' here\. There are: 'confusion'"):
         result_of("counts").plot("roc")
+
+
+def test_the_cost_curve_is_at_the_base_rate_that_chose_the_threshold():
+    result = diagnosis(cost="fp=5,fn=100", prevalence=0.02)
+    truth, score = pl.read_csv(EXAMPLES / "diagnosis.csv")["truth", "score"].to_numpy().T
+
+    def cost(threshold):
+        flagged = score >= threshold
+        return 0.98 * 5 * flagged[truth == 0].mean() + 0.02 * 100 * (~flagged[truth == 1]).mean()
+
+    curve, cheapest = result.plot("cost_curve", Figure().add_subplot()).lines[:2]
+    np.testing.assert_allclose(curve.get_ydata(), [*map(cost, curve.get_xdata())])
+    chosen = diagnosis(cost="fp=5,fn=100", prevalence=0.02, threshold="auto").threshold
+    np.testing.assert_allclose(cheapest.get_xydata(), [[chosen, min(map(cost, score))]])

@@ -1,8 +1,6 @@
 import base64
 import functools
 import io
-import os
-import shutil
 
 import numpy as np
 import polars as pl
@@ -12,20 +10,23 @@ from sklearn import metrics
 
 import assay
 from assay.reports import notebook_html
+from tests.reports.browsers import ChromiumTab, firefox, program
 from tests.reports.samples import EXAMPLES, HOSTILE, KINDS, diagnosis, result_of
+
+# Tables that must be scrolled sideways to be read. Only worked steps and a matrix may be.
+CUT_OFF = """[...document.querySelectorAll('section > .listing .scroll')]
+    .filter(box => box.scrollWidth > box.clientWidth + 1).map(box => box.ariaLabel)"""
 
 
 @pytest.fixture(scope="module")
 def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if program is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
+    chromium = program("chromium", "chromium-browser")
     from playwright.sync_api import sync_playwright
 
     quiet = ["gpu", "quic", "background-networking", "component-update", "sync"]
     with sync_playwright() as playwright:
         flags = ["--no-first-run", *(f"--disable-{name}" for name in quiet)]
-        running = playwright.chromium.launch(executable_path=program, args=flags)
+        running = playwright.chromium.launch(executable_path=chromium, args=flags)
         yield running
         running.close()
 
@@ -63,8 +64,17 @@ def tab(watched):
     assert not trouble
 
 
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def either(request, tmp_path_factory):
+    if request.param == "chromium":
+        yield ChromiumTab(request.getfixturevalue("browser").new_page())
+    else:
+        with firefox(tmp_path_factory.mktemp("profile")) as tab:
+            yield tab
+
+
 def shown(tab, key):
-    return tab.evaluate(f"document.querySelector('[data-text={key}]').innerText")
+    return tab.evaluate(f"document.querySelector('.slider [data-text={key}]').innerText")
 
 
 def style_of(tab, selector, name):
@@ -80,6 +90,7 @@ def test_each_page_is_small_silent_and_fits_a_phone(tab, saved, kind):
     assert tab.locator("h1").count() == 1
     assert tab.evaluate("document.documentElement.scrollWidth") <= 360
     assert tab.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    assert tab.evaluate(CUT_OFF) == []
 
 
 def test_the_slider_gives_what_python_gives_at_each_threshold(tab, saved):
@@ -101,14 +112,69 @@ def test_the_slider_gives_what_python_gives_at_each_threshold(tab, saved):
     assert diagnosis(threshold=threshold).confusion.tolist() == [[tp, fn], [fp, tn]]
 
 
-def test_the_slider_works_by_keyboard_and_resets(tab, saved):
-    tab.goto(saved("scores").as_uri())
-    tab.locator("input[type=range]").press("ArrowRight")
-    assert float(shown(tab, "threshold")) > 0.5
-    assert "Only a trial" in tab.get_by_role("status").inner_text()
-    tab.keyboard.press("Tab")
-    tab.keyboard.press("Enter")
-    assert shown(tab, "threshold") == "0.5"
+def test_the_slider_works_by_keyboard_and_resets(either, saved):
+    either.open(saved("scores"))
+    either.of("input", "focus()")
+    either.press("ArrowRight")
+    assert float(either.of("[data-text=threshold]", "innerText")) > 0.5
+    assert "Only a trial" in either.of("[role=status]", "innerText")
+    either.of("[data-go=start]", "focus()")
+    either.press("Enter")
+    assert either.of("[data-text=threshold]", "innerText") == "0.5"
+
+
+def test_the_cheapest_threshold_is_marked_and_can_be_copied(either, saved):
+    truth, score = pl.read_csv(EXAMPLES / "diagnosis.csv")["truth", "score"].to_numpy().T
+
+    def bill(threshold):
+        return np.where(score >= threshold, 5 * (1 - truth), 100 * truth).sum()
+
+    either.open(saved("scores"))
+    either.run("void (navigator.clipboard.writeText = async text => { window.copied = text })")
+    either.click("[data-go=cheapest]")
+    either.click(".copy button")
+    keyword, threshold = either.run("window.copied").split("=")
+    least = min(map(bill, score))
+    assert (keyword, bill(float(threshold))) == ("threshold", least)
+    assert float(either.of("[data-text=cost_total]", "innerText")) == least
+    assert either.of(".copy button", "innerText") == "Copied"
+
+
+def test_paper_keeps_the_slider_where_it_was_and_has_every_fold_open(either, saved):
+    either.open(saved("scores"))
+    either.click("[data-go=cheapest]")
+    threshold = either.of("[data-text=threshold]", "innerText")
+    either.click(".folds summary")
+    folds = "[...document.querySelectorAll('details')].map(fold => fold.open)"
+    before = either.run(folds)
+    assert before[:2] == [True, False]
+    paper = either.printed()
+    assert f"at least {threshold} Only a trial. The rest of this page is for 0.5." in paper
+    assert "SHA-256" in paper
+    assert "Copy" not in paper
+    assert either.of("[data-text=threshold]", "innerText") == threshold
+    assert either.run(folds) == before
+
+
+def test_a_long_table_unfolds_and_eight_models_fit_a_phone_and_paper(either, saved):
+    either.open(saved("eight models"), width=360)
+    assert either.run(CUT_OFF) == []
+    assert not either.of("tr.later", "checkVisibility()")
+    either.click(".rest summary")
+    assert either.of("tr.later", "checkVisibility()")
+    # The text of A4 is this wide, and paper has smaller letters than a screen.
+    either.open(saved("eight models"), width=688)
+    either.run("void (document.querySelector('main').style.cssText = 'font-size:12.5px;padding:0')")
+    assert either.run(CUT_OFF) == []
+
+
+def test_long_class_names_leave_room_for_the_bars_and_the_matrix(tab, saved):
+    tab.goto(saved("long names").as_uri())
+    assert tab.locator(".spanned td .track").first.bounding_box()["width"] > 120
+    tab.set_viewport_size({"width": 360, "height": 700})
+    assert tab.locator(".matrix").bounding_box()["width"] < 340
+    legend = tab.locator("figure").first.locator("text").all_text_contents()
+    assert legend[-5:] == ["…billing…", "…delivery…", "…returns…", "4 stronger ones", "Guessing"]
 
 
 def test_a_page_reads_without_its_script(browser, saved):
@@ -130,7 +196,7 @@ def test_figures_turn_dark_with_the_page_but_paper_stays_light(tab, saved):
 
 def test_users_text_stays_text(tab, saved):
     tab.goto(saved("hostile classes").as_uri())
-    labels = tab.locator(".matrix tbody th").all_inner_texts()
+    labels = tab.locator(".matrix tbody th span").all_inner_texts()
     assert sorted(labels) == sorted(label.replace("\x1b", r"\x1b") for label in HOSTILE)
     assert (tab.locator("script").count(), tab.locator("img").count()) == (1, 0)
     tab.goto(saved("hostile scores").as_uri())
@@ -155,6 +221,7 @@ def test_reports_in_a_notebook_leave_it_and_each_other_alone(tab, tmp_path):
     assert tab.evaluate(looks) == before
     ids = tab.evaluate("[...document.querySelectorAll('[id]')].map(node => node.id)")
     assert len(set(ids)) == len(ids) > 2
+    tab.evaluate("document.querySelectorAll('.whole').forEach(fold => fold.open = true)")
     tab.locator("input[type=range]").last.fill("0")
     assert tab.locator("[data-text=fn]").all_inner_texts() == [
         str(result_of("scores").confusion[0, 1]),
@@ -190,10 +257,16 @@ def test_a_gauge_puts_its_bar_on_the_side_of_the_target_that_its_verdict_says(ta
     assert found == [["Fail", 0], ["Fail", 0], ["Unproven", 1], ["Pass", 2], ["Pass", 2]]
 
 
-def test_counts_held_out_from_a_chosen_threshold_are_not_replaced_by_the_slider(tab, tmp_path):
+def test_a_threshold_chosen_by_cost_has_one_matrix_and_one_cost(tab, tmp_path):
     result = diagnosis(threshold="auto", cost="fp=5,fn=100")
     result.save(page := tmp_path / "a.html")
     tab.goto(page.as_uri())
+    assert not tab.locator(".readings").is_visible()
     tab.locator("input[type=range]").fill("0")
-    counts = tab.locator(".matrix").first.locator("td b").all_inner_texts()
+    counts = tab.locator(".matrix td b").all_inner_texts()
     assert counts == [str(count) for count in result.confusion.ravel()]
+    assert "honest estimate" in tab.locator("section:has(.matrix)").inner_text()
+    # At the lowest threshold nothing is missed, and all 357 negatives are flagged.
+    (_, misses), (alarms, _) = diagnosis(threshold=result.threshold).confusion
+    assert (shown(tab, "fn"), shown(tab, "fp")) == (f"-{misses}", f"+{357 - alarms}")
+    assert shown(tab, "cost_total") == f"+{5 * (357 - alarms) - 100 * misses:,}"

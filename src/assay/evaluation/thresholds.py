@@ -65,9 +65,9 @@ def choose(
         searched = replace(model, settings=replace(model.settings, constants={"beta": beta}))
     chosen = thresholds.best_for(searched, goal, options.prevalence)
     text = (
-        f"It gives the {aim}. So as not to flatter it, each row is counted at the threshold "
-        f"that the other {thresholds.FOLDS - 1} tenths of the rows would choose, and the "
-        "intervals of label metrics are widened."
+        f"It gives the {aim} on these rows. For the honest estimate, each tenth of the rows is "
+        f"counted at the threshold that the other {thresholds.FOLDS - 1} would choose, and the "
+        "intervals that depend on it are widened."
     )
     choice = ThresholdChoice("cost" if cost else "metric", text, {}, {}, cross_fitted=True)
     return chosen, _compared(model, chosen, choice)

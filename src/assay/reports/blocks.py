@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from string import ascii_uppercase
 from typing import Any, Literal, TypeAlias
 
 from assay.base.findings import Conclusion, Finding
@@ -20,6 +21,7 @@ CELL_NAMES = {
     "fp": "false positives",
     "tn": "true negatives",
 }
+_LONGEST_COLUMN_HEAD = 14
 
 
 @dataclass(frozen=True)
@@ -142,12 +144,19 @@ class Matrix:
     def named(self) -> bool:
         return bool(self.cells[0][0].name)
 
+    @property
+    def keys(self) -> str:
+        """A letter for each class, where their names are too long to head the columns."""
+        long = not self.named and max(map(len, self.labels)) > _LONGEST_COLUMN_HEAD
+        return ascii_uppercase[: len(self.labels)] if long else ""
+
 
 @dataclass(frozen=True)
 class Slider:
     """A matrix and some metrics, with the text of each at every stop. Only pages move it."""
 
-    matrix: Matrix
+    # None where it gives only the changes from the threshold in use.
+    matrix: Matrix | None
     # Key and title of each metric.
     readings: Sequence[tuple[str, str]]
     # By key: "threshold", each cell, each metric.
@@ -156,6 +165,10 @@ class Slider:
     start: int
     at_start: str
     moved: str
+    # What is typed before a threshold, to be judged at it.
+    option: str
+    # The stop with the least cost, given prices.
+    cheapest: int | None = None
 
 
 @dataclass(frozen=True)
@@ -175,6 +188,11 @@ class Gauge:
     bound_at: float | None
     # The only one, which the conclusion has already named and explained.
     alone: bool = False
+
+    @property
+    def drawn_in_full(self) -> bool:
+        """Whether its reason is the one sentence that its drawing already tells."""
+        return self.bound_at is not None and self.span is not None and ". " not in self.reason
 
 
 @dataclass(frozen=True)

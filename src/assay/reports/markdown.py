@@ -82,8 +82,8 @@ def _block(block: Block) -> str:
             return _table(block)
         case blocks.Matrix():
             return _matrix(block)
-        case blocks.Slider():
-            return _block(block.matrix)
+        case blocks.Slider(matrix=blocks.Matrix() as matrix):
+            return _matrix(matrix)
     return ""
 
 

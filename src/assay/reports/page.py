@@ -15,6 +15,7 @@ from assay.reports import palette
 from assay.reports.blocks import Block, Pictures, Report, Section, Step, Table, Text
 from assay.reports.figures.neighbours import picture_files
 from assay.reports.figures.svg import inline_svg
+from assay.reports.table_fit import table_fit
 
 # The most lines of a section that a notebook shows unfolded.
 _GLANCE = 16
@@ -84,6 +85,7 @@ def _environment() -> Environment:
         finalize=_visible,
     )
     environment.filters["kind"] = lambda block: type(block).__name__
+    environment.filters["fit"] = table_fit
     environment.filters["pictured"] = _picture_addresses
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment

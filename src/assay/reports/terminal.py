@@ -117,8 +117,8 @@ class _Pen:
                 return self.table(block)
             case blocks.Matrix():
                 return self.matrix(block)
-            case blocks.Slider():
-                return self.block(block.matrix)
+            case blocks.Slider(matrix=blocks.Matrix() as matrix):
+                return self.matrix(matrix)
         return None
 
     def facts(self, pairs: Sequence[tuple[str, str]]) -> Grid:
@@ -153,8 +153,11 @@ class _Pen:
 
     def matrix(self, matrix: blocks.Matrix) -> RenderableType:
         before, beside = ("Predicted ", "Actually ") if matrix.named else ("", "")
-        columns = [[Styled(), *(self.text(beside + label, "dim") for label in matrix.labels)]]
-        for label, cells in zip(matrix.labels, zip(*matrix.cells, strict=True), strict=True):
+        heads, names = matrix.keys or matrix.labels, matrix.labels
+        if matrix.keys:
+            names = [f"{key}  {label}" for key, label in zip(heads, names, strict=True)]
+        columns = [[Styled(), *(self.text(beside + name, "dim") for name in names)]]
+        for label, cells in zip(heads, zip(*matrix.cells, strict=True), strict=True):
             digits = max(len(cell.text) for cell in cells)
             columns.append(
                 [self.text(before + label), *(self.matrix_cell(c, digits) for c in cells)]
@@ -162,7 +165,8 @@ class _Pen:
         plain = [""] * len(matrix.labels)
         if matrix.named:
             return self.grid(columns, "lll", plain)
-        if not self.fits(columns):
+        # Keyed names can wrap.
+        if not self.fits([[Styled(" " * 24)], *columns[1:]] if matrix.keys else columns):
             return self.text("The matrix is too wide to show here; -o report.html has it.", "dim")
         key = self.text("Actual classes are rows; predicted classes, columns.", "dim")
         return Group(key, self.grid(columns, "l" + "r" * len(plain), plain))

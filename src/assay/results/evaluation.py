@@ -405,6 +405,11 @@ def is_exercise(result: Evaluation) -> bool:
     )
 
 
+def is_cross_fitted(result: Evaluation) -> bool:
+    """Whether each row is counted at a threshold chosen without it, and not at the one in use."""
+    return result.threshold_choice is not None and result.threshold_choice.cross_fitted
+
+
 def notation(result: Judged, name: str) -> Notation:
     """A metric's notation, in which no value rounds across a target set for it."""
     own = (need for need in result.requirements if need.metric == name and not need.is_difference)

@@ -213,6 +213,9 @@ class Sweep:
     thresholds: Floats
     counts: Mapping[str, Floats]
     metrics: Mapping[str, Floats]
+    # Given prices: the cost per row at any stated base rate, and the threshold where it is least.
+    costs: Floats | None = None
+    cheapest: float | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -71,16 +71,23 @@ def terms_at_levels(
     return label_terms(next(counts), next(counts), next(counts), present, 0, **settings.constants)
 
 
+def best_threshold(
+    evidence: ModelEvidence, metric: Metric, prevalence: float | None, among: Bools | None = None
+) -> float:
+    ranks = _positive_ranks(evidence)
+    merit = _merit(metric, terms_at_levels(ranks, evidence.settings, among, prevalence))
+    # Of a run of equally good levels, the middle is the furthest from going wrong.
+    tied = np.flatnonzero(merit == merit.max())
+    return threshold_at(ranks, int(tied[len(tied) // 2]))
+
+
 def best_for(evidence: ModelEvidence, metric: Metric, prevalence: float | None) -> Chosen:
     """The threshold with the best value, and for each fold the best of the other folds."""
     ranks, units = _positive_ranks(evidence), evidence.summary.units
     assert units is not None
 
     def best(among: Bools | None) -> float:
-        merit = _merit(metric, terms_at_levels(ranks, evidence.settings, among, prevalence))
-        # Of a run of equally good levels, the middle is the furthest from going wrong.
-        tied = np.flatnonzero(merit == merit.max())
-        return threshold_at(ranks, int(tied[len(tied) // 2]))
+        return best_threshold(evidence, metric, prevalence, among)
 
     order = np.argsort(np.argsort(mix(units.keys, evidence.settings.seed)))
     fold = (order % FOLDS)[ranks.tally.keys["unit"]]

@@ -55,7 +55,6 @@ class Binary(Classification):
     sections = (
         "matrix",
         "threshold",
-        "restated",
         "subgroups",
         "segments",
         "benefit",
@@ -141,7 +140,7 @@ class Binary(Classification):
             restated=None
             if options.prevalence is None
             else self._restated(model, options.prevalence),
-            sweep=sweep(model, result.threshold),
+            sweep=sweep(model, result.threshold, options),
             decision_curve=decision_curve(model, options.prevalence),
         )
 

@@ -10,10 +10,12 @@ import numpy as np
 from assay.base.arrays import Floats, Ints
 from assay.base.labels import Label
 from assay.catalogue.areas import at_or_above
+from assay.catalogue.label_metrics import COST
 from assay.catalogue.metric import LabelMetric, NetBenefit
+from assay.options.evaluation import Options
 from assay.results.records import Curve, Sweep
 from assay.statistics.model import ModelEvidence
-from assay.statistics.thresholds import terms_at_levels, threshold_at
+from assay.statistics.thresholds import best_threshold, terms_at_levels, threshold_at
 from assay.summaries.ranks import Ranks
 
 _CURVE_POINTS = 2000
@@ -45,7 +47,7 @@ def curves_of(scored: Sequence[tuple[Label, Ranks, int]]) -> dict[str, tuple[Cur
     return {"roc": tuple(roc), "precision_recall": tuple(precision_recall)} if roc else {}
 
 
-def sweep(model: ModelEvidence, threshold: float | None) -> Sweep | None:
+def sweep(model: ModelEvidence, threshold: float | None, options: Options) -> Sweep | None:
     if model.ranks is None:
         return None
     ranks = model.ranks.ranks[0]
@@ -54,8 +56,13 @@ def sweep(model: ModelEvidence, threshold: float | None) -> Sweep | None:
     if model.losses:
         stops += [] if ranks.cut else [step / 100 for step in range(101)]
         stops += [] if ranks.pin is None else [ranks.pin]
-    thresholds = np.unique(stops if threshold is None else [*stops, threshold])
-    terms = terms_at_levels(ranks, model.settings, at=np.searchsorted(ranks.values, thresholds))
+    cheapest = best_threshold(model, COST, options.prevalence) if options.cost else None
+    thresholds = np.unique([*stops, *(each for each in (threshold, cheapest) if each is not None)])
+    at = np.searchsorted(ranks.values, thresholds)
+    terms = terms_at_levels(ranks, model.settings, at=at)
+    costs = None
+    if options.cost and COST.formula:
+        costs = COST.formula(terms_at_levels(ranks, model.settings, None, options.prevalence, at))
     labelled = model.at(float(thresholds[0]))
     swept = (m for m in labelled.offered if not isinstance(m, NetBenefit))
     formulas = {m.name: m.formula_for(2) for m in swept if isinstance(m, LabelMetric)}
@@ -63,6 +70,8 @@ def sweep(model: ModelEvidence, threshold: float | None) -> Sweep | None:
         thresholds,
         {cell: np.asarray(terms.values[cell]) for cell in ("tp", "fn", "fp", "tn")},
         {name: formula(terms) for name, formula in formulas.items() if formula},
+        costs,
+        cheapest,
     )
 
 

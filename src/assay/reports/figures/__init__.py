@@ -29,6 +29,7 @@ _DRAWINGS: dict[str, Callable[[Any, Axes], None]] = {
     "calibration": scores.calibration,
     "decision": scores.decision,
     "threshold": scores.threshold,
+    "cost_curve": scores.cost,
     "predicted": errors.predicted,
     "residuals": errors.residuals,
     "errors": errors.spread,

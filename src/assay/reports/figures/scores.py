@@ -1,18 +1,22 @@
 """Figures of scores: ROC, precision-recall, calibration and the threshold's trade."""
 
+from math import ceil
+from typing import Any
+
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from assay.base.numbers import plain
+from assay.base.numbers import SHARE, threshold_text
 from assay.base.text import quoted
 from assay.catalogue.label_metrics import FLAGGED, PRECISION, RECALL, SPECIFICITY
 from assay.catalogue.score_metrics import AVERAGE_PRECISION
 from assay.reports.figures import style
 from assay.reports.figures.intervals import binned
-from assay.results.evaluation import Comparison, Evaluation
-from assay.tasks.registry import TASKS
+from assay.results.evaluation import Comparison, Evaluation, is_cross_fitted
+from assay.results.records import Curve
 
-_MOST_CURVES = 40
+_MOST_CURVES, _MOST_NAMED = 40, 3
 
 
 def roc(result: Evaluation | Comparison, ax: Axes) -> None:
@@ -37,26 +41,43 @@ def precision_recall(result: Evaluation | Comparison, ax: Axes) -> None:
 
 
 def _curves(result: Evaluation | Comparison, name: str, ax: Axes) -> style.Legend:
-    if isinstance(result, Comparison):
-        named = [(m.name, c) for m in result.models for c in m.evaluation.curves.get(name, ())]
-    else:
-        curves = result.curves[name]
-        named = [("Model" if len(curves) == 1 else str(curve.label), curve) for curve in curves]
+    """Of more curves than can be told apart, the best models or the weakest classes are named."""
+    named = _named(result, name)
     style.unit_square(ax)
     # Precision holds until the next threshold; a straight line between the two would flatter it.
     joins = "steps-pre" if name == "precision_recall" else "default"
-    crowded = len(named) > len(style.COLOURS)
-    entries: style.Legend = []
-    for index, (label, curve) in enumerate(named[:_MOST_CURVES]):
-        look = {"color": style.BLUE, "alpha": 0.5, "lw": 1} if crowded else style.series(index)
-        rising = len(curve.x) < 2 or curve.x[0] <= curve.x[-1]
-        x, y = (curve.x, curve.y) if rising else (curve.x[::-1], curve.y[::-1])
-        entries.append((ax.plot(x, y, drawstyle=joins, **look)[0], label))
-    if not crowded:
-        return entries
-    each = "model" if isinstance(result, Comparison) else TASKS[result.task].class_noun
-    some = f"First {_MOST_CURVES} of {len(named):,}"
-    return [(entries[0][0], some if len(named) > _MOST_CURVES else f"One line a {each}")]
+
+    def drawn(curve: Curve, **look: Any) -> Artist:
+        return ax.plot(curve.x, curve.y, drawstyle=joins, **look)[0]
+
+    others = []
+    if len(named) > len(style.COLOURS):
+        areas = {label: _area(curve) for label, curve in _named(result, "roc")}
+        named.sort(key=lambda each: areas[each[0]], reverse=isinstance(result, Comparison))
+        named, others = named[:_MOST_NAMED], named[_MOST_NAMED:]
+    names = style.told_apart([label for label, _ in (*named, *others)], 26)
+    entries: style.Legend = [
+        (drawn(curve, **style.series(index)), names[index])
+        for index, (_, curve) in enumerate(named)
+    ]
+    if others:
+        some = others[:: ceil(len(others) / _MOST_CURVES)]
+        lines = [drawn(c, color=style.MUTED, alpha=0.3, lw=0.7, zorder=1.8) for _, c in some]
+        part = f"{len(some)} of " if len(some) < len(others) else ""
+        how = "weaker" if isinstance(result, Comparison) else "stronger"
+        entries.append((lines[0], f"{part}{len(others):,} {how} ones"))
+    return entries
+
+
+def _named(result: Evaluation | Comparison, name: str) -> list[tuple[str, Curve]]:
+    if isinstance(result, Comparison):
+        return [(m.name, c) for m in result.models for c in m.evaluation.curves.get(name, ())]
+    curves = result.curves[name]
+    return [("Model" if len(curves) == 1 else str(curve.label), curve) for curve in curves]
+
+
+def _area(curve: Curve) -> float:
+    return float(np.diff(curve.x) @ (curve.y[1:] + curve.y[:-1]) / 2)
 
 
 def _threshold_mark(result: Evaluation, x: float, y: float, ax: Axes) -> style.Legend:
@@ -105,9 +126,36 @@ def threshold(result: Evaluation, ax: Axes) -> None:
     title = "Threshold"
     if result.threshold is not None:
         ax.axvline(result.threshold, color=style.MUTED, linewidth=1)
-        title += f" (the line is {plain(result.threshold, 4)}, in use)"
+        title += f" (the line is {threshold_text(result.threshold)}, in use)"
     ax.set_ylim(-0.02, 1.02)
     style.number_ticks(ax.xaxis)
     style.number_ticks(ax.yaxis, percent=True)
     style.legend(ax, entries)
     style.title_axes(ax, title, "Share")
+
+
+def cost(result: Evaluation, ax: Axes) -> None:
+    """Beside an honest estimate it is drawn as the extra cost, so that no second cost is stated."""
+    sweep = result.sweep
+    assert sweep is not None
+    assert sweep.costs is not None
+    assert sweep.cheapest is not None
+    least, title = float(sweep.costs.min()), "Cost per row"
+    costs = sweep.costs
+    if is_cross_fitted(result):
+        costs, least, title = costs - least, 0.0, "Extra cost per row"
+    ax.plot(sweep.thresholds, costs, **style.series(0))
+    (mark,) = ax.plot(sweep.cheapest, least, "D", color=style.ORANGE, mec=style.PAPER, ms=8)
+    entries: style.Legend = [(mark, f"Cheapest, {threshold_text(sweep.cheapest)}")]
+    if result.threshold is not None and result.threshold != sweep.cheapest:
+        line = ax.axvline(result.threshold, color=style.MUTED, linewidth=1)
+        entries.append((line, f"In use, {threshold_text(result.threshold)}"))
+    # Flagging all or none can cost so much that the rest of the curve would lie flat.
+    in_use = costs[sweep.thresholds == result.threshold]
+    if rise := max(min(costs[0], costs[-1]), np.quantile(costs, 0.75), *in_use) - least:
+        ax.set_ylim(least - 0.06 * rise, least + 1.15 * rise)
+    if result.restated:
+        title += f", at {SHARE.exact(result.restated.prevalence)} positive"
+    style.number_axes(ax)
+    style.legend(ax, entries)
+    style.title_axes(ax, "Threshold", title)

@@ -1,7 +1,9 @@
 """The one look that all figures share."""
 
+import re
 import threading
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any
 
 from matplotlib.artist import Artist
@@ -86,7 +88,7 @@ def _tick(value: float, axis: Axis) -> str:
 
 
 def name_ticks(axis: Axis, labels: Sequence[object], most: int = 18, **text: Any) -> None:
-    names = [short(label, most) for label in labels]
+    names = told_apart(labels, most)
     axis.set_ticks(range(len(names)), names, parse_math=False, **text)
 
 
@@ -110,6 +112,29 @@ def legend(ax: Axes, entries: Legend) -> None:
         columnspacing=1.2,
         handletextpad=0.5,
     )
+
+
+def told_apart(labels: Sequence[object], most: int) -> list[str]:
+    """Names of at most so many letters. Long ones first lose the words that they all share.
+
+    >>> told_apart(["Complaint about billing, open", "Complaint about login, open"], 16)
+    ['…billing,…', '…login,…']
+    """
+    texts = [label_text(label) for label in labels]
+    if len(texts) < 2 or max(map(len, texts)) <= most:
+        return [short(text, most) for text in texts]
+    words = [re.split(r"(?<=[ _./-])", text) for text in texts]
+    start = _in_common(words)
+    end = _in_common([each[start:][::-1] for each in words])
+    before, after = "…" if start else "", "…" if end else ""
+    own = ("".join(each[start : len(each) - end]).strip() for each in words)
+    return [short(before + text + after, most) for text in own]
+
+
+def _in_common(names: Sequence[Sequence[str]]) -> int:
+    """How many first words all share, short of the whole of any."""
+    shared = takewhile(lambda words: len(set(words)) == 1, zip(*names, strict=False))
+    return min(len(list(shared)), min(map(len, names)) - 1)
 
 
 def short(label: object, most: int) -> str:

@@ -4,7 +4,19 @@ from math import inf
 
 from assay.base.numbers import SHARE, p_value_text, plain
 from assay.base.text import joined, quoted
-from assay.reports.blocks import Block, Figure, Figures, Report, Row, Section, Step, Table, Text
+from assay.catalogue.label_metrics import FLAGGED
+from assay.reports.blocks import (
+    Block,
+    Figure,
+    Figures,
+    Report,
+    Row,
+    Section,
+    Step,
+    Table,
+    TableCell,
+    Text,
+)
 from assay.reports.layout import shared
 from assay.reports.layout.briefing import asks, comparison_briefing
 from assay.reports.layout.metrics import caveats, main_names, training_section
@@ -14,6 +26,7 @@ from assay.reports.layout.values import tries_section
 from assay.results.evaluation import Comparison, Evaluation, Pair, notation
 from assay.statistics.estimate import Estimate
 
+_FEW_MODELS = 3
 _TEST_NAMES = {
     "delong": "DeLong",
     "delong t": "DeLong with Student's t",
@@ -83,6 +96,7 @@ def _threshold_facts(result: Comparison) -> list[tuple[str, str]]:
         if len(set(texts.values())) == 1 and len(texts) == len(result.models)
         else (title, "; ".join(f"{name}: {text}" for name, text in texts.items()))
         for title, texts in by_title.items()
+        if title != FLAGGED.title or len(texts) <= _FEW_MODELS
     ]
 
 
@@ -191,21 +205,26 @@ def _pairs_section(result: Comparison) -> Section:
 
 
 def _side_by_side(result: Comparison) -> Section:
-    evaluations = [model.evaluation for model in result.models]
-    names = [name for name in main_names(evaluations[0]) if all(name in e for e in evaluations)]
-    rows = [
-        Row.of(
-            result.catalogue[name].title,
-            *(
-                shared.estimate_cell(each.metrics[name], notation(result, name))
-                for each in evaluations
-            ),
-        )
-        for name in names
-    ]
-    head = ["Metric", *(model.name for model in result.models)]
-    table, notes = Table(head, "l" + "r" * len(evaluations), rows), _caveats(result, names)
-    return Section("Side by side", [table, *shared.a_few(notes)] if rows else [], "page")
+    """A few models are columns. More would run off the page, so they are rows."""
+    models = {model.name: model.evaluation for model in result.models}
+    names = main_names(result.models[0].evaluation)
+    names = [name for name in names if all(name in each for each in models.values())]
+    titles = [result.catalogue[name].title for name in names]
+
+    def cell(model: str, name: str) -> TableCell:
+        return shared.estimate_cell(models[model].metrics[name], notation(result, name))
+
+    if len(models) <= _FEW_MODELS:
+        head = ["Metric", *models]
+        rows = [
+            Row.of(title, *(cell(model, name) for model in models))
+            for title, name in zip(titles, names, strict=True)
+        ]
+    else:
+        head = ["Model", *titles]
+        rows = [Row.of(each, *(cell(each, name) for name in names)) for each in _best_first(result)]
+    table, notes = Table(head, "l".ljust(len(head), "r"), rows), _caveats(result, names)
+    return Section("Side by side", [table, *shared.a_few(notes)] if names else [], "page")
 
 
 def _caveats(result: Comparison, names: list[str]) -> list[Text]:

@@ -38,8 +38,7 @@ def evaluation_report(result: Evaluation) -> Report:
         ],
         sections=[
             shared.requirements_section(result),
-            frequencies_section(result),
-            metrics.main_section(result),
+            *summary_sections(result),
             shared.findings_section(result.findings, result.conclusion),
             metrics.training_section({"": result}, result.leading),
             *detail_sections(result),
@@ -53,11 +52,16 @@ def evaluation_report(result: Evaluation) -> Report:
     )
 
 
+def summary_sections(result: Evaluation) -> list[Section]:
+    """The figures at a stated base rate come first, since the conclusion speaks of those."""
+    restated = metrics.restated_section(result)
+    return [frequencies_section(result), restated, metrics.main_section(result)]
+
+
 # The sections that a task may name. Each gives one section or several.
 _SECTIONS: dict[str, Callable[[Evaluation], Section | Iterable[Section]]] = {
     "matrix": classes.matrix_sections,
     "threshold": metrics.threshold_section,
-    "restated": metrics.restated_section,
     "benefit": benefit.benefit_section,
     "classes": classes.classes_section,
     "labels": label_sets.labels_section,

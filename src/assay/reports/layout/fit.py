@@ -8,10 +8,9 @@ from assay.base.text import quoted, some_of
 from assay.catalogue.registry import METRICS
 from assay.knn.results import Fit, KCurve
 from assay.reports.blocks import Block, Briefing, Figure, Figures, Report, Row, Section, Table, Text
-from assay.reports.layout import metrics, shared
+from assay.reports.layout import shared
 from assay.reports.layout.briefing import briefing
-from assay.reports.layout.evaluation import detail_sections
-from assay.reports.layout.frequencies import frequencies_section
+from assay.reports.layout.evaluation import detail_sections, summary_sections
 from assay.reports.layout.steps import worked_steps
 from assay.results.records import Origin
 
@@ -24,7 +23,7 @@ def fit_report(fit: Fit) -> Report:
     findings = (*fit.findings, *(evaluation.findings if evaluation else ()))
     summary, details, accounting, source = [], [], [], shared.file_name(fit.origin)
     if evaluation is not None:
-        summary = [frequencies_section(evaluation), metrics.main_section(evaluation)]
+        summary = summary_sections(evaluation)
         details, accounting = detail_sections(evaluation), shared.row_accounting(evaluation)
         details = [_naming_rows(section, _tested_rows(fit)) for section in details]
         if test := _test_origin(fit):

@@ -53,10 +53,6 @@ def main_section(result: Evaluation) -> Section:
     blocks: list[Block] = [Table(head, "l".ljust(len(head), "r"), rows)]
     if bounds:
         blocks.append(_two_sided(result, bounds))
-    if result.restated:
-        rate = SHARE.exact(result.restated.prevalence)
-        own_rate = f"These are at the base rate of these rows. Those that {rate} changes are below."
-        blocks.append(Text(own_rate, quiet=True))
     if result.baseline:
         baseline = f"The baseline is {result.baseline_description}.{_beaten(result)}"
         blocks.append(Text(baseline, quiet=True))
@@ -67,9 +63,8 @@ def main_section(result: Evaluation) -> Section:
     blocks.append(Text(meaning, quiet=True, brief=False))
     if others:
         blocks.append(Text(f"Also: {', '.join(others)}.", quiet=True, on_page=False))
-    return Section(
-        "How good it is", [*blocks, *caveats(result, result.metrics, relevant_names(result))]
-    )
+    title = "At the base rate of these rows" if result.restated else "How good it is"
+    return Section(title, [*blocks, *caveats(result, result.metrics, relevant_names(result))])
 
 
 def _deciding_bounds(result: Evaluation, names: Iterable[str]) -> dict[str, str]:
@@ -166,12 +161,14 @@ def threshold_section(result: Evaluation) -> Section:
         return Section("", [])
     rows = []
     for name in (*main_names(result), FLAGGED.name):
-        if name in choice.at_default:
+        # What a base rate moves would be told here at another rate than the choice was made for.
+        if name in choice.at_default and not (result.restated and name in result.restated.metrics):
             now, numbers = result.metrics[name], notation(result, name)
             change = numbers.difference().number(choice.gain.get(name), now)
-            before = numbers.value(choice.at_default[name])
+            before = numbers.number(choice.at_default[name].value, now)
             rows.append(Row.of(result.catalogue[name].title, before, numbers.value(now), change))
-    head = ["Metric", "At 0.5", f"At {threshold_text(result.threshold)}", "Change"]
+    chosen = "Honest estimate" if choice.cross_fitted else f"At {threshold_text(result.threshold)}"
+    head = ["Metric", "At 0.5", chosen, "Change"]
     table = [Table(head, "lrrr", rows)] if rows else []
     return Section("The chosen threshold", [Text(choice.explanation), *table])
 

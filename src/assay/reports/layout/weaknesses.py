@@ -11,7 +11,7 @@ from assay.reports.blocks import Block, Figure, Figures, Row, Section, Table, Te
 from assay.reports.layout import shared
 from assay.reports.layout.metrics import caveats, main_names
 from assay.reports.layout.periods import periods_section
-from assay.results.evaluation import Evaluation, notation
+from assay.results.evaluation import Evaluation, is_cross_fitted, notation
 from assay.results.records import Slice, WorstRow
 from assay.tables import matches
 from assay.tasks.registry import TASKS
@@ -133,7 +133,7 @@ def _subgroups(
         blocks.append(Text("* Too few cases to conclude much.", quiet=True, brief=seen))
     if any(f"{column}=" in need.scope for need in result.requirements):
         blocks.append(shared.NOT_DECIDING)
-    if result.threshold_choice and result.threshold_choice.cross_fitted:
+    if is_cross_fitted(result):
         blocks.append(Text(_AT_CHOSEN_THRESHOLD, quiet=True))
     drawing = Figure(figure, (table, lead.notation()), f"By {column}", "", on_page=False)
     title = f"By {column}, weakest first" if many else f"By {column}"

@@ -44,6 +44,8 @@ def report_sheet(report: Report) -> Sheet:
 def _suits_cells(block: Block) -> bool:
     if isinstance(block, blocks.Text):
         return block.brief
+    if isinstance(block, blocks.Slider):
+        return block.matrix is not None
     return not isinstance(block, blocks.Figures)
 
 
@@ -72,9 +74,9 @@ def _place(sheet: Sheet, block: Block) -> None:
             _place_table(sheet, block)
         case blocks.Matrix():
             _place_matrix(sheet, block)
-        case blocks.Slider():
+        case blocks.Slider(matrix=blocks.Matrix() as matrix):
             sheet.say(f"At the threshold {block.texts['threshold'][block.start]}", styles.QUIET)
-            _place_matrix(sheet, block.matrix)
+            _place_matrix(sheet, matrix)
 
 
 def _named(sheet: Sheet, name: str, text: str, look: Style = styles.STRONG) -> None:

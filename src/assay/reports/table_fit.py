@@ -1,0 +1,44 @@
+"""How a page sets a table, so that no column is lost on a phone or on paper."""
+
+from typing import NamedTuple
+
+from assay.reports.blocks import Table
+
+# In letters: the room for a table, beside its bars too, and the most on a line of a cell.
+_PAGE, _BESIDE_BARS, _PHONE, _LINE = 92, 72, 44, 24
+_MOST_HEADED = 9
+
+
+class TableFit(NamedTuple):
+    classes: str
+    style: str
+
+
+def table_fit(table: Table) -> TableFit:
+    texts = [
+        max((len(row.cells[at].text) for row in table.rows), default=0)
+        for at in range(len(table.head))
+    ]
+    texts = [
+        min(n, _LINE) if side == "l" else n for n, side in zip(texts, table.align, strict=True)
+    ]
+    # An interval is in smaller letters.
+    intervals = [each * 7 // 8 for each in table.interval_widths()]
+    words = [max(map(len, title.split()), default=0) for title in table.head]
+    stacked = [max(each) + 2 for each in zip(texts, intervals, words, strict=True)]
+    beside = sum(texts) + sum(intervals) + 3 * len(texts)
+    hinted = any(row.hint for row in table.rows)
+    # Two columns of words wrap well as they are, and very many columns can only scroll.
+    can_head = table.align.startswith("lr") or ("l" in table.align and len(texts) > 4)
+    can_head &= len(texts) <= _MOST_HEADED
+    classes = {
+        "spanned": table.span_column,
+        "hinted": hinted and not table.span_column,
+        "tight": beside > (_BESIDE_BARS if table.span_column else _PAGE),
+        "headed": can_head and (hinted or sum(stacked) > _PHONE),
+    }
+    columns = " ".join(f"minmax(0,{each}fr)" for each in stacked[1:])
+    return TableFit(
+        " ".join(name for name, applies in classes.items() if applies),
+        f"--name:{texts[0]};--columns:{columns or 'none'}",
+    )
