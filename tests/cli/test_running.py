@@ -106,7 +106,7 @@ def test_a_small_report_from_stdin_is_lean_and_survives_an_ascii_terminal():
     assert "10 / 15" in run.stdout
     assert "n\\xe9" in run.stdout
     loaded = set(re.findall(r"\| +([\w.]+)$", run.stderr, re.MULTILINE))
-    assert "numpy" in loaded
+    assert "numpy.lib" in loaded
     heavy = ("numba", "sklearn", "scipy.stats", "pandas", "matplotlib", "xlsxwriter")
     assert not [name for name in loaded if name.startswith(heavy)]
 

@@ -163,3 +163,21 @@ def test_what_is_refused(options, said):
 def test_bare_counts_serve_as_the_reference():
     counts = library.from_counts(tp=1800, fn=200, fp=200, tn=1800)
     assert watch(FALL, reference=counts).alarm == watch(FALL).alarm
+
+
+def test_a_percentage_is_no_tolerance_for_an_error_in_units():
+    log = {"week": [1] * 100 + [2] * 100, "truth": np.arange(200) + 0.5}
+    log["pred"] = log["truth"] + np.tile([30, -50], 100)
+    with pytest.raises(InputError, match=r"units of MAE.* is 4\b"):
+        library.monitor(log, time="week", metric="mae", tolerance="10%")
+    assert library.monitor(log, time="week", metric="mae", tolerance=4).alarm is None
+
+
+def test_files_are_periods_by_their_own_names(tmp_path):
+    for number, caught in ((9, 180), (10, 140)):
+        labelled(caught).write_csv(tmp_path / f"w{number}.csv")
+    result = library.monitor(tmp_path, metric="recall", reference=LAUNCH)
+    assert ([each.name for each in result.periods], result.alarm) == (
+        ["w9.csv", "w10.csv"],
+        "w10.csv",
+    )

@@ -123,12 +123,19 @@ def _summarised(evaluator: Evaluator, keywords: Mapping[str, Any]) -> LogPart:
 
 def periods_in(readings: Sequence[LogPart], labels: Sequence[Label]) -> list[LoggedPeriod]:
     """`labels` are the reference's."""
-    found = [each for at, reading in enumerate(readings) for each in _periods(reading, at, labels)]
-    by_name = {each.name: each for each in found}
+    paths = [each.run.sources[0] if each.run.sources else "" for each in readings]
+    folder = os.path.dirname(os.path.commonprefix(paths))  # noqa: RUF071  Some are URLs.
+    by_name = {
+        period.name: period
+        for at, (reading, path) in enumerate(zip(readings, paths, strict=True))
+        for period in _periods(reading, path.removeprefix(folder).lstrip("/\\"), at, labels)
+    }
     return [by_name[name] for name in natural_order(by_name)]
 
 
-def _periods(reading: LogPart, salt: int, labels: Sequence[Label]) -> Iterator[LoggedPeriod]:
+def _periods(
+    reading: LogPart, file: str, salt: int, labels: Sequence[Label]
+) -> Iterator[LoggedPeriod]:
     run, _, dataset = reading
     assert run.columns is not None
     periods, dropped = run.columns.periods, run.accumulated.dropped
@@ -154,7 +161,7 @@ def _periods(reading: LogPart, salt: int, labels: Sequence[Label]) -> Iterator[L
             # A period with one class has only a made-up name for the other.
             summary = replace(summary, labels=(summary.labels[0], labels[1]))
         yield LoggedPeriod(
-            run.sources[0] if name is None else name,
+            file if name is None else name,
             summary and summary.apart(salt),
             pending.rows.get(name, 0),
             tuple(arrivals.get(name, ())),

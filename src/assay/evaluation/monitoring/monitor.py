@@ -101,7 +101,9 @@ def monitor(
     settled = readings[0].run.columns and readings[0].run.columns.periods
     every = (settled and settled.every) or keywords.get("every") or _USUAL_PERIOD
     watcher = Watcher(base, periods, _judging(base, readings[0].request))
-    result, least_seen = _watched(watcher, selectors, watching, every)
+    in_percent = str(tolerance).rstrip().endswith("%")
+    metrics = {each: watcher.metric(each, watching.tolerance, in_percent) for each in selectors}
+    result, least_seen = _watched(watcher, metrics, watching, every)
     result = replace(result, origin=_origin(readings, notes))
     return replace(
         result,
@@ -188,11 +190,11 @@ def _judging(reference: Evaluation, request: Options) -> Options:
 
 
 def _watched(
-    watcher: Watcher, selectors: Sequence[Selector], watching: Watching, every: str
+    watcher: Watcher, selected: Mapping[Selector, Series], watching: Watching, every: str
 ) -> tuple[Monitoring, float | None]:
     reference, periods = watcher.reference, watcher.periods
-    metrics = {_name(each): watcher.metric(each, watching.tolerance) for each in selectors}
-    catalogue = {_name(each): _titled(each, metrics[_name(each)]) for each in selectors}
+    metrics = {_name(each): series for each, series in selected.items()}
+    catalogue = {_name(each): _titled(each, series) for each, series in selected.items()}
     shown = WatchedOutputs(reference).metrics()
     found = {name: watcher.output(name) for name in shown if name not in metrics}
     outputs = {name: series for name, series in found.items() if series}

@@ -11,6 +11,7 @@ from functools import partial
 from assay.base.errors import InputError
 from assay.base.labels import Label
 from assay.base.messages import Message
+from assay.base.numbers import plain
 from assay.catalogue.metric import Gap, Metric
 from assay.catalogue.selectors import Selector, parse_selector
 from assay.evaluation.monitoring.log import LoggedPeriod
@@ -50,7 +51,7 @@ class Watcher:
     periods: Sequence[LoggedPeriod]
     options: Options
 
-    def metric(self, selector: Selector, tolerance: float) -> Series:
+    def metric(self, selector: Selector, tolerance: float, in_percent: bool) -> Series:
         reference = _measured(selector, self.reference.evidence[0])
         metric, estimate = reference.metric, reference.estimate()
         if not (metric.estimates and reference.evidence.is_smooth):
@@ -68,6 +69,15 @@ class Watcher:
         ):
             raise InputError(
                 Message("No alarm could ring under that {--tolerance}. For points, write 2%.")
+            )
+        if in_percent and tolerance and metric.unit != "share" and metric.range[1] > 1:
+            raise InputError(
+                Message(
+                    "Give {--tolerance} in the units of {name}, not as a percentage. That share "
+                    "of the reference's is {size}.",
+                    name=metric.in_sentence,
+                    size=plain(tolerance * abs(estimate.value), 3),
+                )
             )
         return _series(reference, partial(self._pooled, selector), len(self.periods), tolerance)
 

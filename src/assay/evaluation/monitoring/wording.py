@@ -94,7 +94,8 @@ def findings_of(result: Monitoring, readings: Sequence[LogPart]) -> Iterator[Fin
 
 def _moved(result: Monitoring, shift: Shift) -> str:
     metric = result.catalogue[shift.of]
-    written, when = metric.notation(), f"from {shift.since} to {shift.until}"
+    written, unit = metric.notation(), "" if isinstance(shift.since, str) else f"{result.every} "
+    when = f"from {unit}{shift.since} to {shift.until}"
     if shift.since == shift.until:
         when = f"in {_period(result, shift.since)}"
     return (
