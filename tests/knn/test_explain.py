@@ -126,3 +126,17 @@ def test_the_picture_draws_the_nearest_in_the_telling_columns_though_one_has_a_b
     marks = [len(line.get_xdata()) for line in ax.lines if line.get_linestyle() == "None"]
     assert sum(marks) == 1 + 30
     assert why.conclusion.reason.endswith("This row's actual y is False.")
+
+
+def test_a_notebook_leaves_open_the_warnings_and_the_first_few_rows_that_matter():
+    x = np.arange(60) / 2
+    table = {"x": x, "z": x % 3, "y": x > 14}
+    model = KNN(40, scale="range", vote="uniform").fit(table, "y")
+    why, audit = (
+        result._repr_html_().partition("</style>")[2].partition("The rest of the report")[0]
+        for result in (model.explain({"x": 3}), model.audit(table))
+    )
+    assert "No value was given" in why
+    assert "The nearest training rows" in why
+    assert "also training rows (60)" in audit
+    assert (why.count("<tr"), audit.count("<tr")) == (7, 6)

@@ -6,7 +6,7 @@ All text here is raw. Making it safe is the job of the format that draws it.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from string import ascii_uppercase
 from typing import Any, Literal, TypeAlias
 
@@ -120,6 +120,10 @@ class Table:
         """The rows to keep, and how many more there are."""
         rows = self.rows[-most:] if most and self.keeps_last else self.rows[:most]
         return rows, len(self.rows) - len(rows) + self.unlisted
+
+    def cut(self, most: int) -> Table:
+        rows, more = self.first(most)
+        return replace(self, rows=rows, unlisted=more)
 
 
 @dataclass(frozen=True)
@@ -324,6 +328,8 @@ class Report:
     steps: Sequence[Block] = ()
     # Names of figures; the first that is on offer is the main one.
     main_figures: Sequence[str] = ()
+    # What a notebook leaves unfolded, where that is not the first short section.
+    glance: Section | None = None
     # The guesses that a verdict rests on, to stand right under it.
     guesses: str = ""
     briefing: Briefing = Briefing()

@@ -31,7 +31,8 @@ def page_html(report: Report) -> str:
 def fragment_html(report: Report) -> str:
     # Figures refer to their own parts by id, and a notebook holds many outputs in one document.
     prefix = f"assay-{secrets.token_hex(4)}"
-    return _render("fragment.html", report, prefix, in_cell=True, glance=_glance(report))
+    glance = report.glance or _glance(report)
+    return _render("fragment.html", report, prefix, in_cell=True, glance=glance)
 
 
 def _glance(report: Report) -> Section | None:

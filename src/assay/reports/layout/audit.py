@@ -33,6 +33,12 @@ def audit_report(audit: Audit) -> Report:
     if max(map(len, (audit.leaks, audit.suspects, audit.duplicates, audit.outliers))) > _BRIEF_ROWS:
         facts.append(("Lists", shared.worded(_WHOLE, audit.origin)))
     lists = [_leaks(audit), _suspects(audit), _duplicates(audit), _outliers(audit)]
+    glances = (
+        Section(section.title, [block.cut(_BRIEF_ROWS)])
+        for section in lists
+        for block in section.blocks
+        if isinstance(block, Table)
+    )
     return Report(
         kind="k-nearest neighbours: audit of the data",
         source=shared.file_name(audit.origin),
@@ -44,6 +50,7 @@ def audit_report(audit: Audit) -> Report:
             *(_with_way_to_the_rest(section, audit) for section in lists),
             shared.origin_section(audit.origin),
         ],
+        glance=next(glances, None),
     )
 
 

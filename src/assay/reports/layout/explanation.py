@@ -19,6 +19,7 @@ _IN_JSON = Mention("`neighbors`", "--json")
 _BY_RADIUS = Mention("`neighbor_batches(radius=...)`", "`assay knn neighbors --radius`")
 _MOST_PICTURES = 15
 _MOST_DRAWN = 30
+_GLANCED_ROWS = 6
 _MOST_COLUMNS = 4
 _MOST_INFLUENCES = 10
 # In the order of the working, with their digits. Two places may be close to each other.
@@ -49,7 +50,16 @@ def explanation_report(why: Explanation) -> Report:
             shared.origin_section(why.origin),
         ],
         main_figures=("neighbors",),
+        glance=_glance(why, contents[2]),
     )
+
+
+def _glance(why: Explanation, neighbours: Sequence[Block]) -> Section:
+    warnings = [finding for finding in why.findings if finding.severity == "warning"]
+    content: list[Block] = [blocks.Findings(warnings)] if warnings else []
+    content += [block.cut(_GLANCED_ROWS) for block in neighbours if isinstance(block, Table)]
+    file = shared.file_name(why.origin)
+    return Section(f"The nearest rows of {file}" if file else "The nearest training rows", content)
 
 
 def _row_name(why: Explanation) -> str | None:
