@@ -102,5 +102,5 @@ def test_every_line_of_numbers_comes_to_the_value(name, matrix):
 
 
 def test_a_long_sum_is_cut_short():
-    lines = work_out(METRICS["accuracy"], terms_of(np.diag(np.arange(1, 10))), {})
-    assert lines[1:] == ["(1 + 2 + 3 + 4 + ... + 9) / 45", "45 / 45"]
+    lines = work_out(METRICS["accuracy"], terms_of(np.diag(np.arange(1, 31))), {})
+    assert lines[1:] == ["(1 + 2 + 3 + 4 + ... + 30) / 465", "465 / 465"]

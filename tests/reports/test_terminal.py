@@ -55,7 +55,7 @@ def test_every_report_is_short_narrow_and_leads_with_its_conclusion(kind):
     result = result_of(kind)
     text = repr(result)
     assert max(map(cell_len, (text + "\n" + result.steps()).splitlines())) <= 80
-    assert len(text.splitlines()) <= 75
+    assert len(text.splitlines()) <= (90 if "The arithmetic" in text else 75)
     assert flowed(printable(result.conclusion.headline)) in flowed(text[:300])
     assert not re.search(r" $|\bnan\b|\bNone\b(?! found)|…|\x1b", text, re.MULTILINE)
 

@@ -53,6 +53,14 @@ def some_of(items: Sequence[str], most: int = 5) -> str:
     return joined([*items[: most - 1], f"{len(items) - most + 1:,} more"])
 
 
+def columns_text(columns: Iterable[str], most: int = 6) -> str:
+    """There may be a column for each of thousands of classes."""
+    names = list(columns)
+    if len(names) <= most:
+        return ", ".join(names)
+    return f"{names[0]} to {names[-1]} ({len(names):,} columns)"
+
+
 def listing(items: Iterable[object], most: int = 8) -> str:
     """Quote a few of the user's values for a message; `repr` disarms control characters.
 

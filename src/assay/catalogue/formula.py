@@ -135,6 +135,11 @@ def or_zero(operand: Formula) -> Formula:
     return Formula("or_zero", (operand,))
 
 
+def named(words: str, operand: Formula) -> Formula:
+    """A quantity that worked steps give first, and then call by its name."""
+    return Formula("named", (operand,), words=words)
+
+
 def _lift(value: Formula | int) -> Formula:
     return value if isinstance(value, Formula) else number(value)
 
@@ -146,6 +151,7 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "*": np.multiply,
     "/": lambda top, bottom: np.where(bottom == 0, np.nan, top / bottom),
     "sqrt": np.sqrt,
+    "named": lambda values: values,
     "total": lambda values: values.sum(axis=-1),
     "or_zero": lambda values: np.where(np.isnan(values), 0.0, values),
 }

@@ -47,16 +47,14 @@ def _formulas(metric: Metric) -> list[tuple[str, str]]:
     if metric.formula is None:
         return [("Formula", metric.definition)]
     forms = {"Formula": metric.formula, "Equal to": metric.also}
-    if metric.two_class_formula:
-        forms = {"Formula": metric.two_class_formula, "More classes": metric.formula}
+    if two := metric.two_class_formula or metric.two_class_textbook:
+        forms = {"Formula": two, "More classes": metric.formula}
     lines = [(title, formula_text(form)) for title, form in forms.items() if form]
-    nodes = list(metric.formula.nodes())
+    text = formula_text(metric.formula)
     counted = "queries" if metric.reads in (QueryMean.reads, HitShare.reads) else "rows"
     keys = {
-        "sum() adds over the classes, each in turn the positive one": any(
-            node.operator == "total" for node in nodes
-        ),
-        "'in truth' is 1 for a class that occurs in the truth": "present" in metric.terms,
+        "sum() adds over the classes, each in turn the positive one": "sum(" in text,
+        "mean() is over the classes in the truth, each in turn the positive one": "mean(" in text,
         f"n is the number of {counted}": "n" in metric.terms,
     }
     where = "; ".join(key for key, needed in keys.items() if needed)

@@ -6,14 +6,14 @@ from typing import Any
 
 from assay.base.arrays import Floats
 from assay.base.messages import Message
-from assay.catalogue.formula import Terms, n, or_zero, sqrt, term, total
+from assay.catalogue.formula import Formula, Terms, n, named, or_zero, sqrt, term, total
 from assay.catalogue.metric import LabelMetric, Proportion, Shown
 
 TOPIC = "Metrics of predicted classes"
 
 tp, fn, fp, tn = (term(cell, cell.upper()) for cell in ("tp", "fn", "fp", "tn"))
 # 1 for a class that occurs in the truth, else 0.
-present = term("present", "[class occurs]")
+present = term("present")
 beta = term("beta")
 # The price of one row in each cell.
 cost_tp, cost_fn, cost_fp, cost_tn = (
@@ -43,6 +43,8 @@ def _f1_of_jaccard(share: Any) -> Any:
 _AT_THRESHOLDS = Shown.GAINS | Shown.SLIDER
 _EVERYWHERE = Shown.MAIN | Shown.SUBGROUPS | Shown.CLASSES | _AT_THRESHOLDS
 
+_recall, _specificity = named("recall", tp / (tp + fn)), named("specificity", tn / (tn + fp))
+
 ACCURACY = Proportion(
     "accuracy",
     "Accuracy",
@@ -59,6 +61,7 @@ BALANCED_ACCURACY = LabelMetric(
     answers="What share of each class is recognised, on average over the classes?",
     use_when="Classes differ in size and the rare ones matter as much as the common.",
     formula=total(present * or_zero(tp / (tp + fn))) / total(present),
+    two_class_textbook=(_recall + _specificity) / 2,
     shown=Shown.MAIN | Shown.ASIDE,
     averaging="macro",
     moves_with_base_rate=False,
@@ -179,6 +182,13 @@ MCC = LabelMetric(
     shown=Shown.ASIDE,
     aliases=("matthews_corrcoef", "matthews correlation", "phi"),
 )
+
+
+def _beyond_chance(right: Formula, by_chance: Formula) -> Formula:
+    chance = named("chance agreement", by_chance / (n * n))
+    return (named("accuracy", right / n) - chance) / (1 - chance)
+
+
 KAPPA = LabelMetric(
     "kappa",
     "Kappa",
@@ -186,6 +196,8 @@ KAPPA = LabelMetric(
     use_when="You compare with guessing at the same class frequencies.",
     formula=(total(tp) * n - _chance) / total((tp + fn) * (tn + fn)),
     two_class_formula=2 * (tp * tn - fp * fn) / ((tp + fp) * (fp + tn) + (tp + fn) * (fn + tn)),
+    textbook=_beyond_chance(total(tp), _chance),
+    two_class_textbook=_beyond_chance(tp + tn, (tp + fn) * (tp + fp) + (tn + fp) * (tn + fn)),
     range=(-1.0, 1.0),
     unit="number",
     undefined_when="the truth and the predictions are all one class",
@@ -200,6 +212,7 @@ LR_POSITIVE = LabelMetric(
     answers="By what factor does a positive prediction raise the odds that a case is positive?",
     use_when="You report a diagnostic test in a form that no base rate affects.",
     formula=_caught / _alarms,
+    textbook=_recall / (1 - _specificity),
     ratio_of=(_caught, _alarms),
     range=(0.0, inf),
     unit="number",
@@ -216,6 +229,7 @@ LR_NEGATIVE = replace(
     title="LR−",
     answers="By what factor does a negative prediction lower the odds that a case is positive?",
     formula=_missed / _cleared,
+    textbook=(1 - _recall) / _specificity,
     ratio_of=(_missed, _cleared),
     better="lower",
     undefined_when="no row is actually {label}, or none is rightly cleared",

@@ -76,6 +76,9 @@ class Metric:
     formula: Formula | None = None
     # The textbook spelling of `formula` for two classes.
     two_class_formula: Formula | None = None
+    # Equal forms that a student would know, which the steps use in place of those where they can.
+    textbook: Formula | None = None
+    two_class_textbook: Formula | None = None
     # An equal form over other metrics, shown in the steps where it is defined.
     also: Formula | None = None
     # How a metric with no formula is worked out, in words, and as a function of a spreadsheet.

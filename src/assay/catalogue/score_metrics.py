@@ -5,7 +5,7 @@ from operator import attrgetter, itemgetter
 
 from assay.base.arrays import Floats
 from assay.catalogue import areas
-from assay.catalogue.formula import n, row_sum
+from assay.catalogue.formula import n, row_sum, term, total
 from assay.catalogue.metric import ProbabilityLoss, RankMetric, Shown
 
 TOPIC = "Metrics of scores"
@@ -17,6 +17,11 @@ def _half(shares: Floats) -> float:
     return 0.5
 
 
+positives, negatives = term("positives"), term("negatives")
+ordered_pairs = term("ordered_pairs", "pairs in the right order")
+precision_total = term("precision_total", "total precision at the positives")
+class_auc, classes = term("class_auc", "ROC AUC"), term("classes", "their number")
+
 ROC_AUC = RankMetric(
     "roc_auc",
     "ROC AUC",
@@ -25,6 +30,7 @@ ROC_AUC = RankMetric(
     function=areas.roc_auc,
     definition="pairs of a positive and a negative row in the right order, ties counting "
     "half, over all such pairs",
+    textbook=ordered_pairs / (positives * negatives),
     chance=_half,
     of_pairs=True,
     moves_with_base_rate=False,
@@ -41,6 +47,7 @@ ROC_AUC_OVR = RankMetric(
     use_when="You judge the ranking with more than two classes.",
     function=areas.roc_auc_ovr,
     definition="the mean of each class's ROC AUC against the rest",
+    textbook=total(class_auc) / classes,
     chance=_half,
     of_pairs=True,
     moves_with_base_rate=False,
@@ -57,6 +64,7 @@ ROC_AUC_OVO = replace(
     use_when="You want a ranking measure that the classes' sizes do not affect.",
     function=areas.roc_auc_ovo,
     definition="the mean ROC AUC over every ordered pair of classes",
+    textbook=None,
     shown=Shown.ASIDE,
     aliases=(),
 )
@@ -67,6 +75,7 @@ AVERAGE_PRECISION = RankMetric(
     use_when="Positives are rare and the top of the ranking matters. Chance is their share.",
     function=areas.average_precision,
     definition="the mean, over the positive rows, of the precision at that row's score",
+    textbook=precision_total / positives,
     chance=itemgetter(0),
     worst_case=areas.least_average_precision,
     undefined_when=_BOTH_CLASSES,

@@ -286,6 +286,8 @@ def _with_rows(
         rows.models[0].lists,
         rows.models[0].sets,
         clusters=rows.clusters,
+        parts=rows.parts if several_files else None,
+        part_names=files if several_files else None,
     )
     segments = None
     if options.find_weak:

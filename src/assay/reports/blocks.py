@@ -108,6 +108,12 @@ class Table:
     mark_title: str = ""
     # Whether its last rows matter most, as with periods, and are the ones to keep.
     keeps_last: bool = False
+    # Where what is left out can be had, as in "-o report.json has them all".
+    whole: str = ""
+
+    def cut_text(self, more: int) -> str:
+        cut = f"and {more:,} {'earlier' if self.keeps_last else 'more'}"
+        return f"{cut}; {self.whole}" if self.whole else cut
 
     def interval_widths(self) -> list[int]:
         """The longest interval in each column, by which the values before them line up."""
@@ -281,13 +287,16 @@ Block: TypeAlias = (
 )
 
 
+Place: TypeAlias = Literal["brief", "page", "folded"]
+
+
 @dataclass(frozen=True)
 class Section:
     """The terminal shows only "brief" sections; pages show all, "folded" ones closed."""
 
     title: str
     blocks: Sequence[Block]
-    place: Literal["brief", "page", "folded"] = "brief"
+    place: Place = "brief"
 
     @property
     def on_page(self) -> bool:
@@ -333,6 +342,8 @@ class Report:
     # The guesses that a verdict rests on, to stand right under it.
     guesses: str = ""
     briefing: Briefing = Briefing()
+    # With nothing to decide, whoever asks for the steps wants those first.
+    steps_lead: bool = False
 
     @property
     def reason(self) -> str:

@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from assay.base.text import one_line
+from assay.base.text import one_line, sentence
 from assay.reports import blocks
 from assay.reports.blocks import Block, Report
 
@@ -98,7 +98,7 @@ def _table(table: blocks.Table) -> str:
         for row in rows
     )
     grid = _grid(map(_escaped, table.head), table.align, body)
-    return f"{grid}\n\nAnd {more:,} {'earlier' if table.keeps_last else 'more'}." if more else grid
+    return f"{grid}\n\n{_escaped(sentence(table.cut_text(more)))}." if more else grid
 
 
 def _cell(cell: blocks.TableCell, strong: bool) -> str:

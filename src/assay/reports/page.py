@@ -10,9 +10,9 @@ from math import inf
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from assay.base.text import one_line
+from assay.base.text import one_line, sentence
 from assay.reports import palette
-from assay.reports.blocks import Block, Pictures, Report, Section, Step, Table, Text
+from assay.reports.blocks import Block, Matrix, Pictures, Report, Section, Step, Table, Text
 from assay.reports.figures.neighbours import picture_files
 from assay.reports.figures.svg import inline_svg
 from assay.reports.table_fit import table_fit
@@ -42,6 +42,8 @@ def _glance(report: Report) -> Section | None:
         match block:
             case Table():
                 return len(block.rows) + 1
+            case Matrix():
+                return len(block.labels)
             case Text() | Step():
                 return 1
         return inf if Section("", [block]).on_page else 0
@@ -86,6 +88,7 @@ def _environment() -> Environment:
         finalize=_visible,
     )
     environment.filters["kind"] = lambda block: type(block).__name__
+    environment.filters["sentence"] = sentence
     environment.filters["fit"] = table_fit
     environment.filters["pictured"] = _picture_addresses
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}

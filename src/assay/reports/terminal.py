@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from rich.console import Console, Group, RenderableType
@@ -9,9 +10,9 @@ from rich.padding import Padding
 from rich.table import Table as Grid
 from rich.text import Text as Styled
 
-from assay.base.text import one_line
+from assay.base.text import joined, one_line
 from assay.reports import blocks
-from assay.reports.blocks import Block, Report
+from assay.reports.blocks import Block, Report, Section
 
 _WIDTH = 80
 _VERDICTS = {"pass": "bold green", "fail": "bold red", "unproven": "bold yellow"}
@@ -24,7 +25,13 @@ def print_report(report: Report, steps: bool) -> None:
     console = Console()
     console.width = min(console.width, _WIDTH)
     pen = _Pen(console)
-    pen.write([*pen.report(report), *pen.section("Worked steps", report.steps if steps else ())])
+    worked = Section("Worked steps", report.steps if steps else ())
+    if steps and report.steps_lead:
+        # An exercise's first section is the start of those steps.
+        rest = (each for each in report.shown("brief") if each.blocks[0] is not report.steps[0])
+        pen.write(pen.report(replace(report, sections=[worked, *rest])))
+    else:
+        pen.write([*pen.report(report), *pen.section(worked.title, worked.blocks)])
 
 
 def report_text(report: Report) -> str:
@@ -141,8 +148,11 @@ class _Pen:
         while len(columns) > len(table.head) - table.spare_columns and not self.fits(columns):
             columns.pop()
         grid = self.grid(columns, table.align, [_TONES[row.tone] for row in rows])
-        cut = f"and {more:,} {'earlier' if table.keeps_last else 'more'}"
-        return Group(grid, self.text(cut, "dim")) if more else grid
+        cuts = [table.cut_text(more)] if more else []
+        if table.whole and (spared := table.head[len(columns) :]):
+            no_room = f"no room for {joined(spared)}"
+            cuts = [f"{no_room}, {cuts[0]}" if cuts else f"{no_room}; {table.whole}"]
+        return Group(grid, *(self.text(cut, "dim") for cut in cuts))
 
     def column(self, cells: Sequence[blocks.TableCell]) -> Iterator[Styled]:
         """Intervals are padded to one width, so that the values before them line up."""

@@ -258,6 +258,18 @@ class ScoredRows:
     # Where each row has a set of labels, in place of `actual` and `predicted`.
     sets: SetPair | None = None
     clusters: Hashes | None = field(default=None, kw_only=True)
+    # Where they are of several files: which each is of, and the names that are known.
+    parts: Ints | None = private()
+    part_names: Mapping[int, str] | None = private()
+
+    def file_of(self, at: int) -> str | None:
+        if self.parts is None or self.part_names is None:
+            return None
+        return self.part_names.get(int(self.parts[at]), "a file")
+
+    def row_name(self, at: int) -> str:
+        file = self.file_of(at)
+        return f"{self.row_numbers[at]} of {file}" if file else str(self.row_numbers[at])
 
     @property
     def bounded(self) -> Bounded:

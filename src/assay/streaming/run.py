@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 from assay.base.arrays import Hashes
 from assay.base.errors import InputError
 from assay.base.messages import Message
-from assay.base.text import listing
+from assay.base.text import columns_text, listing
 from assay.results.records import Origin
 from assay.statistics.evidence import Dropped
 from assay.streaming.accumulator import HELD_ROWS, Accumulator
@@ -35,7 +35,7 @@ from assay.tables import (
 )
 from assay.tasks.task import Task
 
-_MOST_NAMED, _MOST_LABEL_COLUMNS = 20, 6
+_MOST_NAMED = 20
 # Past this, labels take less room as counts.
 _SAVED_LABELS = 1_000
 
@@ -300,16 +300,8 @@ def _roles(columns: Columns, output: str) -> dict[str, str]:
         "by": [name for name in columns.by if name not in (columns.fold, time)],
     }
     named = {role: dict.fromkeys(filter(None, names)) for role, names in taken.items()}
-    spelled = _first_and_last if columns.truth_sets else ", ".join
+    spelled = columns_text if columns.truth_sets else ", ".join
     return {role: spelled(names) for role, names in named.items() if names}
-
-
-def _first_and_last(columns: Iterable[str]) -> str:
-    """There may be a column for each of thousands of labels."""
-    names = list(columns)
-    if len(names) <= _MOST_LABEL_COLUMNS:
-        return ", ".join(names)
-    return f"{names[0]} to {names[-1]} ({len(names):,} columns)"
 
 
 def _both(first: Accumulator, second: Accumulator, planner: Planner) -> Accumulator:

@@ -120,6 +120,7 @@ class Totals:
         drawn, names = _least(self.draws, _sample_size(plan)), self.part_names
         # The first and last show whether there were several.
         named = {min(names), max(names), *(int(p) for rows in self.worst for p in rows.parts)}
+        named |= names.keys() & np.unique(self.sample.parts[drawn]).tolist()
         return Totals(
             self.whole.compact(EXACT_ENTRIES, binned),
             groups,

@@ -54,7 +54,7 @@ class Value(Task):
     usual_metric = MEAN
     reversible = True
     sections = ("tries", "values", "subgroups", "segments", "worst rows")
-    workings = "tries"
+    workings = "values"
     figures = ("pass_at_k", "values")
 
     def completed(self, request: Request) -> Request:

@@ -204,6 +204,8 @@ def one_error_dominates(context: Context) -> Iterator[Finding]:
         max(misses, alarms) >= 2 * min(misses, alarms) and (misses - alarms) ** 2 > 4 * variance
     )
     accepted = options.worse == ("false-alarms" if misses > alarms else "misses")
+    # A threshold chosen to meet requirements makes the other kind of error on purpose.
+    accepted |= bool(result.threshold_choice and result.threshold_choice.rule == "requirements")
     if not tp or result.restated or accepted or not lopsided:
         return
     if misses > alarms:

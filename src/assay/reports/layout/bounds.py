@@ -45,7 +45,7 @@ def bounds_table(result: Evaluation) -> list[Block]:
         given = (_number(each[at]) for each in (rows.actual, rows.lower, rows.upper))
         worked = ["0" if rows.outside[at] else "1", _number(widths[at]), _number(rows.outside[at])]
         weight = [] if scored.weights is None else [_number(scored.weights[at])]
-        table.append(Row.of(str(scored.row_numbers[at]), *given, *worked, *weight))
+        table.append(Row.of(scored.row_name(at), *given, *worked, *weight))
     within, width, outside, size = (
         float(np.asarray(result.terms.values[name])) for name in ("tp", "width", "outside", "n")
     )

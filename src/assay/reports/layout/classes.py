@@ -7,16 +7,14 @@ import numpy as np
 from assay.base.numbers import SHARE, count
 from assay.base.text import label_text, quoted, sentence
 from assay.catalogue.label_metrics import F1, PRECISION, RECALL
-from assay.reports.blocks import Block, Figure, Figures, Row, Section, Table, Text
+from assay.reports.blocks import Block, Figure, Figures, Place, Row, Section, Table, Text
 from assay.reports.layout import shared
-from assay.reports.layout.matrix import matrix_of
+from assay.reports.layout.matrix import exercise_matrix, own_matrix
 from assay.reports.layout.metrics import caveats
 from assay.reports.layout.slider import slider_blocks
-from assay.results.evaluation import Evaluation, is_cross_fitted, notation
+from assay.results.evaluation import Evaluation, is_cross_fitted, is_exercise, notation
 from assay.tasks.registry import TASKS
 
-# More classes than this are drawn as a picture.
-_MOST_IN_MATRIX = 12
 _READ_AT_A_GLANCE = 3
 _MOST_CLASSES_LISTED = 100
 _HONEST = "These are the counts of the honest estimate, which allows for choosing the threshold."
@@ -28,9 +26,9 @@ def matrix_sections(result: Evaluation) -> list[Section]:
     if cells is None:
         return [Section("Try a threshold", apart, "page")]
     content: list[Block] = []
-    if not (many := cells.classes > _MOST_IN_MATRIX):
-        labels = [label_text(label) for label in result.labels]
-        content = [matrix_of(cells.dense().astype(np.float64), labels, result.positive is not None)]
+    many = (matrix := own_matrix(result)) is None
+    if matrix and not exercise_matrix(result):
+        content = [matrix]
         if is_cross_fitted(result):
             content.append(Text(_HONEST, quiet=True))
         elif apart and result.threshold is not None:
@@ -42,7 +40,8 @@ def matrix_sections(result: Evaluation) -> list[Section]:
     content.append(Figures([Figure("confusion", result, "All classes", caption, many, many)]))
     if cells.classes > _READ_AT_A_GLANCE and result.confused_pairs:
         content.append(_confused_pairs(result))
-    return [Section("Right and wrong", content), Section("Try a threshold", apart, "page")]
+    place: Place = "folded" if is_exercise(result) else "page"
+    return [Section("Right and wrong", content), Section("Try a threshold", apart, place)]
 
 
 def _confused_pairs(result: Evaluation) -> Table:
@@ -56,7 +55,11 @@ def _confused_pairs(result: Evaluation) -> Table:
         for pair in result.confused_pairs
     ]
     head = ["Often confused", "Taken for", "Cases", "Of the class"]
-    return Table(head, "llrr", rows, brief_rows=3)
+    cells = result.cells
+    assert cells is not None
+    unlisted = np.count_nonzero(cells.weight[cells.actual != cells.predicted]) - len(rows)
+    whole = shared.whole_in(result.origin, what="the whole matrix")
+    return Table(head, "llrr", rows, brief_rows=3, unlisted=max(0, int(unlisted)), whole=whole)
 
 
 def classes_section(result: Evaluation) -> Section:
@@ -89,6 +92,7 @@ def weakest_first(result: Evaluation, names: Sequence[str]) -> Section:
         unlisted=len(ranked) - len(listed),
         spare_columns=len(names) - 1,
         span_column=2,
+        whole=shared.whole_in(result.origin),
     )
     notes = [
         note

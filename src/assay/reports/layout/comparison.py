@@ -4,7 +4,9 @@ from math import inf
 
 from assay.base.numbers import SHARE, p_value_text, plain
 from assay.base.text import joined, quoted
+from assay.catalogue.formula import Terms, term
 from assay.catalogue.label_metrics import FLAGGED
+from assay.catalogue.steps import formula_lines
 from assay.reports.blocks import (
     Block,
     Figure,
@@ -52,7 +54,6 @@ def comparison_report(result: Comparison) -> Report:
         facts=[
             (shared.rows_title(first), shared.rows_text(first.rows)),
             *shared.required_facts(result),
-            *_standing_facts(result),
             *shared.class_facts(first),
             *_threshold_facts(result),
             *shared.reading_facts(result.origin, guesses),
@@ -77,13 +78,6 @@ def comparison_report(result: Comparison) -> Report:
         briefing=briefing,
         main_figures=("differences",),
     )
-
-
-def _standing_facts(result: Comparison) -> list[tuple[str, str]]:
-    if result.winner or not result.ruled_out:
-        return []
-    standing = {"Contenders": result.contenders, "Ruled out": result.ruled_out}
-    return [(title, ", ".join(names)) for title, names in standing.items()]
 
 
 def _threshold_facts(result: Comparison) -> list[tuple[str, str]]:
@@ -120,16 +114,19 @@ def _models_section(result: Comparison) -> Section:
     restated = first.restated if first.restated and metric.name in first.restated.metrics else None
     baseline = (restated or first).baseline.get(metric.name)
     axis = shared.axis_for(estimates.values(), limits=metric.range)
+    narrowed = bool(result.ruled_out) and not result.winner
     rows = [
         Row.of(
             name,
             shared.estimate_cell(estimate, written),
+            *(["ruled out" if name in result.ruled_out else "may be best"] if narrowed else []),
             tone="strong" if name == result.winner else "plain",
             span=shared.span(estimate, axis),
         )
         for name, estimate in estimates.items()
     ]
-    table = Table(["Model", metric.title], "lr", rows, span_column=1)
+    head = ["Model", metric.title, *(["Standing"] if narrowed else [])]
+    table = Table(head, "lrl"[: len(head)], rows, span_column=1)
     note = f"In brackets is the {shared.interval_title(result.confidence)}. "
     note += _DIRECTIONS.get(metric.better, "")
     if baseline is not None:
@@ -177,7 +174,15 @@ def _pairs_section(result: Comparison) -> Section:
     head = ["Pair", "Difference", "p-value", "Better"]
     # The terminal keeps to the pairs that hold the leading model.
     brief = max(3, len(result.models) - 1)
-    table = Table(head, "lrrl", rows, brief, span_column=1, mark_title="no difference")
+    table = Table(
+        head,
+        "lrrl",
+        rows,
+        brief,
+        span_column=1,
+        mark_title="no difference",
+        whole=shared.whole_in(result.origin),
+    )
     tests = dict.fromkeys(pair.test for pair in result.pairs if pair.p_value is not None)
     tests = dict.fromkeys(_TEST_NAMES.get(test, test) for test in tests)
     method = f"Test: {joined(tests)}." if tests else "No test could be made."
@@ -250,17 +255,23 @@ def _curves_section(result: Comparison) -> Section:
 
 def _steps(result: Comparison) -> list[Block]:
     title = result.catalogue[result.metric].title
-    own = [
+    own: list[Block] = [
         metric_step(model.evaluation, result.metric, f"{title} of {quoted(model.name)}")
         for model in result.models
     ]
+    if (restated := result.models[0].evaluation.restated) and result.metric in restated.metrics:
+        at_rate = (
+            f"{plain(float(_as_compared(m.evaluation, result.metric)))} for {quoted(m.name)}"
+            for m in result.models
+        )
+        rate = SHARE.exact(restated.prevalence)
+        own.append(Text(f"At a base rate of {rate}, those become {joined(at_rate)}."))
     return [*own, *(_pair_step(result, pair) for pair in result.pairs)]
 
 
 def _pair_step(result: Comparison, pair: Pair) -> Step:
-    values = {model.name: float(model.evaluation[result.metric]) for model in result.models}
-    lines = [
-        f"{plain(values[pair.a])} - {plain(values[pair.b])}",
-        shared.difference_notation(result, result.metric).number(pair.difference.value),
-    ]
-    return Step(f"{pair.a} minus {pair.b}", lines)
+    values = {m.name: float(_as_compared(m.evaluation, result.metric)) for m in result.models}
+    written = shared.difference_notation(result, result.metric).number
+    terms = Terms({"a": values[pair.a], "b": values[pair.b]})
+    _, *lines = formula_lines(term("a") - term("b"), terms, written)
+    return Step(f"{pair.a} minus {pair.b}", [*lines, written(pair.difference.value)])

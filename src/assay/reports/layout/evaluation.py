@@ -1,6 +1,7 @@
 """The report on one model's predictions."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 from assay.reports.blocks import Report, Section
 from assay.reports.layout import (
@@ -17,13 +18,20 @@ from assay.reports.layout import (
 )
 from assay.reports.layout.briefing import briefing
 from assay.reports.layout.frequencies import frequencies_section
-from assay.reports.layout.steps import worked_steps
-from assay.results.evaluation import Evaluation
+from assay.reports.layout.steps import split_steps
+from assay.results.evaluation import Evaluation, is_exercise
 from assay.tasks.registry import TASKS
 
 
 def evaluation_report(result: Evaluation) -> Report:
-    steps, guesses = worked_steps(result), shared.guesses_on_top(result)
+    heading, guesses = shared.row_heading(result), shared.guesses_on_top(result)
+    first, rest = (shared.naming_rows(each, heading) for each in split_steps(result))
+    steps, arithmetic = [*first, *rest], first if is_exercise(result) else []
+    folded = Section("More worked steps", rest, "folded")
+    details = [
+        replace(each, blocks=shared.naming_rows(each.blocks, heading))
+        for each in detail_sections(result)
+    ]
     return Report(
         kind=f"Model evaluation: {TASKS[result.task].title}",
         source=shared.file_name(result.origin),
@@ -37,15 +45,17 @@ def evaluation_report(result: Evaluation) -> Report:
             *shared.reading_facts(result.origin, guesses),
         ],
         sections=[
+            Section("The arithmetic", arithmetic),
             shared.requirements_section(result),
             *summary_sections(result),
             shared.findings_section(result.findings, result.conclusion),
             metrics.training_section({"": result}, result.leading),
-            *detail_sections(result),
-            Section("Worked steps", steps, "folded"),
+            *details,
+            folded if arithmetic else Section("Worked steps", steps, "folded"),
             shared.origin_section(result.origin, *shared.row_accounting(result)),
         ],
         steps=steps,
+        steps_lead=result.verdict is None,
         guesses=" ".join(guesses),
         briefing=briefing(result),
         main_figures=TASKS[result.task].main_figures(result),

@@ -25,7 +25,9 @@ def fit_report(fit: Fit) -> Report:
     if evaluation is not None:
         summary = summary_sections(evaluation)
         details, accounting = detail_sections(evaluation), shared.row_accounting(evaluation)
-        details = [_naming_rows(section, _tested_rows(fit)) for section in details]
+        heading = _tested_rows(fit)
+        details = [replace(x, blocks=shared.naming_rows(x.blocks, heading)) for x in details]
+        steps = shared.naming_rows(steps, heading)
         if test := _test_origin(fit):
             source = f"trained on {fit.origin.source}, tested on {test.source}"
             source = source if fit.origin.sha256 or test.sha256 else None
@@ -64,17 +66,6 @@ def _tested_rows(fit: Fit) -> str:
     test = _test_origin(fit)
     name = shared.file_name(test or fit.origin)
     return f"Row of {name}" if name else "Test row" if test else "Training row"
-
-
-def _naming_rows(section: Section, heading: str) -> Section:
-    """Two tables are in play, so a bare row number would be of either."""
-
-    def named(block: Block) -> Block:
-        if isinstance(block, Table) and block.head[0] == "Row":
-            return replace(block, head=[heading, *block.head[1:]])
-        return block
-
-    return replace(section, blocks=list(map(named, section.blocks)))
 
 
 def _facts(fit: Fit) -> list[tuple[str, str]]:

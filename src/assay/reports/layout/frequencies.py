@@ -5,7 +5,7 @@ import math
 from assay.base.labels import Label
 from assay.base.numbers import SHARE
 from assay.base.text import quoted
-from assay.catalogue.bounds_metrics import COVERAGE
+from assay.catalogue.bounds_metrics import COVERAGE, INTERVAL_WIDTH
 from assay.catalogue.error_metrics import LARGEST_ERROR, MEDIAN_ERROR
 from assay.catalogue.label_metrics import (
     ACCURACY,
@@ -63,6 +63,9 @@ def _classes_in_practice(result: Evaluation) -> str:
 def _distances_in_practice(result: Evaluation) -> str:
     names = (MEDIAN_ERROR.name, LARGEST_ERROR.name)
     known = all(name in result.metrics and result[name].value is not None for name in names)
+    width = result.metrics.get(INTERVAL_WIDTH.name)
+    if result.conclusion.metric == COVERAGE.name and width and width.value is not None:
+        return f"The bounds are {written(result, INTERVAL_WIDTH.name)} wide on average."
     if COVERAGE.name in result.leading or not known:
         return ""
     usual, worst = (written(result, name) for name in names)

@@ -55,7 +55,7 @@ def row_workings(result: Evaluation) -> list[Block]:
         at = next(shown)
         labels = (set_text(side.of_row(at)) for side in (sets.truth, sets.pred))
         worked = (plain(float(each[at]), 4) for each in (sizes.hits, *values))
-        rows.append(Row.of(str(scored.row_numbers[place]), *labels, *worked))
+        rows.append(Row.of(scored.row_name(place), *labels, *worked))
     totals = (plain(float(np.asarray(result.terms.values[name])), 5) for name in ROW_TERMS)
     hits = count(float(np.sum(result.terms.per_class["tp"])))
     rows.append(Row.of("Total", "", "", hits, *totals, tone="strong"))

@@ -6,8 +6,25 @@ import numpy as np
 
 from assay.base.arrays import Floats
 from assay.base.numbers import count
+from assay.base.text import label_text
 from assay.reports import blocks
 from assay.reports.blocks import Matrix, MatrixCell
+from assay.results.evaluation import Evaluation, is_exercise
+
+# More classes than this are drawn as a picture.
+MOST_IN_MATRIX = 12
+
+
+def own_matrix(result: Evaluation) -> Matrix | None:
+    if result.cells is None or result.cells.classes > MOST_IN_MATRIX:
+        return None
+    labels = [label_text(label) for label in result.labels]
+    return matrix_of(result.cells.dense().astype(np.float64), labels, result.positive is not None)
+
+
+def exercise_matrix(result: Evaluation) -> Matrix | None:
+    """The arithmetic of an exercise starts from its matrix."""
+    return own_matrix(result) if is_exercise(result) else None
 
 
 def matrix_of(counts: Floats, labels: Sequence[str], named: bool) -> Matrix:

@@ -189,15 +189,19 @@ def training_section(models: Mapping[str, Evaluation], names: Iterable[str]) -> 
     return Section("Training against unseen rows", [table, note] if rows else [])
 
 
+def restated_estimates(result: Evaluation) -> dict[str, Estimate]:
+    asked = {*result.leading, *(need.metric for need in result.requirements)}
+    return {
+        name: estimate
+        for name, estimate in (result.restated.metrics if result.restated else {}).items()
+        if name in asked or Shown.RESTATED in result.catalogue[name].shown
+    }
+
+
 def restated_section(result: Evaluation) -> Section:
     if (restated := result.restated) is None:
         return Section("", [])
-    asked = {*result.leading, *(need.metric for need in result.requirements)}
-    shown = {
-        name: estimate
-        for name, estimate in restated.metrics.items()
-        if name in asked or Shown.RESTATED in result.catalogue[name].shown
-    }
+    shown = restated_estimates(result)
     rows = [
         Row.of(
             result.catalogue[name].title,

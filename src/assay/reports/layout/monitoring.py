@@ -23,7 +23,7 @@ def monitoring_report(result: Monitoring) -> Report:
     }
     blocks: list[Block] = [
         Figures([_figure(result, periods, name, at) for at, name in enumerate(shown)]),
-        periods_table(result.every, periods, shown),
+        periods_table(result.every, periods, shown, result.origin),
         Text(
             f"In brackets is the {shared.interval_title(result.confidence)}. Some periods will lie "
             "off by chance; the alarm allows for that.",

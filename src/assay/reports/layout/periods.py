@@ -12,7 +12,7 @@ from assay.catalogue.metric import Metric
 from assay.reports.blocks import Block, Figure, Figures, Row, Section, Table, TableCell, Text, Trend
 from assay.reports.layout import shared
 from assay.results.evaluation import Evaluation
-from assay.results.records import Slice
+from assay.results.records import Origin, Slice
 from assay.statistics.estimate import Estimate
 
 _LATEST = 8
@@ -44,13 +44,15 @@ def periods_section(result: Evaluation, parts: Sequence[Slice], names: Sequence[
     caption = "Each dot is one period, and its bar the range that chance allows."
     blocks: list[Block] = [
         Figures([Figure("periods", drawn, f"{drawn.title} by {every}", caption)]),
-        periods_table(every, periods, metrics),
+        periods_table(every, periods, metrics, result.origin),
         Text(f"In brackets is the {shared.interval_title(result.confidence)}.", quiet=True),
     ]
     return Section(f"By {every}", blocks)
 
 
-def periods_table(every: str, periods: Sequence[PeriodRow], metrics: Mapping[str, Metric]) -> Table:
+def periods_table(
+    every: str, periods: Sequence[PeriodRow], metrics: Mapping[str, Metric], origin: Origin
+) -> Table:
     waiting = any(each.pending for each in periods)
 
     def cell(period: PeriodRow, name: str) -> TableCell:
@@ -72,7 +74,15 @@ def periods_table(every: str, periods: Sequence[PeriodRow], metrics: Mapping[str
     counts = ["Labelled", "Pending"] if waiting else ["Rows"]
     head = [sentence(every), *counts, *(metric.title for metric in metrics.values())]
     align = "l".ljust(len(head), "r")
-    return Table(head, align, rows, _LATEST, spare_columns=len(metrics) - 1, keeps_last=True)
+    return Table(
+        head,
+        align,
+        rows,
+        _LATEST,
+        spare_columns=len(metrics) - 1,
+        keeps_last=True,
+        whole=shared.whole_in(origin),
+    )
 
 
 def trend(

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from math import log2
+
 import numpy as np
 
 from assay.base.numbers import count, plain
 from assay.base.text import label_text, some_of
 from assay.catalogue.metric import Metric
-from assay.reports.blocks import Block, Figure, Figures, Row, Section, Table, Text
+from assay.catalogue.ranking_metrics import NDCG
+from assay.reports.blocks import Block, Figure, Figures, Row, Section, Step, Table, Text
+from assay.reports.layout.shared import worst_table
 from assay.results.evaluation import Comparison, Evaluation
 from assay.tables import RankedLists
 from assay.tasks.ranking import DRAWN, RANKING
 
-_MOST_QUERIES, _MOST_RANKS = 10, 6
+_MOST_QUERIES, _MOST_RANKS = 10, 20
 
 
 def cutoffs_section(result: Evaluation | Comparison) -> Section:
@@ -36,7 +40,8 @@ def worst_queries_section(result: Evaluation) -> Section:
         for row in result.worst_rows
     ]
     head = ["Query", "Relevant items", RANKING.usual_metric.title]
-    return Section("The worst queries", [Table(head, "lrr", rows, brief_rows=3)] if rows else [])
+    table = worst_table(result, Table(head, "lrr", rows))
+    return Section("The worst queries", [table] if rows else [])
 
 
 def query_workings(result: Evaluation) -> list[Block]:
@@ -67,7 +72,23 @@ def query_workings(result: Evaluation) -> list[Block]:
         Table(["Query", "Relevant items", "Found at rank (relevance, if not 1)"], "lrl", places),
         Table(["Query", *titles], "l" + "r" * len(terms), values),
         Text(note, quiet=True),
+        *_first_ndcg(result, label_text(scored.ids[0]), lists.take(np.array([0]))),
     ]
+
+
+def _first_ndcg(result: Evaluation, query: str, one: RankedLists) -> list[Block]:
+    metrics = (result.catalogue[name] for name in result.metrics)
+    metric = next((each for each in metrics if each.family == NDCG.name), None)
+    cutoff = int(metric.argument or 0) if metric else 0
+    ideal = list(enumerate(sorted(one.gains.tolist(), reverse=True)[:cutoff], 1))
+    if metric is None or not 0 < len(ideal) <= _MOST_RANKS or ideal[0][1] <= 0:
+        return []
+    hits = sorted(zip(one.ranks.tolist(), one.gains.tolist(), strict=True))
+    lists = ([hit for hit in hits if 0 < hit[0] <= cutoff], ideal)
+    sums = (" + ".join(f"{gain:g} / log2({rank + 1})" for rank, gain in x) or "0" for x in lists)
+    found, best = (sum(gain / log2(rank + 1) for rank, gain in each) for each in lists)
+    lines = ["({}) / ({})".format(*sums), f"{found:.6g} / {best:.6g}", plain(found / best, 4)]
+    return [Step(f"{metric.title} of query {query}", ["DCG / ideal DCG", *lines])]
 
 
 def _found_at(one: RankedLists) -> str:

@@ -28,11 +28,12 @@ def plan_report(plan: SamplePlan) -> Report:
         facts=shared.reading_facts(plan.origin),
         sections=[
             Section(
-                "Requirements", [Table(["Requirement", "Expected", "Passes"], "lrr", requirements)]
+                "Requirements",
+                [Table(["Requirement", "Expected", "Chance of a pass"], "lrr", requirements)],
             ),
             Section(
                 "With fewer rows or more",
-                [Table(["Rows", "Passes"], "rr", sizes), Text(method, quiet=True)],
+                [Table(["Rows", "Chance of a pass"], "rr", sizes), Text(method, quiet=True)],
             ),
             Section("What this assumes", [Text(each) for each in plan.assumptions]),
             shared.findings_section(plan.findings),

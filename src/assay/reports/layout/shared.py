@@ -1,13 +1,17 @@
 """The parts that several kinds of report have in common."""
 
 import math
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import PurePath
+
+import numpy as np
 
 from assay.base.findings import Conclusion, Finding
-from assay.base.messages import Message, for_shell
+from assay.base.messages import Mention, Message, for_shell
 from assay.base.numbers import SHARE, Notation, count, counted, plain, plural, threshold_text
-from assay.base.text import quoted, sentence
+from assay.base.text import columns_text, quoted, sentence
 from assay.base.version import __version__
 from assay.catalogue.label_metrics import FLAGGED
 from assay.catalogue.metric import Metric
@@ -23,13 +27,23 @@ from assay.reports.blocks import (
     TableCell,
     Text,
 )
-from assay.results.evaluation import Comparison, Evaluation, Judged, notation, written
+from assay.reports.sheet_limits import has_every_row
+from assay.results.evaluation import (
+    EXERCISE_ROWS,
+    Comparison,
+    Evaluation,
+    Judged,
+    notation,
+    written,
+)
 from assay.results.records import Origin, RequirementResult, RowCounts
 from assay.statistics.estimate import Estimate
 from assay.tasks.registry import TASKS
+from assay.tasks.task import WORST_ROWS
 
-_MOST_WORKED = 12
 _MOST_GAUGES = 6
+# Between the names of columns, but not inside one such as "score[:, 0]".
+_COMMA = re.compile(r", (?![^\[]*\])")
 _GRAVEST_FIRST = ("fail", "unproven", "pass")
 NOT_DECIDING = Text(
     "These intervals are two-sided, and decide nothing. A verdict rests on its one-sided bound.",
@@ -102,7 +116,13 @@ def requirements_section(result: Judged) -> Section:
 def _other_requirements(result: Judged, needs: Sequence[RequirementResult]) -> Table:
     gauges = (_gauge(result, need) for need in needs)
     rows = [Row.of(each.requirement, each.verdict, each.value, each.bound) for each in gauges]
-    return Table(["The others", "Verdict", "Measured", "Bound"], "llrr", rows, brief_rows=5)
+    return Table(
+        ["The others", "Verdict", "Measured", "Bound"],
+        "llrr",
+        rows,
+        5,
+        whole=whole_in(result.origin),
+    )
 
 
 def _gauge(result: Judged, need: RequirementResult) -> Gauge:
@@ -145,7 +165,16 @@ def findings_section(findings: Sequence[Finding], above: Conclusion | None = Non
         if each.message not in on_top
         if not (above and each.conclusion and each.conclusion.headline == above.headline)
     ]
-    return Section("What to watch", [Findings(said)] if said else [])
+    return Section("What to watch", [Findings(list(_advice_once(said)))] if said else [])
+
+
+def _advice_once(findings: Iterable[Finding]) -> Iterator[Finding]:
+    """Findings of one kind, about several models, end in the same sentence."""
+    given = set()
+    for each in findings:
+        fact, stop, advice = each.message.rpartition(". ")
+        yield replace(each, message=f"{fact}.") if stop and (each.code, advice) in given else each
+        given.add((each.code, advice))
 
 
 def _standing(finding: Finding) -> str:
@@ -156,7 +185,7 @@ def _standing(finding: Finding) -> str:
 
 def shortened(rows: int) -> Sequence[int | None]:
     """Every index, or the first and last few with None between."""
-    return range(rows) if rows <= _MOST_WORKED else [*range(6), None, *range(rows - 3, rows)]
+    return range(rows) if rows <= EXERCISE_ROWS else [*range(6), None, *range(rows - 3, rows)]
 
 
 def a_few(notes: Sequence[Text], most: int = 3) -> list[Text]:
@@ -189,7 +218,9 @@ def guesses_on_top(result: Judged) -> tuple[str, ...]:
 
 def reading_facts(origin: Origin, said_above: Sequence[str] = ()) -> list[tuple[str, str]]:
     origin = replace(origin, notes=tuple(n for n in origin.notes if n not in said_above))
-    taken = "; ".join(f"{role} = {name}" for role, name in origin.columns.items())
+    taken = "; ".join(
+        f"{role} = {columns_text(_COMMA.split(name))}" for role, name in origin.columns.items()
+    )
     return [("Columns", taken), *note_facts(origin)] if taken else note_facts(origin)
 
 
@@ -259,3 +290,61 @@ def row_accounting(result: Evaluation) -> list[tuple[str, str]]:
         *([(f"{title} pending", count(rows.pending))] if rows.pending else []),
         (f"{title} used", count(rows.used)),
     ]
+
+
+def worked_table(
+    head: Sequence[str],
+    size: int,
+    row: Callable[[int], Sequence[str]],
+    totals: Sequence[str] = (),
+    align: str = "",
+) -> Table:
+    """The first and last of `size` rows, over the totals of them all."""
+    rows = [Row.of(*(["..."] * len(head) if at is None else row(at))) for at in shortened(size)]
+    if totals:
+        rows.append(Row.of("Total", *totals, tone="strong"))
+    return Table(head, align.ljust(len(head), "r"), rows)
+
+
+def term_of(result: Evaluation, name: str) -> float:
+    return float(np.asarray(result.terms.values[name]))
+
+
+def weights_note(result: Evaluation) -> str:
+    weighted = result.scored_rows is not None and result.scored_rows.weights is not None
+    noun = TASKS[result.task].row_noun
+    return f" In the totals each {noun} counts by its weight." if weighted else ""
+
+
+def naming_rows(content: Iterable[Block], heading: str) -> list[Block]:
+    """With `heading` over each column of row numbers, to say what they are rows of."""
+
+    def named(block: Block) -> Block:
+        if isinstance(block, Table) and block.head[0] == "Row":
+            return replace(block, head=[heading, *block.head[1:]])
+        return block
+
+    return list(map(named, content))
+
+
+def row_heading(result: Evaluation) -> str:
+    """Among several files, each row names its own."""
+    name, rows = file_name(result.origin), result.scored_rows
+    return f"Row of {PurePath(name).name}" if name and rows and rows.parts is None else "Row"
+
+
+def whole_in(origin: Origin, ending: str = "json", what: str = "them all") -> str:
+    """Where a list that is cut short can be had whole."""
+    how = Mention(f'save("report.{ending}")', f"-o report.{ending}")
+    return worded(Message("{how} has {what}", how=how, what=what), origin)
+
+
+def worst_table(result: Evaluation, table: Table, total: int | None = None) -> Table:
+    """The worst few of `total` rows, with the way to the others."""
+    if total is None:
+        total = result.rows.used if len(table.rows) >= WORST_ROWS else 0
+    noun = TASKS[result.task].row_noun
+    whole = f"only the worst {WORST_ROWS} were kept"
+    if has_every_row(result):
+        whole = whole_in(result.origin, "xlsx", f"every {noun}")
+    return replace(table, brief_rows=3, unlisted=max(0, total - len(table.rows)), whole=whole)

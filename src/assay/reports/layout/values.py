@@ -7,7 +7,7 @@ import numpy as np
 from assay.base.numbers import count, plain
 from assay.catalogue.value_metrics import MEAN, PASS_AT
 from assay.reports.blocks import Block, Figure, Figures, Row, Section, Table, Text
-from assay.reports.layout.shared import shortened
+from assay.reports.layout.shared import shortened, term_of, weights_note, worked_table
 from assay.results.evaluation import Comparison, Evaluation
 from assay.summaries.grouping import sum_at
 from assay.summaries.tries import pass_chance
@@ -41,7 +41,24 @@ def tries_section(result: Evaluation | Comparison) -> Section:
     return Section("Several tries", [Figures(figures)] if figures else [], "page")
 
 
-def tries_workings(result: Evaluation) -> list[Block]:
+def value_workings(result: Evaluation) -> list[Block]:
+    if rates_in(result) or (scored := result.scored_rows) is None:
+        return _tries_workings(result)
+    columns = {"Value": np.asarray(scored.predicted)}
+    totals = [plain(term_of(result, "value"))]
+    if scored.weights is not None:
+        columns["Weight"] = scored.weights
+        totals.append(plain(term_of(result, "n")))
+    table = worked_table(
+        ["Row", *columns],
+        len(scored.row_numbers),
+        lambda at: [scored.row_name(at), *(plain(each[at]) for each in columns.values())],
+        totals,
+    )
+    return [table, Text(f"n is {count(term_of(result, 'n'))}.{weights_note(result)}", quiet=True)]
+
+
+def _tries_workings(result: Evaluation) -> list[Block]:
     """Questions with the same tries and passes have the same chance, and share a row."""
     if not (rates := rates_in(result)):
         return []

@@ -11,7 +11,7 @@ from assay.reports.blocks import Block, Figure, Figures, Row, Section, Table, Te
 from assay.reports.layout import shared
 from assay.reports.layout.metrics import caveats, main_names
 from assay.reports.layout.periods import periods_section
-from assay.results.evaluation import Evaluation, is_cross_fitted, notation
+from assay.results.evaluation import Evaluation, is_cross_fitted, is_exercise, notation
 from assay.results.records import Slice, WorstRow
 from assay.tables import matches
 from assay.tasks.registry import TASKS
@@ -49,12 +49,17 @@ def subgroup_sections(result: Evaluation) -> Iterator[Section]:
 
 
 def weakest_subgroups(result: Evaluation) -> str:
-    """For the first screen. A column that a requirement splits by has its say in the verdict."""
+    """For the first screen. A column that the verdict or the next step names has had its say."""
     required = " ".join(need.scope + need.metric for need in result.requirements)
+    required += result.conclusion.next_step
+    # Some period or fold is always the weakest, and is no kind of case to beware of.
+    passing = {result.time.column} if result.time else set()
+    if result.evidence[0].settings.folds:
+        passing.add(result.origin.columns.get("fold", "fold"))
     said = (
         _weakest(result, parts, result.catalogue[names[0]])
         for column, parts, names in _by_column(result)
-        if names and not (result.time and column == result.time.column)
+        if names and column not in passing
         if f"{column}=" not in required and f"[{column}]" not in required
     )
     return " ".join(filter(None, said))
@@ -121,6 +126,7 @@ def _subgroups(
         spare_columns=len(names) - 1,
         span_column=2,
         mark_title=mark_title,
+        whole=shared.whole_in(result.origin),
     )
     notes = [
         note
@@ -164,7 +170,8 @@ def segments_section(result: Evaluation) -> Section:
     ]
     head = ["Segment", shared.rows_title(result), sentence(measure), "Elsewhere", "p-value"]
     note = Text("The p-values allow for the number of segments searched.", quiet=True)
-    return Section(title, [Table(head, "lrrrr", rows, brief_rows=5), note])
+    table = Table(head, "lrrrr", rows, brief_rows=5, whole=shared.whole_in(result.origin))
+    return Section(title, [table, note])
 
 
 def mistakes_section(result: Evaluation) -> Section:
@@ -176,7 +183,17 @@ def mistakes_section(result: Evaluation) -> Section:
         columns["Score"] = ("r", [_SCORE.number(float(row.predicted)) for row in worst])
     # Without scores every wrong label is as wrong as any other.
     title = "The most confident mistakes" if result.curves else "Some mistakes"
-    return Section(title, [_rows_table(worst, columns)] if worst else [], "page")
+    table = shared.worst_table(result, _rows_table(worst, columns), _mistakes(result))
+    return Section(title, [table] if worst else [], "page")
+
+
+def _mistakes(result: Evaluation) -> int | None:
+    cells, rows = result.cells, result.scored_rows
+    if cells is not None and result.rows.weight is None:
+        return int(cells.weight[cells.actual != cells.predicted].sum())
+    if rows and rows.complete and rows.predicted is not None:
+        return int((rows.predicted != rows.actual).sum())
+    return None
 
 
 def wrong_labels_section(result: Evaluation) -> Section:
@@ -186,12 +203,13 @@ def wrong_labels_section(result: Evaluation) -> Section:
         "Predicted": ("l", [label_text(row.predicted) for row in worst]),
         "Wrong": ("r", [count(row.loss) for row in worst]),
     }
-    table = [_rows_table(worst, columns)] if worst else []
+    table = [shared.worst_table(result, _rows_table(worst, columns))] if worst else []
     return Section("The rows with the most wrong labels", table, "page")
 
 
 def worst_rows_section(result: Evaluation) -> Section:
-    if not (worst := result.worst_rows):
+    # An exercise's arithmetic has every row.
+    if not (worst := result.worst_rows) or is_exercise(result):
         return Section("", [])
     predicted = [float(row.predicted) for row in worst]
     numbers = {"Value": predicted}
@@ -202,10 +220,13 @@ def worst_rows_section(result: Evaluation) -> Section:
             numbers = {"Actual": actual, "Nearest bound": predicted, "Error": errors}
     detail = max(map(abs, numbers.get("Error", predicted)))
     columns = {title: ("r", alike(values, detail)) for title, values in numbers.items()}
-    blocks: list[Block] = [_rows_table(worst, columns)]
+    blocks: list[Block] = [shared.worst_table(result, _rows_table(worst, columns))]
     if (share := result.error_share) is not None:
         cause = "worst row causes" if share.rows == 1 else f"worst {share.rows:,} rows cause"
         blocks.insert(0, Text(f"The {cause} {SHARE.number(share.share)} of the squared error."))
+    # Such as the 0s among rights and wrongs, which are no worse than the rest of them.
+    if len(worst) > 1 and len({row.loss for row in worst}) == 1:
+        return Section("Some of the worst rows", blocks, "page")
     return Section("The worst rows", blocks)
 
 
@@ -218,4 +239,4 @@ def _rows_table(worst: Sequence[WorstRow], outcomes: dict[str, tuple[str, list[s
         columns["Id"] = ("l", [label_text(row.id) for row in worst])
     columns |= outcomes
     rows = [Row.of(*cells) for cells in zip(*(texts for _, texts in columns.values()), strict=True)]
-    return Table(list(columns), "".join(side for side, _ in columns.values()), rows, brief_rows=3)
+    return Table(list(columns), "".join(side for side, _ in columns.values()), rows)

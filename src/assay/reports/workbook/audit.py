@@ -6,8 +6,8 @@ from itertools import islice
 from assay.base.numbers import cell_text
 from assay.knn.results import Audit, CellValue
 from assay.reports.layout.audit import row_headings
+from assay.reports.sheet_limits import MOST_ROWS
 from assay.reports.workbook import styles
-from assay.reports.workbook.data import MOST_ROWS
 from assay.reports.workbook.grid import Cell, Sheet
 
 # A spreadsheet keeps 15 digits of a number, and an id may have more.

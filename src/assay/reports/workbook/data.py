@@ -18,7 +18,6 @@ from assay.reports.workbook.styles import Style
 from assay.results.records import ScoredRows
 
 NAME = "Data"
-MOST_ROWS = 2**20 - 1
 # Stands for the row's number in a column's formula.
 _ROW = "§"
 _CHUNK = 4096
@@ -73,6 +72,10 @@ class DataSheet:
         self.names = class_names(labels)
         self._columns = [Column("Row", rows.row_numbers, styles.QUIET)]
         self._helpers: list[Column] = []
+        if rows.parts is not None:
+            _, first, codes = np.unique(rows.parts, return_index=True, return_inverse=True)
+            files = [one_line(rows.file_of(at) or "") for at in first]
+            self.add(Column("File", codes, styles.QUIET, texts=files))
         if rows.ids is not None:
             self.add(
                 Column("Id", np.arange(len(rows.ids)), styles.CENTRED, texts=[*map(str, rows.ids)])

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from assay.base.text import sentence
 from assay.reports import blocks
 from assay.reports.blocks import Block, Report
 from assay.reports.workbook import styles
@@ -104,7 +105,7 @@ def _place_table(sheet: Sheet, table: blocks.Table) -> None:
     for each in table.rows:
         add(each.cells, _CELL | _TONES[each.tone])
     if table.unlisted:
-        sheet.say(f"And {table.unlisted:,} more, which the JSON output lists.", styles.QUIET)
+        sheet.say(f"{sentence(table.cut_text(table.unlisted))}.", styles.QUIET)
 
 
 def _span(column: Sequence[blocks.TableCell]) -> int:

@@ -14,18 +14,10 @@ from assay.reports.workbook.data import Column, DataSheet, class_names, input_co
 from assay.reports.workbook.grid import Cell, Sheet, number_from, spanning
 from assay.reports.workbook.sums import add_total
 from assay.reports.workbook.workings import Workings, live
-from assay.results.evaluation import Evaluation
 from assay.summaries.label_counts import SetSizes
 
-# Past either of these the rows are left out, and each label's counts are the inputs.
-MOST_LABELS, MOST_CELLS = 1000, 2_000_000
 _COUNTS = ("tp", "fn", "fp")
 _OF_A_LABEL = (PRECISION, RECALL, F1)
-
-
-def fits_a_sheet(result: Evaluation) -> bool:
-    width = len(result.labels)
-    return width <= MOST_LABELS and width * result.rows.used <= MOST_CELLS
 
 
 class Labels:

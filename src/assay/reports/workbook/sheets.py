@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, cast
 
 from assay.reports.blocks import Report
 from assay.reports.layout import lay_out
+from assay.reports.sheet_limits import MOST_ROWS, has_every_row
 from assay.reports.workbook import styles
-from assay.reports.workbook.data import MOST_ROWS, DataSheet
+from assay.reports.workbook.data import DataSheet
 from assay.reports.workbook.fixed import place_conclusion, report_sheet
 from assay.reports.workbook.grid import Cell, Sheet
-from assay.reports.workbook.label_sets import fits_a_sheet
 from assay.reports.workbook.model import LiveModel, not_live
 from assay.reports.workbook.workings import live
 from assay.results.evaluation import Comparison, Evaluation
@@ -48,9 +48,7 @@ def _opening(report: Report) -> Sheet:
 
 def _data_sheet(result: Evaluation) -> DataSheet | None:
     rows = result.scored_rows
-    if rows is None or not rows.complete or len(rows.actual) > MOST_ROWS:
-        return None
-    return DataSheet(rows, result.labels) if rows.sets is None or fits_a_sheet(result) else None
+    return DataSheet(rows, result.labels) if rows and has_every_row(result) else None
 
 
 def _guide(result: Evaluation, data: DataSheet | None) -> str:
