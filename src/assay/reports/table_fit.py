@@ -7,6 +7,8 @@ from assay.reports.blocks import Table
 # In letters: the room for a table, beside its bars too, and the most on a line of a cell.
 _PAGE, _BESIDE_BARS, _PHONE, _LINE = 92, 72, 44, 24
 _MOST_HEADED = 9
+# The width of a letter in ems, and the longest word that is never broken.
+_LETTER, _WHOLE_WORD = 0.62, 10
 
 
 class TableFit(NamedTuple):
@@ -37,8 +39,19 @@ def table_fit(table: Table) -> TableFit:
         "tight": beside > (_BESIDE_BARS if table.span_column else _PAGE),
         "headed": can_head and (hinted or sum(stacked) > _PHONE),
     }
-    columns = " ".join(f"minmax(0,{each}fr)" for each in stacked[1:])
+    columns = " ".join(
+        f"minmax({_least_width(table, at):.1f}em,{stacked[at]}fr)" for at in range(1, len(stacked))
+    )
     return TableFit(
         " ".join(name for name, applies in classes.items() if applies),
         f"--name:{texts[0]};--columns:{columns or 'none'}",
     )
+
+
+def _least_width(table: Table, at: int) -> float:
+    """In ems. The table scrolls before a number is broken, since half a number is a wrong one."""
+    words = (word for row in table.rows for word in row.cells[at].text.split())
+    longest = max(map(len, words), default=0)
+    if table.align[at] == "l":
+        return _LETTER * (min(longest, _WHOLE_WORD) + 1)
+    return _LETTER * longest + 0.3
