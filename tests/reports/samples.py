@@ -59,6 +59,13 @@ def eight_models():
     return assay.compare(truth=truth, score=scores, threshold=0.5)
 
 
+def tags():
+    random, names = np.random.default_rng(0), np.array(["politics", "sport", "tech", "law"])
+    truth, pred = ([names[row].tolist() for row in random.random((400, 4)) < 0.4] for _ in "tp")
+    table = pl.DataFrame({"id": range(1000, 1400), "truth": truth, "pred": pred})
+    return assay.evaluate(table, task="multilabel")
+
+
 def many_numbers():
     actual, noise = np.random.default_rng(0).normal(size=(2, 20_000))
     return assay.evaluate(truth=actual, pred=actual + noise / 3)
@@ -89,6 +96,8 @@ KINDS = {
     "eight models": eight_models,
     "regression": lambda: assay.evaluate(EXAMPLES / "progression.csv", by="sex"),
     "many numbers": many_numbers,
+    "tags": tags,
+    "ones": lambda: assay.evaluate(value=np.arange(200) % 4 > 0),
     "hostile classes": hostile_classes,
     "hostile scores": hostile_scores,
     "comparison": lambda: assay.compare(

@@ -26,6 +26,19 @@ def test_the_mistakes_that_a_page_leaves_out_are_counted():
     assert len(table.rows) + table.unlisted == np.fliplr(result.confusion).trace() > 10
 
 
+def test_rows_that_are_right_are_not_counted_among_the_worst():
+    truth, pred = [["a", "b"]] * 40, [["a"]] * 25 + [["a", "b"]] * 15
+    for wrong, result in (
+        (25, assay.evaluate(truth=truth, pred=pred, task="multilabel")),
+        (25, assay.evaluate(truth=truth, pred=pred, task="multilabel", weight=[1, 2.5] * 20)),
+        (50, result_of("ones")),
+    ):
+        (table,) = next(
+            s.blocks for s in lay_out(result).sections if s.blocks and " rows" in s.title
+        )
+        assert len(table.rows) + table.unlisted == wrong
+
+
 def test_each_row_of_several_files_names_its_own(tmp_path):
     for name, truth in (("a.csv", [1.5, 2.5]), ("b.csv", [3.5, 9.5])):
         pl.DataFrame({"truth": truth, "pred": [1.0, 2.0]}).write_csv(tmp_path / name)

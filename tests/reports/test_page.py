@@ -16,6 +16,15 @@ from tests.reports.samples import EXAMPLES, HOSTILE, KINDS, diagnosis, result_of
 # Tables that must be scrolled sideways to be read. Only worked steps and a matrix may be.
 CUT_OFF = """[...document.querySelectorAll('section > .listing .scroll')]
     .filter(box => box.scrollWidth > box.clientWidth + 1).map(box => box.ariaLabel)"""
+# Numbers that a table has split over two lines.
+SPLIT = r"""[...document.querySelectorAll('td')].flatMap(cell => [...cell.childNodes])
+    .filter(node => node.nodeType == Node.TEXT_NODE)
+    .flatMap(node => [...node.data.matchAll(/\d[\d.,]*\d/g)].filter(found => {
+        const range = new Range();
+        range.setStart(node, found.index);
+        range.setEnd(node, found.index + found[0].length);
+        return new Set([...range.getClientRects()].map(box => box.top)).size > 1;
+    }).map(found => found[0]))"""
 
 
 @pytest.fixture(scope="module")
@@ -90,7 +99,7 @@ def test_each_page_is_small_silent_and_fits_a_phone(tab, saved, kind):
     assert tab.locator("h1").count() == 1
     assert tab.evaluate("document.documentElement.scrollWidth") <= 360
     assert tab.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-    assert tab.evaluate(CUT_OFF) == []
+    assert tab.evaluate(CUT_OFF) == tab.evaluate(SPLIT) == []
 
 
 def test_the_slider_gives_what_python_gives_at_each_threshold(tab, saved):
@@ -227,6 +236,15 @@ def test_reports_in_a_notebook_leave_it_and_each_other_alone(tab, tmp_path):
         str(result_of("scores").confusion[0, 1]),
         "0",
     ]
+
+
+@pytest.mark.parametrize("kind", ["scores", "regression", "comparison", "fit", "explanation"])
+def test_a_notebook_cell_fits_one_screen(tab, tmp_path, kind):
+    (cell := tmp_path / "cell.html").write_text(
+        "<meta charset=utf-8>" + result_of(kind)._repr_html_(), encoding="utf-8"
+    )
+    tab.goto(cell.as_uri())
+    assert 150 < tab.locator(".assay").first.bounding_box()["height"] < 900
 
 
 def test_the_same_result_gives_the_same_file(saved, tmp_path):

@@ -174,6 +174,7 @@ OTHERS = {
     "restated comparison": lambda: two_models(metric="precision", prevalence=0.01),
     "weights": lambda: assay.evaluate(truth=[1, 0, 1], score=[0.3, 0.4, 0.8], weight=[1, 2.5, 3]),
     "values": lambda: assay.evaluate(value=[0.25, 1.5, 7.125]),
+    "ones": lambda: result_of("ones"),
     "bounds": lambda: assay.evaluate(truth=[1.5, 9], lower=[1, 2], upper=[3, 7], level=0.8),
     "ranking": lambda: assay.evaluate(
         pl.DataFrame({**RUN, "truth": [0, 2, 1, 1, 0]}), query="query", item="item"

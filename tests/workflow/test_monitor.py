@@ -30,6 +30,7 @@ def test_it_rings_after_a_fall_and_dates_it():
     assert [each["recall"].value for each in result.periods[:6]] == [x / 200 for x in STEADY]
     assert watch(FALL.filter(pl.col("ts") < week(8))).alarm == result.alarm
     assert watch(FALL.filter(pl.col("ts") < week(7))).verdict is None
+    assert "Recall asks: of the cases that really are positive" in repr(result)
 
 
 def test_the_level_keeps_its_rate_in_a_naive_simulation():

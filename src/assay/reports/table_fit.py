@@ -7,8 +7,11 @@ from assay.reports.blocks import Table
 # In letters: the room for a table, beside its bars too, and the most on a line of a cell.
 _PAGE, _BESIDE_BARS, _PHONE, _LINE = 92, 72, 44, 24
 _MOST_HEADED = 9
-# The width of a letter in ems, and the longest word that is never broken.
-_LETTER, _WHOLE_WORD = 0.62, 10
+_PHONE_EMS = 23
+# The width of a letter in ems, the longest word that is never broken, and the room for a heading.
+_LETTER, _WHOLE_WORD, _LEAST_LETTERS = 0.65, 10, 3
+# In ems, by alignment, as in the style sheet.
+_PADDING = {"l": 0.8, "r": 0.35}
 
 
 class TableFit(NamedTuple):
@@ -39,9 +42,17 @@ def table_fit(table: Table) -> TableFit:
         "tight": beside > (_BESIDE_BARS if table.span_column else _PAGE),
         "headed": can_head and (hinted or sum(stacked) > _PHONE),
     }
-    columns = " ".join(
-        f"minmax({_least_width(table, at):.1f}em,{stacked[at]}fr)" for at in range(1, len(stacked))
-    )
+    least = {at: _least_width(table, at) for at in range(1, len(stacked))}
+    # Closing columns of words that have no room take a line each.
+    for name in ("last-below", "last-two-below"):
+        if (
+            classes["headed"]
+            and sum(least.values()) > _PHONE_EMS
+            and table.align[max(least)] == "l"
+        ):
+            least.popitem()
+            classes[name] = True
+    columns = " ".join(f"minmax({width:.1f}em,{stacked[at]}fr)" for at, width in least.items())
     return TableFit(
         " ".join(name for name, applies in classes.items() if applies),
         f"--name:{texts[0]};--columns:{columns or 'none'}",
@@ -52,6 +63,6 @@ def _least_width(table: Table, at: int) -> float:
     """In ems. The table scrolls before a number is broken, since half a number is a wrong one."""
     words = (word for row in table.rows for word in row.cells[at].text.split())
     longest = max(map(len, words), default=0)
-    if table.align[at] == "l":
-        return _LETTER * (min(longest, _WHOLE_WORD) + 1)
-    return _LETTER * longest + 0.3
+    side = table.align[at]
+    letters = min(longest, _WHOLE_WORD) if side == "l" else longest
+    return _LETTER * max(letters, _LEAST_LETTERS) + _PADDING[side]

@@ -307,7 +307,7 @@ class _World:
         if self.is_right_or_wrong:
             rates = self._values(model, [RECALL, SPECIFICITY])
             said = (f"{m.in_sentence} is {SHARE.number(x)}" for m, x in rates.items())
-            yield f"Its {joined(said)}."
+            yield f"The model's {joined(said)}."
 
 
 def _stretched(metric: Metric, value: float) -> float:

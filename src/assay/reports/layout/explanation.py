@@ -97,7 +97,10 @@ def _among_neighbours(why: Explanation) -> Section:
         figure = Figure("neighbors", pictures, title, "", on_page=False)
         return Section(title, [pictures, Figures([figure])], "page")
     figures = []
-    pair = [at for at in _telling_columns(why) if type(why.query[at]) in (int, float)][:2]
+    numeric = [at for at in _telling_columns(why) if type(why.query[at]) in (int, float)]
+    # A column in which every neighbour equals this row would draw them all on one line.
+    listed = [near.values for near in why.neighbors[:_MOST_DRAWN] if near.values]
+    pair = sorted(numeric, key=lambda at: all(row[at] == why.query[at] for row in listed))[:2]
     drawn = [
         near
         for near in why.neighbors[:_MOST_DRAWN]

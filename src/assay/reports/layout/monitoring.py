@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from assay.base.numbers import SHARE, count, counted
 from assay.base.text import label_text
-from assay.reports.blocks import Block, Figure, Figures, Report, Section, Text
+from assay.reports.blocks import Block, Briefing, Figure, Figures, Report, Section, Text
 from assay.reports.layout import shared
+from assay.reports.layout.briefing import asks
 from assay.reports.layout.periods import PeriodRow, periods_table, trend
 from assay.results.monitoring import Monitoring, Period
 
@@ -21,6 +22,7 @@ def monitoring_report(result: Monitoring) -> Report:
     shown = {
         name: result.catalogue[name] for name in (*reference.metrics, *outputs[:_MOST_OUTPUTS])
     }
+    leading = result.alarms[0].of if result.alarms else next(iter(reference.metrics))
     blocks: list[Block] = [
         Figures([_figure(result, periods, name, at) for at, name in enumerate(shown)]),
         periods_table(result.every, periods, shown, result.origin),
@@ -36,6 +38,7 @@ def monitoring_report(result: Monitoring) -> Report:
         conclusion=result.conclusion,
         verdict=result.verdict,
         facts=_facts(result),
+        briefing=Briefing(asks(result.catalogue[leading])),
         sections=[
             Section(f"By {result.every}", blocks),
             shared.findings_section(result.findings),

@@ -45,7 +45,8 @@ def value_workings(result: Evaluation) -> list[Block]:
     if rates_in(result) or (scored := result.scored_rows) is None:
         return _tries_workings(result)
     columns = {"Value": np.asarray(scored.predicted)}
-    totals = [plain(term_of(result, "value"))]
+    # The mean of 0s and 1s is a share, whose sum is the number of 1s.
+    totals = [plain(term_of(result, "value" if "value" in result.terms.values else "tp"))]
     if scored.weights is not None:
         columns["Weight"] = scored.weights
         totals.append(plain(term_of(result, "n")))

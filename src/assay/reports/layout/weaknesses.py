@@ -3,16 +3,20 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+import numpy as np
+
 from assay.base.numbers import SHARE, Notation, alike, count, counted, p_value_text
 from assay.base.text import label_text, quoted, sentence
 from assay.catalogue.bounds_metrics import COVERAGE
 from assay.catalogue.metric import Gap, Metric
+from assay.catalogue.set_metrics import SUBSET_ACCURACY
 from assay.reports.blocks import Block, Figure, Figures, Row, Section, Table, Text
 from assay.reports.layout import shared
 from assay.reports.layout.metrics import caveats, main_names
 from assay.reports.layout.periods import periods_section
 from assay.results.evaluation import Evaluation, is_cross_fitted, is_exercise, notation
 from assay.results.records import Slice, WorstRow
+from assay.summaries.label_counts import SetSizes
 from assay.tables import matches
 from assay.tasks.registry import TASKS
 
@@ -191,6 +195,10 @@ def _mistakes(result: Evaluation) -> int | None:
     cells, rows = result.cells, result.scored_rows
     if cells is not None and result.rows.weight is None:
         return int(cells.weight[cells.actual != cells.predicted].sum())
+    if result.rows.weight is None and SUBSET_ACCURACY.name in result.metrics:
+        return round(result.rows.used * (1 - float(result[SUBSET_ACCURACY.name])))
+    if rows and rows.complete and rows.sets is not None:
+        return int((SetSizes.of(rows.sets).wrong > 0).sum())
     if rows and rows.complete and rows.predicted is not None:
         return int((rows.predicted != rows.actual).sum())
     return None
@@ -203,8 +211,8 @@ def wrong_labels_section(result: Evaluation) -> Section:
         "Predicted": ("l", [label_text(row.predicted) for row in worst]),
         "Wrong": ("r", [count(row.loss) for row in worst]),
     }
-    table = [shared.worst_table(result, _rows_table(worst, columns))] if worst else []
-    return Section("The rows with the most wrong labels", table, "page")
+    table = shared.worst_table(result, _rows_table(worst, columns), _mistakes(result))
+    return Section("The rows with the most wrong labels", [table] if worst else [], "page")
 
 
 def worst_rows_section(result: Evaluation) -> Section:
@@ -220,12 +228,19 @@ def worst_rows_section(result: Evaluation) -> Section:
             numbers = {"Actual": actual, "Nearest bound": predicted, "Error": errors}
     detail = max(map(abs, numbers.get("Error", predicted)))
     columns = {title: ("r", alike(values, detail)) for title, values in numbers.items()}
-    blocks: list[Block] = [shared.worst_table(result, _rows_table(worst, columns))]
+    # Such as the 0s among rights and wrongs, which are no worse than the rest of them.
+    tied, rows, total = (
+        len(worst) > 1 and len({r.loss for r in worst}) == 1,
+        result.scored_rows,
+        None,
+    )
+    if tied and not actual and rows and rows.complete:
+        total = int((np.asarray(rows.predicted) == predicted[0]).sum())
+    blocks: list[Block] = [shared.worst_table(result, _rows_table(worst, columns), total)]
     if (share := result.error_share) is not None:
         cause = "worst row causes" if share.rows == 1 else f"worst {share.rows:,} rows cause"
         blocks.insert(0, Text(f"The {cause} {SHARE.number(share.share)} of the squared error."))
-    # Such as the 0s among rights and wrongs, which are no worse than the rest of them.
-    if len(worst) > 1 and len({row.loss for row in worst}) == 1:
+    if tied:
         return Section("Some of the worst rows", blocks, "page")
     return Section("The worst rows", blocks)
 
