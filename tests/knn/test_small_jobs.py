@@ -66,5 +66,7 @@ def test_the_fit_of_a_small_table_loads_no_numba():
         check=True,
     )
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    # A package that importlib loads is listed only by its parts.
+    imported |= {name.rpartition(".")[0] for name in imported}
     assert "numpy" in imported
     assert not imported & {"numba", "sklearn", "pandas", "matplotlib", "scipy.stats"}

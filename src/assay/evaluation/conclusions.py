@@ -30,12 +30,12 @@ def ranking_conclusion(result: Comparison, lost: bool) -> Conclusion:
     doubt = next(each for each in result.findings if each.withholds)
     names = " or ".join(map(repr, result.contenders))
     reason = f"{result.conclusion.reason} But {doubt.doubt} ({doubt.code})."
-    step = _Step("Choose none of them until that doubt is checked.", _remedy(doubt))
+    step = _NextStep("Choose none of them until that doubt is checked.", _remedy(doubt))
     withheld = step.after(f"Cannot tell whether {names} is better.", reason, result.metric)
     return _with_accepted(withheld, result.findings)
 
 
-class _Step(NamedTuple):
+class _NextStep(NamedTuple):
     """What any reader can do, and the details, which may name options."""
 
     words: str
@@ -73,7 +73,7 @@ def _of_verdict(result: Judged, findings: Sequence[Finding]) -> Conclusion:
     it = repr(result.models[0].name) if isinstance(result, Comparison) else "it"
     # Among several requirements, the slip may be in another than the one that was missed.
     slips = [each for each in findings if each.about == "requirement" and len(requirements) == 1]
-    mend = _Step("Check the requirement first.", slips[0].message) if slips else None
+    mend = _NextStep("Check the requirement first.", slips[0].message) if slips else None
     if failed:
         headline = f"Not good enough: {it} fails {which}."
         step = mend or _after_fail(result, metric)
@@ -81,7 +81,7 @@ def _of_verdict(result: Judged, findings: Sequence[Finding]) -> Conclusion:
         doubt = next(f for f in findings if f.withholds and f.code == first.withheld_by[0])
         more = f", and {others} more {'is' if others == 1 else 'are'} unproven" if others else ""
         headline = f"A doubt withholds the pass of {_in_words(first, metric)}{more}."
-        step = _Step("Do not sign it off until that doubt is checked.", _remedy(doubt))
+        step = _NextStep("Do not sign it off until that doubt is checked.", _remedy(doubt))
     elif unproven:
         headline = f"These rows cannot settle {which}."
         step = mend or _after_unproven(result, first)
@@ -97,39 +97,39 @@ def _slack(need: RequirementResult) -> float:
     return abs((need.bound or 0) - need.target) / (abs(need.target) or 1)
 
 
-def _after_fail(result: Judged, metric: Metric) -> _Step:
+def _after_fail(result: Judged, metric: Metric) -> _NextStep:
     untried = isinstance(result, Evaluation) and result.sweep and not result.threshold_choice
     if untried and metric.reads == "labels":
-        return _Step(
+        return _NextStep(
             "Do not use it for this purpose. Improve the model, or try another threshold.",
             Message("{--threshold auto} looks for one."),
         )
-    return _Step("Do not use it for this purpose until the model is improved.")
+    return _NextStep("Do not use it for this purpose until the model is improved.")
 
 
-def _after_unproven(result: Judged, need: RequirementResult) -> _Step:
+def _after_unproven(result: Judged, need: RequirementResult) -> _NextStep:
     if need.value is None:
-        return _Step("Evaluate on rows that define this metric, or change the requirement.")
+        return _NextStep("Evaluate on rows that define this metric, or change the requirement.")
     judged = result.models[0].evaluation if isinstance(result, Comparison) else result
     if need.more_rows is None and isinstance(judged, Evaluation) and judged.rows.dropped:
-        return _Step("Do not sign it off yet. Fill in the dropped rows, and evaluate it again.")
+        return _NextStep("Do not sign it off yet. Fill in the dropped rows, and evaluate it again.")
     words = "Do not sign it off yet. Evaluate it on more rows, or improve the model."
     if need.sequential or need.more_rows is None:
-        return _Step(words)
-    return _Step(
+        return _NextStep(words)
+    return _NextStep(
         words, Message("To check again and again as rows arrive, use {--sequential True}.")
     )
 
 
-def _after_pass(result: Judged, findings: Sequence[Finding]) -> _Step:
+def _after_pass(result: Judged, findings: Sequence[Finding]) -> _NextStep:
     if cautious := next((each for each in findings if each.caution), None):
-        return _Step(cautious.caution, cautious.message)
+        return _NextStep(cautious.caution, cautious.message)
     words = "If that is all you need of it, sign it off."
     if isinstance(result, Evaluation) and (counts := four_counts(result)):
         _, misses, alarms, _ = counts
         kinds = [kind for kind, seen in (("false alarms", alarms), ("misses", misses)) if seen]
         words = f"Sign it off if you can bear its {joined(kinds)}." if kinds else words
-    return _Step(f"{words} Evaluate it again when the cases change.")
+    return _NextStep(f"{words} Evaluate it again when the cases change.")
 
 
 def _in_words(need: RequirementResult, metric: Metric) -> str:
@@ -167,14 +167,14 @@ def described(result: Evaluation) -> Conclusion:
     )
 
 
-def _towards_verdict(result: Evaluation, metric: Metric) -> _Step:
+def _towards_verdict(result: Evaluation, metric: Metric) -> _NextStep:
     """A target that is read off the result would only ever pass, so none is suggested."""
     if is_exercise(result):
-        return _Step(
+        return _NextStep(
             "So few rows are enough for the arithmetic. To judge a model, test it on more."
         )
     form = f"{metric.name}{'>=' if metric.better == 'higher' else '<='}TARGET"
-    return _Step(
+    return _NextStep(
         "Decide what the job needs, whatever these figures are, and ask for a verdict on that.",
         Message("State it as {form}.", form=mention("require", form)),
     )

@@ -16,7 +16,9 @@ _PADDING = {"l": 0.8, "r": 0.35}
 
 class TableFit(NamedTuple):
     classes: str
-    style: str
+    # The first column's width in letters, and the grid of the others on a phone.
+    name_width: int
+    columns: str
 
 
 def table_fit(table: Table) -> TableFit:
@@ -55,7 +57,8 @@ def table_fit(table: Table) -> TableFit:
     columns = " ".join(f"minmax({width:.1f}em,{stacked[at]}fr)" for at, width in least.items())
     return TableFit(
         " ".join(name for name, applies in classes.items() if applies),
-        f"--name:{texts[0]};--columns:{columns or 'none'}",
+        texts[0],
+        columns or "none",
     )
 
 

@@ -48,7 +48,7 @@ _LEAF_SIZE = 32
 _MOST_RANKED, _MOST_NOTED = 48, 512
 
 
-class _Scratch(NamedTuple):
+class _WalkState(NamedTuple):
     """Each is room for numbers of nodes or positions of points, or for their gaps."""
 
     stack: Array
@@ -90,7 +90,7 @@ class Tree:
         tree = self._space.only(among), self._coordinates.bound, self._parts, self._points
         depth, most = self._parts.depth + 1, _MOST_NOTED + _LEAF_SIZE
         stack, noted = ((np.empty(size, np.int64), np.empty(size)) for size in (depth, most))
-        scratch = _Scratch(*stack, np.empty(_LEAF_SIZE), np.empty(_MOST_RANKED), *noted)
+        scratch = _WalkState(*stack, np.empty(_LEAF_SIZE), np.empty(_MOST_RANKED), *noted)
         ways = self._points_are_rows, self._gaps_rank_rows and rows.shape[1] <= _MOST_RANKED
         placed = self._coordinates.of_queries(queries)
         _search(*tree, *ways, queries, *placed, distances, rows, scratch)
@@ -109,7 +109,7 @@ def _search(
     slacks: Floats,
     distances: Floats,
     rows: Array,
-    scratch: _Scratch,
+    scratch: _WalkState,
 ) -> None:
     k, width, norm = distances.shape[1], points.shape[1], bound.norm
     noted, noted_gaps, order = at(scratch.noted, 0), at(scratch.noted_gaps, 0), at(parts.order, 0)
@@ -158,7 +158,7 @@ def _search(
 
 @inlined
 def _next_leaf(
-    parts: BoxTree, place: Any, norm: float, limit: float, scratch: _Scratch, height: int
+    parts: BoxTree, place: Any, norm: float, limit: float, scratch: _WalkState, height: int
 ) -> tuple[int, int, int]:
     """The span of the next leaf within the limit, empty if none is left; and the stack's height."""
     width, stack, gaps = parts.boxes.shape[2], at(scratch.stack, 0), at(scratch.stack_gaps, 0)
@@ -200,7 +200,7 @@ def _note(
     place: Any,
     norm: float,
     limit: float,
-    scratch: _Scratch,
+    scratch: _WalkState,
     count: int,
 ) -> int:
     """Note those of a leaf's next points that are within the limit, and return the new count."""

@@ -3,6 +3,7 @@
 import numpy as np
 
 from assay.base.arrays import Floats
+from assay.base.messages import mention
 from assay.base.numbers import SHARE, Notation, count, threshold_text
 from assay.base.text import label_text
 from assay.catalogue.label_metrics import COST, COST_TOTAL, PRECISION, RECALL, SPECIFICITY
@@ -32,6 +33,7 @@ def _slider(result: Evaluation, sweep: Sweep) -> Slider:
     threshold, at_start, moved = _standing(result, sweep)
     start, relative = _stop(sweep, threshold), is_cross_fitted(result)
     readings = _readings(result, sweep)
+    option = mention("threshold")
     texts = {"threshold": [threshold_text(value) for value in sweep.thresholds]}
     titles = {name: title for name, (title, _, _) in readings.items()}
     matrix, shares = None, {}
@@ -59,7 +61,7 @@ def _slider(result: Evaluation, sweep: Sweep) -> Slider:
         start=start,
         at_start=at_start,
         moved=moved,
-        option="--threshold " if result.origin.command else "threshold=",
+        option=f"{option.shell} " if result.origin.command else option.python,
         cheapest=None if sweep.cheapest is None else _stop(sweep, sweep.cheapest),
     )
 
