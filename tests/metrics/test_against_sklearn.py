@@ -130,6 +130,8 @@ def agrees(name, seed):
         return False
     try:
         assert_same(got, with_whole_counts(name, expected, options))
+        if name == "precision_recall_fscore_support" and "average" not in options:
+            expected_warnings -= {FutureWarning}
         assert got_warnings == expected_warnings, (got_warnings, expected_warnings)
     except AssertionError as error:
         error.add_note(context)
@@ -158,7 +160,12 @@ def test_signature(name):
         parameters = inspect.signature(getattr(library, name)).parameters.values()
         return [(p.name, p.kind, repr(p.default)) for p in parameters]
 
-    assert described(ours) == described(theirs)
+    # "warn" stands for a default that scikit-learn is about to change, and that Assay keeps.
+    expected = [
+        (*each[:2], "None") if each[::2] == ("average", "'warn'") else each
+        for each in described(theirs)
+    ]
+    assert described(ours) == expected
 
 
 @every_function

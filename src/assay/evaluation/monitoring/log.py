@@ -6,6 +6,7 @@ import glob
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -124,7 +125,9 @@ def _summarised(evaluator: Evaluator, keywords: Mapping[str, Any]) -> LogPart:
 def periods_in(readings: Sequence[LogPart], labels: Sequence[Label]) -> list[LoggedPeriod]:
     """`labels` are the reference's."""
     paths = [each.run.sources[0] if each.run.sources else "" for each in readings]
-    folder = os.path.dirname(os.path.commonprefix(paths))  # noqa: RUF071  Some are URLs.
+    # `commonpath` would spoil the two slashes of a URL.
+    shared = takewhile(lambda letters: len(set(letters)) == 1, zip(*paths, strict=False))
+    folder = os.path.dirname("".join(letters[0] for letters in shared))
     by_name = {
         period.name: period
         for at, (reading, path) in enumerate(zip(readings, paths, strict=True))

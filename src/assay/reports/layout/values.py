@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from assay.base.numbers import count, plain
+from assay.catalogue.metric import Proportion
 from assay.catalogue.value_metrics import MEAN, PASS_AT
 from assay.reports.blocks import Block, Figure, Figures, Row, Section, Table, Text
 from assay.reports.layout.shared import shortened, term_of, weights_note, worked_table
@@ -46,7 +47,8 @@ def value_workings(result: Evaluation) -> list[Block]:
         return _tries_workings(result)
     columns = {"Value": np.asarray(scored.predicted)}
     # The mean of 0s and 1s is a share, whose sum is the number of 1s.
-    totals = [plain(term_of(result, "value" if "value" in result.terms.values else "tp"))]
+    summed = "tp" if isinstance(result.catalogue[MEAN.name], Proportion) else "value"
+    totals = [plain(term_of(result, summed))]
     if scored.weights is not None:
         columns["Weight"] = scored.weights
         totals.append(plain(term_of(result, "n")))
