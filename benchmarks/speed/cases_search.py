@@ -196,24 +196,32 @@ FEATURES = binding.get_host_cpu_features()
 HAS_VNNI = FEATURES.get("avx512vnni") or FEATURES.get("avxvnni")
 
 
-def case(name, prepare, ratio, peers=FLAT, with_vnni=None, **options):
-    ratio = with_vnni if with_vnni and HAS_VNNI else ratio
+def case(name, prepare, ratio, peers=FLAT, **options):
     return Case(f"Search: {name}", prepare, assay, peers, [Target(ratio)], check, **options)
+
+
+def by_processor(name, prepare, ratio, with_vnni, **options):
+    """A processor with VNNI has a higher target, and meets the other one held to AVX2."""
+    yield case(name, prepare, with_vnni if HAS_VNNI else ratio, **options)
+    if HAS_VNNI:
+        yield case(f"{name}, held to AVX2", prepare, ratio, environment=HELD_TO_AVX2, **options)
 
 
 # The hardware limit is given where every pair of a query and a row has to be scored.
 CASES = [
-    case("Fashion-MNIST, 10,000 queries", fashion, 6, with_vnni=8),
-    case("sentence embeddings 40,000 x 384, 10,000 queries", sentences, 3, with_vnni=5),
-    case("20,000 sentence embeddings among themselves", sentences_among_themselves, 5, with_vnni=8),
-    case(
+    *by_processor("Fashion-MNIST, 10,000 queries", fashion, 6, with_vnni=8),
+    *by_processor("sentence embeddings 40,000 x 384, 10,000 queries", sentences, 3, with_vnni=5),
+    *by_processor(
+        "20,000 sentence embeddings among themselves", sentences_among_themselves, 5, with_vnni=8
+    ),
+    *by_processor(
         "Gaussian 200,000 x 128, 10,000 queries",
         gaussian(200_000, 128, 10_000),
         3,
         with_vnni=5,
         floor=floor,
     ),
-    case(
+    *by_processor(
         "Gaussian 200,000 x 32, 10,000 queries",
         gaussian(200_000, 32, 10_000),
         3,
@@ -227,7 +235,7 @@ CASES = [
         floor=floor,
     ),
     case("letter, 4,000 queries", letter, 2),
-    case(
+    *by_processor(
         "Gaussian 200,000 x 128, k = 100, 4,000 queries",
         gaussian(200_000, 128, 4_000, k=100),
         2,
@@ -257,7 +265,3 @@ CASES = [
     ),
     case("Gaussian 1,000,000 x 3, 500,000 queries", gaussian(1_000_000, 3, 500_000), 2.5, TREES),
 ]
-# Where there is nothing wider than AVX2, this would repeat the first case.
-if HAS_VNNI or FEATURES.get("avx512bw"):
-    name = "Fashion-MNIST held to AVX2, 4,000 queries"
-    CASES.append(case(name, partial(fashion, queries=4_000), 1.3, environment=HELD_TO_AVX2))
