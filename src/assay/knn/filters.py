@@ -158,9 +158,8 @@ def _equal(cells: pl.Series, condition: Condition) -> Bools:
     distinct = cells.drop_nulls().unique()
     matched = distinct.filter(spelled_keys(distinct).is_in(wanted.drop_nulls().to_list()))
     equal = cells.is_in(matched.to_list()).fill_null(wanted.has_nulls()).to_numpy()
-    numbers = _amounts(cells, False)
-    for number in _amounts(pl.Series(condition.values, dtype=pl.String), False):
-        equal = equal | _stands_for(numbers, number)
+    asked = _amounts(pl.Series(condition.values, dtype=pl.String), False)
+    equal = equal | _stands_for(_amounts(cells, False), asked)
     return np.asarray(equal == (condition.sign == "="))
 
 
@@ -179,10 +178,11 @@ def _in_order(cells: pl.Series, condition: Condition) -> Bools:
     return np.asarray(_ORDERS[condition.sign](amounts[:, None], bounds).all(axis=1))
 
 
-def _stands_for(numbers: Floats, fraction: float) -> Bools:
-    """Which are what float32 makes of it: a price of 3.99 is stored as 3.9900000095."""
+def _stands_for(numbers: Floats, fractions: Floats | float) -> Bools:
+    """Which are what float32 makes of one of them: a price of 3.99 is stored as 3.9900000095."""
     with np.errstate(over="ignore"):
-        return np.asarray((numbers == float(np.float32(fraction))) & (numbers != np.floor(numbers)))
+        stored = np.asarray(fractions).astype(np.float32).astype(np.float64)
+    return np.asarray(np.isin(numbers, stored) & (numbers != np.floor(numbers)))
 
 
 def _amounts(cells: pl.Series, are_dates: bool) -> Floats:
