@@ -123,12 +123,12 @@ def floor(job):
     return pairs / byte_pairs_per_second(1 if job.distance == "manhattan" else 2)
 
 
-def fashion(quick, queries=10_000):
+def fashion(quick):
     def images(name):
         with gzip.open(FASHION / f"{name}-images-idx3-ubyte.gz") as file:
             return np.frombuffer(file.read(), np.uint8, offset=16).reshape(-1, 784)
 
-    rows, queries = (6_000, 200) if quick else (60_000, queries)
+    rows, queries = (6_000, 200) if quick else (60_000, 10_000)
     return Search(images("train")[:rows].astype("f4"), images("t10k")[:queries].astype("f4"))
 
 

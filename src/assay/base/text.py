@@ -1,6 +1,7 @@
 """Users' text, made safe to look at."""
 
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
 # Joiners and non-joiners are spelling in Persian, in Indic scripts and in emoji.
 _SPELLING = frozenset("\u200c\u200d")
@@ -74,6 +75,16 @@ def listing(items: Iterable[object], most: int = 8) -> str:
 
 def _shortened(text: str, width: int = 60) -> str:
     return text if len(text) <= width else f"{text[: width - 3]}..."
+
+
+def shared_start(items: Iterable[Sequence[str]]) -> list[str]:
+    """The first letters, or the first words, that they all have in common.
+
+    >>> "".join(shared_start(["true_law", "true_art"]))
+    'true_'
+    """
+    alike = takewhile(lambda each: len(set(each)) == 1, zip(*items, strict=False))
+    return [each[0] for each in alike]
 
 
 def sentence(text: str) -> str:

@@ -6,7 +6,6 @@ import glob
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ from assay.base.container import is_container
 from assay.base.errors import InputError
 from assay.base.labels import Label, natural_order
 from assay.base.messages import Message
+from assay.base.text import shared_start
 from assay.evaluation.evaluate import read
 from assay.evaluation.evaluator import Evaluator, merged_files
 from assay.results.evaluation import Evaluation
@@ -126,8 +126,7 @@ def periods_in(readings: Sequence[LogPart], labels: Sequence[Label]) -> list[Log
     """`labels` are the reference's."""
     paths = [each.run.sources[0] if each.run.sources else "" for each in readings]
     # `commonpath` would spoil the two slashes of a URL.
-    shared = takewhile(lambda letters: len(set(letters)) == 1, zip(*paths, strict=False))
-    folder = os.path.dirname("".join(letters[0] for letters in shared))
+    folder = os.path.dirname("".join(shared_start(paths)))
     by_name = {
         period.name: period
         for at, (reading, path) in enumerate(zip(readings, paths, strict=True))

@@ -3,7 +3,6 @@
 import re
 import threading
 from collections.abc import Sequence
-from itertools import takewhile
 from typing import Any
 
 from matplotlib.artist import Artist
@@ -12,7 +11,7 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from assay.base.numbers import plain
-from assay.base.text import label_text, one_line
+from assay.base.text import label_text, one_line, shared_start
 from assay.reports.palette import LIGHT
 
 # Each drawn thing with its name.
@@ -133,8 +132,7 @@ def told_apart(labels: Sequence[object], most: int) -> list[str]:
 
 def _in_common(names: Sequence[Sequence[str]]) -> int:
     """How many first words all share, short of the whole of any."""
-    shared = takewhile(lambda words: len(set(words)) == 1, zip(*names, strict=False))
-    return min(len(list(shared)), min(map(len, names)) - 1)
+    return min(len(shared_start(names)), min(map(len, names)) - 1)
 
 
 def short(label: object, most: int) -> str:

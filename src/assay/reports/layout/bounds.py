@@ -4,8 +4,8 @@ import numpy as np
 
 from assay.base.numbers import count, plain
 from assay.catalogue.bounds_metrics import COVERAGE
-from assay.reports.blocks import Block, Figure, Figures, Row, Section, Table, Text
-from assay.reports.layout.shared import shortened
+from assay.reports.blocks import Block, Figure, Figures, Section, Text
+from assay.reports.layout.worked import term_of, weights_note, worked_table
 from assay.results.evaluation import Evaluation
 
 # Larger numbers overflow an axis.
@@ -37,24 +37,19 @@ def bounds_table(result: Evaluation) -> list[Block]:
         ["Row", "Actual", "Lower", "Upper", "Within", "Width", "Outside by"],
     )
     head += [] if scored.weights is None else ["Weight"]
-    table, widths = [], rows.width
-    for at in shortened(len(rows.actual)):
-        if at is None:
-            table.append(Row.of(*["..."] * len(head)))
-            continue
+    widths = rows.width
+
+    def row(at: int) -> list[str]:
         given = (_number(each[at]) for each in (rows.actual, rows.lower, rows.upper))
         worked = ["0" if rows.outside[at] else "1", _number(widths[at]), _number(rows.outside[at])]
         weight = [] if scored.weights is None else [_number(scored.weights[at])]
-        table.append(Row.of(scored.row_name(at), *given, *worked, *weight))
-    within, width, outside, size = (
-        float(np.asarray(result.terms.values[name])) for name in ("tp", "width", "outside", "n")
-    )
-    totals = ["Total", "", "", "", count(within), _number(width), _number(outside), count(size)]
-    table.append(Row.of(*totals[: len(head)], tone="strong"))
-    note = f"A value on a bound is within it. n is {count(size)}."
-    if scored.weights is not None:
-        note += " In the totals each row counts by its weight."
-    return [Table(head, "r" * len(head), table), Text(note, quiet=True)]
+        return [scored.row_name(at), *given, *worked, *weight]
+
+    within, width, outside, size = (term_of(result, x) for x in ("tp", "width", "outside", "n"))
+    totals = ["", "", "", count(within), _number(width), _number(outside), count(size)]
+    note = f"A value on a bound is within it. n is {count(size)}.{weights_note(result)}"
+    table = worked_table(head, len(rows.actual), row, totals[: len(head) - 1])
+    return [table, Text(note, quiet=True)]
 
 
 def _number(value: float) -> str:

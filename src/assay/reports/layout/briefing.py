@@ -10,7 +10,14 @@ from assay.catalogue.metric import LabelMetric, Metric
 from assay.reports.blocks import Briefing
 from assay.reports.layout.frequencies import cases_of, in_practice
 from assay.reports.layout.weaknesses import weakest_subgroups
-from assay.results.evaluation import Comparison, Evaluation, Judged, is_exercise, notation
+from assay.results.evaluation import (
+    Comparison,
+    Evaluation,
+    Judged,
+    is_cross_fitted,
+    is_exercise,
+    notation,
+)
 
 _SHARES = {
     RECALL.name: "the {positive} that the model catches",
@@ -99,7 +106,7 @@ def _conditions(result: Evaluation) -> Iterator[str]:
         flagged = "A label is given" if result.positive is None else "A case is flagged"
         chosen = ", a threshold chosen on these rows" if choice else ""
         yield f"{flagged} when its {score} is at least {threshold_text(result.threshold)}{chosen}."
-        if choice and choice.cross_fitted:
+        if is_cross_fitted(result):
             yield "The figures are honest estimates for new cases, which allow for that choice."
     if result.restated:
         yield f"In use, {SHARE.exact(result.restated.prevalence)} of all cases are positive."

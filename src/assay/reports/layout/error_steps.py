@@ -6,7 +6,7 @@ from assay.base.numbers import plain
 from assay.catalogue.error_metrics import MAPE, R2
 from assay.catalogue.metric import ErrorQuantile
 from assay.reports.blocks import Block, Text
-from assay.reports.layout.shared import term_of, weights_note, worked_table
+from assay.reports.layout.worked import term_of, weights_note, worked_table
 from assay.results.evaluation import EXERCISE_ROWS, Evaluation
 
 

@@ -10,7 +10,7 @@ from assay.catalogue.label_metrics import F1, PRECISION, RECALL
 from assay.catalogue.score_metrics import AVERAGE_PRECISION, ROC_AUC
 from assay.reports.blocks import Block, Figure, Figures, Row, Section, Table, Text
 from assay.reports.layout.classes import weakest_first
-from assay.reports.layout.shared import shortened
+from assay.reports.layout.worked import shortened, term_of, weights_note
 from assay.results.evaluation import Evaluation
 from assay.summaries.label_counts import SetSizes
 from assay.tasks.multilabel import set_text
@@ -56,15 +56,14 @@ def row_workings(result: Evaluation) -> list[Block]:
         labels = (set_text(side.of_row(at)) for side in (sets.truth, sets.pred))
         worked = (plain(float(each[at]), 4) for each in (sizes.hits, *values))
         rows.append(Row.of(scored.row_name(place), *labels, *worked))
-    totals = (plain(float(np.asarray(result.terms.values[name])), 5) for name in ROW_TERMS)
+    totals = (plain(term_of(result, name), 5) for name in ROW_TERMS)
     hits = count(float(np.sum(result.terms.per_class["tp"])))
     rows.append(Row.of("Total", "", "", hits, *totals, tone="strong"))
     note = (
         "A row's precision is its right labels over those predicted, and its recall is the same "
         "over the true ones. Its F1 is twice them over the two together. 0 / 0 counts as 0."
     )
-    if scored.weights is not None:
-        note += " In the totals each row counts by its weight."
+    note += weights_note(result)
     head = ["Row", "Actually", "Predicted", "Right", *ROW_TERMS.values()]
     return [Table(head, "rll" + "r" * (1 + len(values)), rows), Text(note, quiet=True)]
 

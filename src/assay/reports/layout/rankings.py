@@ -12,6 +12,7 @@ from assay.catalogue.metric import Metric
 from assay.catalogue.ranking_metrics import NDCG
 from assay.reports.blocks import Block, Figure, Figures, Row, Section, Step, Table, Text
 from assay.reports.layout.shared import worst_table
+from assay.reports.layout.worked import term_of, weights_note
 from assay.results.evaluation import Comparison, Evaluation
 from assay.tables import RankedLists
 from assay.tasks.ranking import DRAWN, RANKING
@@ -58,7 +59,7 @@ def query_workings(result: Evaluation) -> list[Block]:
         values.append(Row.of(name, *(plain(float(each[at]), 4) for each in terms.values())))
     if result.rows.used > len(lists):
         values.append(Row.of(*["..."] * (1 + len(terms))))
-    totals = (plain(float(np.asarray(result.terms.values[name])), 5) for name in terms)
+    totals = (plain(term_of(result, name), 5) for name in terms)
     values.append(Row.of("Total", *totals, tone="strong"))
     titles = (query_term_title(result.catalogue[name]) for name in result.metrics)
     note = (
@@ -66,8 +67,7 @@ def query_workings(result: Evaluation) -> list[Block]:
         "every relevant item in the best order. RR is 1 over the first rank. AP adds (items found "
         "so far) / rank at each, and divides by the number relevant. n is the number of queries."
     )
-    if scored.weights is not None:
-        note += " In the totals each query counts by its weight."
+    note += weights_note(result)
     return [
         Table(["Query", "Relevant items", "Found at rank (relevance, if not 1)"], "lrl", places),
         Table(["Query", *titles], "l" + "r" * len(terms), values),

@@ -8,7 +8,7 @@ from assay.catalogue import score_metrics
 from assay.catalogue.formula import Terms
 from assay.catalogue.score_metrics import AVERAGE_PRECISION, BRIER, ROC_AUC, ROC_AUC_OVR
 from assay.reports.blocks import Block, Text
-from assay.reports.layout.shared import term_of, weights_note, worked_table
+from assay.reports.layout.worked import term_of, weights_note, worked_table
 from assay.results.evaluation import EXERCISE_ROWS, Evaluation
 from assay.summaries.losses import Probabilities
 from assay.tasks.registry import TASKS

@@ -2,11 +2,9 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import PurePath
-
-import numpy as np
 
 from assay.base.findings import Conclusion, Finding
 from assay.base.messages import Mention, Message, for_shell
@@ -29,7 +27,6 @@ from assay.reports.blocks import (
 )
 from assay.reports.sheet_limits import has_every_row
 from assay.results.evaluation import (
-    EXERCISE_ROWS,
     Comparison,
     Evaluation,
     Judged,
@@ -183,11 +180,6 @@ def _standing(finding: Finding) -> str:
     return f"Withheld by this ({finding.code}). " if finding.withholds else ""
 
 
-def shortened(rows: int) -> Sequence[int | None]:
-    """Every index, or the first and last few with None between."""
-    return range(rows) if rows <= EXERCISE_ROWS else [*range(6), None, *range(rows - 3, rows)]
-
-
 def a_few(notes: Sequence[Text], most: int = 3) -> list[Text]:
     if len(notes) <= most:
         return list(notes)
@@ -290,30 +282,6 @@ def row_accounting(result: Evaluation) -> list[tuple[str, str]]:
         *([(f"{title} pending", count(rows.pending))] if rows.pending else []),
         (f"{title} used", count(rows.used)),
     ]
-
-
-def worked_table(
-    head: Sequence[str],
-    size: int,
-    row: Callable[[int], Sequence[str]],
-    totals: Sequence[str] = (),
-    align: str = "",
-) -> Table:
-    """The first and last of `size` rows, over the totals of them all."""
-    rows = [Row.of(*(["..."] * len(head) if at is None else row(at))) for at in shortened(size)]
-    if totals:
-        rows.append(Row.of("Total", *totals, tone="strong"))
-    return Table(head, align.ljust(len(head), "r"), rows)
-
-
-def term_of(result: Evaluation, name: str) -> float:
-    return float(np.asarray(result.terms.values[name]))
-
-
-def weights_note(result: Evaluation) -> str:
-    weighted = result.scored_rows is not None and result.scored_rows.weights is not None
-    noun = TASKS[result.task].row_noun
-    return f" In the totals each {noun} counts by its weight." if weighted else ""
 
 
 def naming_rows(content: Iterable[Block], heading: str) -> list[Block]:

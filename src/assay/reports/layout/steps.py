@@ -27,8 +27,8 @@ from assay.reports.layout.matrix import exercise_matrix
 from assay.reports.layout.metrics import main_names, relevant_names, restated_estimates
 from assay.reports.layout.rankings import query_workings
 from assay.reports.layout.score_steps import rank_terms, score_tables
-from assay.reports.layout.shared import term_of, worked_table
 from assay.reports.layout.values import value_workings
+from assay.reports.layout.worked import term_of, worked_table
 from assay.results.evaluation import Evaluation, is_cross_fitted, notation
 from assay.statistics.estimate import Estimate
 from assay.tasks.binary import four_counts

@@ -7,8 +7,8 @@ import numpy as np
 from assay.base.numbers import count, plain
 from assay.catalogue.metric import Proportion
 from assay.catalogue.value_metrics import MEAN, PASS_AT
-from assay.reports.blocks import Block, Figure, Figures, Row, Section, Table, Text
-from assay.reports.layout.shared import shortened, term_of, weights_note, worked_table
+from assay.reports.blocks import Block, Figure, Figures, Section, Text
+from assay.reports.layout.worked import term_of, weights_note, worked_table
 from assay.results.evaluation import Comparison, Evaluation
 from assay.summaries.grouping import sum_at
 from assay.summaries.tries import pass_chance
@@ -71,21 +71,17 @@ def _tries_workings(result: Evaluation) -> list[Block]:
     chances = [pass_chance(tries, passes, rate.argument) for rate in rates]
     head = ["Tries (n)", "Passes (c)", "Questions"]
     head += [f"Chance in {rate.argument}" for rate in rates]
-    rows = [
-        Row.of(*["..."] * len(head))
-        if at is None
-        else Row.of(
-            *(count(each[at]) for each in (tries, passes, weights)),
-            *(plain(float(each[at]), 4) for each in chances),
-        )
-        for at in shortened(len(tries))
-    ]
+
+    def row(at: int) -> list[str]:
+        given = (count(each[at]) for each in (tries, passes, weights))
+        return [*given, *(plain(float(each[at]), 4) for each in chances)]
+
     totals = (plain(float(weights @ each), 5) for each in chances)
-    rows.append(Row.of("Total", "", count(weights.sum()), *totals, tone="strong"))
+    table = worked_table(head, len(tries), row, ["", count(weights.sum()), *totals])
     note = (
         "A question's chance of a pass in K tries is 1 - C(n - c, K) / C(n, K), where C(n, K) is "
         "the number of ways to choose K of n. The total adds that over the questions."
     )
     if (questions.weight != 1).any():
         note += " Each question counts by its weight."
-    return [Table(head, "r" * len(head), rows), Text(note, quiet=True)]
+    return [table, Text(note, quiet=True)]

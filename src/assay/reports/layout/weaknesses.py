@@ -229,11 +229,8 @@ def worst_rows_section(result: Evaluation) -> Section:
     detail = max(map(abs, numbers.get("Error", predicted)))
     columns = {title: ("r", alike(values, detail)) for title, values in numbers.items()}
     # Such as the 0s among rights and wrongs, which are no worse than the rest of them.
-    tied, rows, total = (
-        len(worst) > 1 and len({r.loss for r in worst}) == 1,
-        result.scored_rows,
-        None,
-    )
+    tied = len(worst) > 1 and len({row.loss for row in worst}) == 1
+    rows, total = result.scored_rows, None
     if tied and not actual and rows and rows.complete:
         total = int((np.asarray(rows.predicted) == predicted[0]).sum())
     blocks: list[Block] = [shared.worst_table(result, _rows_table(worst, columns), total)]

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
 
 from assay.base.labels import Label
+from assay.base.text import shared_start
 from assay.tables.cells.labels import cell_label
 from assay.tables.names import LONGEST_NAME, WORD_BREAK, name_words
 
@@ -72,11 +72,6 @@ def _middles(name: str) -> Iterator[tuple[int, int]]:
 
 def _bare(columns: Sequence[str]) -> list[str]:
     """Without whatever whole words they all begin and end with."""
-    before = re.sub(r"[^\W_]+$", "", _shared_start(columns))
-    after = re.sub(r"[^\W_]+$", "", _shared_start([name[::-1] for name in columns]))
+    before = re.sub(r"[^\W_]+$", "", "".join(shared_start(columns)))
+    after = re.sub(r"[^\W_]+$", "", "".join(shared_start(name[::-1] for name in columns)))
     return [name[len(before) : len(name) - len(after)] or name for name in columns]
-
-
-def _shared_start(texts: Sequence[str]) -> str:
-    letters = takewhile(lambda same: len(set(same)) == 1, zip(*texts, strict=False))
-    return "".join(same[0] for same in letters)
